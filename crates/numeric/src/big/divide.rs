@@ -1,0 +1,136 @@
+//! Floor division and rounding.
+
+use super::magnitude::{self, to_u128};
+use super::{Big, BigRef, DIGIT_BITS, DIGIT_MASK, Digits, wide, zeroed};
+use crate::{Error, Result};
+use dashu_int::ops::DivRem;
+use std::cmp::Ordering;
+
+impl BigRef<'_> {
+    /// `divmod(self, divisor)`: the quotient rounds down, and the remainder has the divisor's sign.
+    pub fn div_mod(self, divisor: BigRef) -> Result<(Big, Big)> {
+        if divisor.is_zero() {
+            return Err(Error::DIVISION_BY_ZERO);
+        }
+        let (mut quotient, remainder) = divide(self.digits, divisor.digits);
+        let mut remainder = Big::new(self.negative, remainder);
+        let negative = self.negative != divisor.negative;
+        if negative && !remainder.digits.is_empty() {
+            magnitude::increment(&mut quotient);
+            remainder = remainder.view() + divisor;
+        }
+        Ok((Big::new(negative, quotient), remainder))
+    }
+
+    pub fn floor_div(self, divisor: BigRef) -> Result<Big> {
+        match short_quotient(self.digits, divisor.digits) {
+            Some(quotient) if self.negative == divisor.negative => Ok(Big::from(quotient)),
+            Some(quotient) => Ok(Big::from(quotient + 1).with_sign(true)),
+            None => Ok(self.div_mod(divisor)?.0),
+        }
+    }
+
+    pub fn modulo(self, divisor: BigRef) -> Result<Big> {
+        Ok(self.div_mod(divisor)?.1)
+    }
+
+    /// The quotient rounded half to even, and the matching remainder.
+    pub fn div_mod_nearest(self, divisor: BigRef) -> Result<(Big, Big)> {
+        let (quotient, remainder) = self.div_mod(divisor)?;
+        let twice = remainder.view() + remainder.view();
+        let round_up = match magnitude::compare(&twice.digits, divisor.digits) {
+            Ordering::Equal => quotient.view().is_odd(),
+            order => order.is_gt(),
+        };
+        Ok(if round_up { (quotient.view() + BigRef::ONE, remainder.view() - divisor) } else { (quotient, remainder) })
+    }
+
+    /// `round(self, -places)`.
+    pub fn round_to_power_of_ten(self, places: u64) -> Result<Big> {
+        if places > self.bit_length() / 3 + 1 {
+            return Ok(Big::default());
+        }
+        let unit = BigRef { negative: false, digits: &[10] }.pow_u64(places)?;
+        Ok(self - self.div_mod_nearest(unit.view())?.1.view())
+    }
+}
+
+/// The truncated quotient, when the leading digits alone prove both it and that the division is inexact.
+fn short_quotient(dividend: &[u32], divisor: &[u32]) -> Option<u128> {
+    let dropped = dividend.len().checked_sub(4)?;
+    if !(dropped + 2..=dividend.len()).contains(&divisor.len()) {
+        return None;
+    }
+    let (top, divisor_top) = (to_u128(&dividend[dropped..]), to_u128(&divisor[dropped..]));
+    let quotient = top / divisor_top;
+    // The dropped digits move the remainder up by less than 1 and down by at most the quotient.
+    (top - quotient * divisor_top > quotient).then_some(quotient)
+}
+
+/// Truncating division of magnitudes by a nonzero divisor.
+fn divide(dividend: &[u32], divisor: &[u32]) -> (Digits, Digits) {
+    if dividend.len() < divisor.len() {
+        return (Digits::new(), Digits::from_slice(dividend));
+    }
+    if divisor.len() <= 2 {
+        let mut quotient = Digits::from_slice(dividend);
+        let remainder = divide_in_place(&mut quotient, to_u128(divisor) as u64);
+        return (quotient, Big::from(remainder).digits);
+    }
+    let steps = dividend.len() - divisor.len() + 1;
+    if steps > 4 && steps * divisor.len() > 100 {
+        let (quotient, remainder) = wide::pack(dividend).div_rem(wide::pack(divisor));
+        return (wide::unpack(&quotient), wide::unpack(&remainder));
+    }
+    long_division(dividend, divisor, steps)
+}
+
+/// Divides by a value of at most two digits, two digits a step, and returns the remainder.
+#[inline]
+fn divide_in_place(digits: &mut [u32], divisor: u64) -> u64 {
+    let (pairs, odd) = digits.as_chunks_mut::<2>();
+    let mut remainder = 0;
+    if let [top] = odd {
+        (*top, remainder) = ((u64::from(*top) / divisor) as u32, u64::from(*top) % divisor);
+    }
+    for pair in pairs.iter_mut().rev() {
+        let value = u128::from(remainder) << (2 * DIGIT_BITS) | to_u128(pair);
+        let quotient = (value / u128::from(divisor)) as u64;
+        remainder = (value as u64).wrapping_sub(quotient.wrapping_mul(divisor));
+        *pair = [quotient as u32 & DIGIT_MASK, (quotient >> DIGIT_BITS) as u32];
+    }
+    remainder
+}
+
+/// Schoolbook division. Each guess uses three digits of the divisor, which makes it exact or one too large
+/// with no need to scale the operands first.
+fn long_division(dividend: &[u32], divisor: &[u32], steps: usize) -> (Digits, Digits) {
+    let length = divisor.len();
+    let divisor_top = to_u128(&divisor[length - 3..]);
+    let (mut quotient, mut remainder) = (zeroed(steps), zeroed(dividend.len() + 1));
+    remainder[..dividend.len()].copy_from_slice(dividend);
+    for (step, out) in quotient.iter_mut().enumerate().rev() {
+        let window = &mut remainder[step..=step + length];
+        let mut guess = (to_u128(&window[length - 3..]) / divisor_top) as i64;
+        if guess != 0 && add_multiple(window, divisor, -guess) < 0 {
+            add_multiple(window, divisor, 1);
+            guess -= 1;
+        }
+        *out = guess as u32;
+    }
+    (quotient, remainder)
+}
+
+/// Adds `divisor * factor` to a window that is one digit longer, and returns the window's signed top digit.
+#[inline]
+fn add_multiple(window: &mut [u32], divisor: &[u32], factor: i64) -> i32 {
+    let mut carry = 0;
+    for (out, &digit) in window.iter_mut().zip(divisor) {
+        carry += i64::from(*out) + i64::from(digit) * factor;
+        *out = carry as u32 & DIGIT_MASK;
+        carry >>= DIGIT_BITS;
+    }
+    let top = window[divisor.len()] as i32 + carry as i32;
+    window[divisor.len()] = top as u32;
+    top
+}

@@ -1,0 +1,169 @@
+//! Arbitrary-precision integers as a sign and little-endian 30-bit digits, the layout that C extensions read.
+//!
+//! Invariant: the top digit is never zero, so zero has no digits, and zero is never negative.
+//!
+//! Linear-time operations work on the digits directly. Superlinear ones on large operands repack into 64-bit
+//! limbs (`wide`), where the conversion is soon repaid.
+
+mod bits;
+mod convert;
+mod divide;
+mod magnitude;
+mod power;
+mod radix;
+#[cfg(test)]
+mod tests;
+mod wide;
+
+pub use radix::ParseError;
+
+use crate::{Error, Result};
+use smallvec::SmallVec;
+use std::cmp::Ordering;
+use std::ops::{Add, Neg, Sub};
+
+pub const DIGIT_BITS: u32 = 30;
+pub const DIGIT_MASK: u32 = (1 << DIGIT_BITS) - 1;
+/// Results longer than this (about 9 GB) are refused before any memory is touched.
+pub const MAX_BITS: u64 = 1 << 36;
+
+type Digits = SmallVec<[u32; 10]>;
+
+/// A borrowed integer. Its digits must be normalized.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BigRef<'a> {
+    pub negative: bool,
+    pub digits: &'a [u32],
+}
+
+/// An owned integer. Up to 300 bits need no allocation.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Big {
+    negative: bool,
+    digits: Digits,
+}
+
+impl Big {
+    #[inline]
+    fn new(negative: bool, mut digits: Digits) -> Big {
+        digits.truncate(digits.iter().rposition(|&digit| digit != 0).map_or(0, |top| top + 1));
+        Big { negative: negative && !digits.is_empty(), digits }
+    }
+
+    #[inline]
+    pub fn view(&self) -> BigRef<'_> {
+        BigRef { negative: self.negative, digits: &self.digits }
+    }
+
+    #[inline]
+    pub fn with_sign(mut self, negative: bool) -> Big {
+        self.negative = negative && !self.digits.is_empty();
+        self
+    }
+}
+
+impl<'a> BigRef<'a> {
+    pub const ZERO: BigRef<'static> = BigRef { negative: false, digits: &[] };
+    pub const ONE: BigRef<'static> = BigRef { negative: false, digits: &[1] };
+
+    #[inline]
+    pub fn is_zero(self) -> bool {
+        self.digits.is_empty()
+    }
+
+    #[inline]
+    pub fn is_odd(self) -> bool {
+        self.digits.first().is_some_and(|digit| digit & 1 == 1)
+    }
+
+    #[inline]
+    pub fn abs(self) -> BigRef<'a> {
+        BigRef { negative: false, ..self }
+    }
+
+    pub fn to_big(self) -> Big {
+        Big { negative: self.negative, digits: Digits::from_slice(self.digits) }
+    }
+
+    pub fn times(self, other: BigRef) -> Result<Big> {
+        let (long, short) = longer_first(self.digits, other.digits);
+        let digits = match short {
+            [] => Digits::new(),
+            &[factor] => magnitude::multiply_digit(long, factor),
+            _ if short.len() < 4 || long.len().saturating_mul(short.len()) < 200 => magnitude::multiply(long, short),
+            _ => {
+                check_size(self.bit_length() + other.bit_length())?;
+                wide::multiply(long, short)
+            }
+        };
+        Ok(Big::new(self.negative != other.negative, digits))
+    }
+}
+
+impl<'a> Neg for BigRef<'a> {
+    type Output = BigRef<'a>;
+
+    #[inline]
+    fn neg(self) -> BigRef<'a> {
+        BigRef { negative: !self.negative && !self.is_zero(), ..self }
+    }
+}
+
+impl Add<BigRef<'_>> for BigRef<'_> {
+    type Output = Big;
+
+    fn add(self, other: BigRef) -> Big {
+        if self.negative == other.negative {
+            let (long, short) = longer_first(self.digits, other.digits);
+            return Big::new(self.negative, magnitude::add(long, short));
+        }
+        match magnitude::compare(self.digits, other.digits) {
+            Ordering::Less => Big::new(other.negative, magnitude::subtract(other.digits, self.digits)),
+            _ => Big::new(self.negative, magnitude::subtract(self.digits, other.digits)),
+        }
+    }
+}
+
+impl Sub<BigRef<'_>> for BigRef<'_> {
+    type Output = Big;
+
+    #[inline]
+    fn sub(self, other: BigRef) -> Big {
+        self.add(other.neg())
+    }
+}
+
+impl Ord for BigRef<'_> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (self.negative, other.negative) {
+            (false, false) => magnitude::compare(self.digits, other.digits),
+            (true, true) => magnitude::compare(other.digits, self.digits),
+            _ => other.negative.cmp(&self.negative),
+        }
+    }
+}
+
+impl PartialOrd for BigRef<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+#[inline]
+fn longer_first<'a>(left: &'a [u32], right: &'a [u32]) -> (&'a [u32], &'a [u32]) {
+    if left.len() >= right.len() { (left, right) } else { (right, left) }
+}
+
+/// Refuses a result of `bits` bits that could not be computed, since a failed allocation would abort.
+fn check_size(bits: u64) -> Result<()> {
+    const ALWAYS_FITS: u64 = 1 << 27;
+    // Half a byte a bit leaves room for the digits, their copy in an object, and scratch space.
+    let fits = bits < ALWAYS_FITS || bits <= MAX_BITS && Vec::<u8>::new().try_reserve(bits as usize / 2).is_ok();
+    if fits { Ok(()) } else { Err(Error::Memory) }
+}
+
+#[inline]
+fn zeroed(length: usize) -> Digits {
+    const INLINE: [u32; 10] = [0; 10];
+    if length <= INLINE.len() { Digits::from_buf_and_len(INLINE, length) } else { Digits::from_vec(vec![0; length]) }
+}

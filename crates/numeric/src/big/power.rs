@@ -1,0 +1,93 @@
+//! Powers, modular arithmetic, greatest common divisors and square roots.
+
+use super::{Big, BigRef, DIGIT_BITS, check_size, wide};
+use crate::{Error, Result};
+use dashu_int::fast_div::ConstDivisor;
+use dashu_int::ops::{Gcd, SquareRoot};
+
+impl BigRef<'_> {
+    /// The exponent's sign is ignored: Python gives a float for a negative one.
+    pub fn pow(self, exponent: BigRef) -> Result<Big> {
+        // Any stand-in of the same parity serves for a huge exponent: only 0, 1 and -1 survive it.
+        self.pow_u64(exponent.abs().to_u64().unwrap_or(u64::MAX - u64::from(!exponent.is_odd())))
+    }
+
+    pub fn pow_u64(self, exponent: u64) -> Result<Big> {
+        let negative = self.negative && exponent % 2 == 1;
+        if exponent == 0 {
+            return Ok(Big::from(1u64));
+        }
+        if self.bit_length() <= 1 {
+            return Ok(self.to_big().with_sign(negative));
+        }
+        let small = self.magnitude_u128().zip(u32::try_from(exponent).ok());
+        if let Some(power) = small.and_then(|(base, exponent)| base.checked_pow(exponent)) {
+            return Ok(Big::from(power).with_sign(negative));
+        }
+        check_size(self.bit_length().saturating_mul(exponent))?;
+        if self.bit_count() == 1 {
+            return Ok(BigRef::ONE.shift_left((self.bit_length() - 1) * exponent)?.with_sign(negative));
+        }
+        Ok(wide::to_big(&wide::pack(self.digits).pow(exponent as usize)).with_sign(negative))
+    }
+
+    /// `pow(self, exponent, modulus)`.
+    pub fn pow_mod(self, exponent: BigRef, modulus: BigRef) -> Result<Big> {
+        if modulus.is_zero() {
+            return Err(Error::value("pow() 3rd argument cannot be 0"));
+        }
+        if modulus.digits == [1] {
+            return Ok(Big::default());
+        }
+        let base = if exponent.negative { self.inverse_mod(modulus.abs())? } else { self.modulo(modulus.abs())? };
+        let power = match base.view().to_u64().zip(modulus.abs().to_u64()) {
+            Some((base, modulus)) => Big::from(word_pow_mod(base, exponent, modulus)),
+            None => {
+                let ring = ConstDivisor::new(wide::pack(modulus.digits));
+                wide::to_big(&ring.reduce(wide::pack(&base.digits)).pow(&wide::pack(exponent.digits)).residue())
+            }
+        };
+        Ok(if modulus.negative && !power.digits.is_empty() { power.view() + modulus } else { power })
+    }
+
+    /// The inverse modulo a `modulus` greater than one.
+    fn inverse_mod(self, modulus: BigRef) -> Result<Big> {
+        let reduced = self.modulo(modulus)?;
+        let ring = ConstDivisor::new(wide::pack(modulus.digits));
+        let inverse = ring.reduce(wide::pack(&reduced.digits)).inv();
+        let inverse = inverse.ok_or(Error::value("base is not invertible for the given modulus"))?;
+        Ok(wide::to_big(&inverse.residue()))
+    }
+
+    pub fn gcd(self, other: BigRef) -> Big {
+        match (self.magnitude_u128(), other.magnitude_u128()) {
+            (Some(0), _) => other.abs().to_big(),
+            (_, Some(0)) => self.abs().to_big(),
+            (Some(left), Some(right)) => Big::from(left.gcd(right)),
+            _ => wide::to_big(&wide::pack(self.digits).gcd(wide::pack(other.digits))),
+        }
+    }
+
+    /// The floor of the magnitude's square root.
+    pub fn isqrt(self) -> Big {
+        match self.magnitude_u128() {
+            Some(value) => Big::from(value.isqrt()),
+            None => wide::to_big(&wide::pack(self.digits).sqrt()),
+        }
+    }
+}
+
+fn word_pow_mod(mut base: u64, exponent: BigRef, modulus: u64) -> u64 {
+    let times = |left: u64, right: u64| match left.checked_mul(right) {
+        Some(product) => product % modulus,
+        None => (u128::from(left) * u128::from(right) % u128::from(modulus)) as u64,
+    };
+    let mut power = 1;
+    for bit in 0..exponent.bit_length() as usize {
+        if exponent.digits[bit / DIGIT_BITS as usize] >> (bit % DIGIT_BITS as usize) & 1 == 1 {
+            power = times(power, base);
+        }
+        base = times(base, base);
+    }
+    power
+}
