@@ -1,0 +1,135 @@
+//! UTF-16 and UTF-32.
+
+use super::{Decoder, Encoder, Fault, fault};
+use crate::unicode::{MAX_CHAR, is_surrogate};
+use crate::{Text, TextBuf};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum ByteOrder {
+    Little,
+    Big,
+}
+
+const NATIVE: ByteOrder = if cfg!(target_endian = "big") { ByteOrder::Big } else { ByteOrder::Little };
+const MARK: u32 = 0xfeff;
+
+/// UTF-16 or UTF-32. With no `order`, decoding takes it from a byte order mark, and the default is the machine's.
+#[derive(Clone, Copy)]
+pub struct Wide {
+    size: usize,
+    pub order: Option<ByteOrder>,
+}
+
+pub(super) fn join_surrogates(high: u32, low: u32) -> u32 {
+    0x1_0000 + ((high & 0x3ff) << 10 | low & 0x3ff)
+}
+
+/// The one or two UTF-16 units of a code point.
+pub(super) fn utf16_units(code: u32) -> impl Iterator<Item = u32> {
+    let pair = code.checked_sub(0x1_0000).map(|above| (0xd800 | above >> 10, 0xdc00 | above & 0x3ff));
+    [Some(pair.map_or(code, |pair| pair.0)), pair.map(|pair| pair.1)].into_iter().flatten()
+}
+
+impl Wide {
+    pub const fn utf16(order: Option<ByteOrder>) -> Self {
+        Self { size: 2, order }
+    }
+
+    pub const fn utf32(order: Option<ByteOrder>) -> Self {
+        Self { size: 4, order }
+    }
+
+    /// Starts an encoded text, with a byte order mark if the order was left open.
+    pub fn begin(self, out: &mut Vec<u8>) {
+        if self.order.is_none() {
+            self.write(out, MARK);
+        }
+    }
+
+    #[inline]
+    pub(super) fn read(self, input: &[u8], at: usize) -> Option<u32> {
+        let bytes = input.get(at..at + self.size)?.iter();
+        let shift_in = |unit: u32, &byte: &u8| unit << 8 | u32::from(byte);
+        Some(if self.order.unwrap_or(NATIVE) == ByteOrder::Big {
+            bytes.fold(0, shift_in)
+        } else {
+            bytes.rfold(0, shift_in)
+        })
+    }
+
+    #[inline]
+    pub(super) fn write(self, out: &mut Vec<u8>, unit: u32) {
+        match (self.size, self.order.unwrap_or(NATIVE)) {
+            (2, ByteOrder::Little) => out.extend((unit as u16).to_le_bytes()),
+            (2, ByteOrder::Big) => out.extend((unit as u16).to_be_bytes()),
+            (_, ByteOrder::Little) => out.extend(unit.to_le_bytes()),
+            (_, ByteOrder::Big) => out.extend(unit.to_be_bytes()),
+        }
+    }
+
+    fn name_with(self, order: Option<ByteOrder>) -> &'static str {
+        let names = [["utf-16", "utf-16-le", "utf-16-be"], ["utf-32", "utf-32-le", "utf-32-be"]];
+        names[self.size / 4][order.map_or(0, |order| order as usize + 1)]
+    }
+}
+
+impl Decoder for Wide {
+    fn name(&self) -> &'static str {
+        self.name_with(self.order.or(Some(NATIVE)))
+    }
+
+    fn decode(&mut self, input: &[u8], mut at: usize, last: bool, out: &mut TextBuf) -> Result<usize, Fault> {
+        if at == 0 && self.order.is_none() {
+            let marked = |order: &ByteOrder| Wide { order: Some(*order), ..*self }.read(input, 0) == Some(MARK);
+            self.order = [ByteOrder::Little, ByteOrder::Big].into_iter().find(marked);
+            at = self.order.map_or(0, |_| self.size);
+        }
+        while let Some(mut code) = self.read(input, at) {
+            let mut end = at + self.size;
+            match (self.size, code) {
+                (2, 0xd800..0xdc00) => match self.read(input, end) {
+                    Some(low @ 0xdc00..0xe000) => (code, end) = (join_surrogates(code, low), end + 2),
+                    Some(_) => return fault(at..end, "illegal UTF-16 surrogate"),
+                    None if last => return fault(at..input.len(), "unexpected end of data"),
+                    None => return Ok(at),
+                },
+                (2, 0xdc00..0xe000) => return fault(at..end, "illegal encoding"),
+                (_, 0xd800..0xe000) => {
+                    return fault(at..end, "code point in surrogate code point range(0xd800, 0xe000)");
+                }
+                _ if code > MAX_CHAR => return fault(at..end, "code point not in range(0x110000)"),
+                _ => {}
+            }
+            out.push(code);
+            at = end;
+        }
+        if last && at < input.len() { fault(at..input.len(), "truncated data") } else { Ok(at) }
+    }
+}
+
+impl Encoder for Wide {
+    fn name(&self) -> &'static str {
+        self.name_with(self.order)
+    }
+
+    fn encode(&self, text: Text, start: usize, out: &mut Vec<u8>) -> Result<(), Fault> {
+        for (index, code) in (start..).zip(text.slice_from(start).chars()) {
+            if is_surrogate(code) {
+                return fault(index..index + 1, "surrogates not allowed");
+            } else if code > 0xffff && self.size == 2 {
+                utf16_units(code).for_each(|unit| self.write(out, unit));
+            } else {
+                self.write(out, code);
+            }
+        }
+        Ok(())
+    }
+
+    fn encode_replacement(&self, text: Text, out: &mut Vec<u8>) -> bool {
+        text.is_ascii() && self.encode(text, 0, out).is_ok()
+    }
+
+    fn unit_size(&self) -> usize {
+        self.size
+    }
+}

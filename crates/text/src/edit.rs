@@ -1,0 +1,94 @@
+//! Replacement and padding, whose results can be far longer than their inputs.
+
+use crate::{Text, TextBuf, search};
+
+/// Why a result could not be built.
+#[derive(Debug, PartialEq, Eq)]
+pub enum TooLong {
+    /// Its length does not fit an index.
+    Overflow,
+    NoMemory,
+}
+
+fn buffer(len: Option<usize>) -> Result<TextBuf, TooLong> {
+    let mut buf = TextBuf::new();
+    let len = len.filter(|&len| isize::try_from(len).is_ok()).ok_or(TooLong::Overflow)?;
+    buf.try_reserve(len).map_err(|_| TooLong::NoMemory)?;
+    Ok(buf)
+}
+
+/// Replaces the first `limit` matches. `None` means that nothing matched.
+pub fn replace(text: Text, old: Text, new: Text, limit: usize) -> Result<Option<TextBuf>, TooLong> {
+    let Some(first) = search::find(text, old).filter(|_| limit > 0) else { return Ok(None) };
+    if let (Text::Latin1(units), Text::Latin1(&[old]), Text::Latin1(&[new])) = (text, old, new)
+        && limit >= units.len()
+    {
+        return Ok(Some(TextBuf::from_latin1(
+            units.iter().map(|&unit| if unit == old { new } else { unit }).collect(),
+        )));
+    }
+    let rest = text.slice_from(first);
+    let growth = match new.len().saturating_sub(old.len()) {
+        0 => Some(0),
+        each => each.checked_mul(search::count(rest, old).min(limit)),
+    };
+    let mut buf = buffer(growth.and_then(|growth| growth.checked_add(text.len())))?;
+    let mut copied = 0;
+    search::for_each_match(rest, old, limit, |found| {
+        buf.push_text(text.slice(copied..first + found));
+        buf.push_text(new);
+        copied = first + found + old.len();
+    });
+    buf.push_text(text.slice_from(copied));
+    Ok(Some(buf))
+}
+
+pub fn pad(text: Text, left: usize, right: usize, fill: u32) -> Result<TextBuf, TooLong> {
+    let mut buf = buffer(text.len().checked_add(left).and_then(|len| len.checked_add(right)))?;
+    buf.push_repeated(fill, left);
+    buf.push_text(text);
+    buf.push_repeated(fill, right);
+    Ok(buf)
+}
+
+/// Pads with zeros, after any sign.
+pub fn zero_fill(text: Text, width: usize) -> Result<TextBuf, TooLong> {
+    let mut buf = buffer(Some(width))?;
+    let sign = usize::from(matches!(text.try_get(0), Some(0x2b | 0x2d)));
+    buf.push_text(text.slice(0..sign));
+    buf.push_repeated('0'.into(), width.saturating_sub(text.len()));
+    buf.push_text(text.slice_from(sign));
+    Ok(buf)
+}
+
+pub fn expand_tabs(text: Text, tab_size: usize) -> Result<TextBuf, TooLong> {
+    let runs = text.chars().scan(0usize, |column, code| {
+        let (code, count) = match code {
+            0x09 => (0x20, column.checked_rem(tab_size).map_or(0, |past| tab_size - past)),
+            _ => (code, 1),
+        };
+        *column = if matches!(code, 0x0a | 0x0d) { 0 } else { column.saturating_add(count) };
+        Some((code, count))
+    });
+    let mut buf = buffer(runs.clone().try_fold(0usize, |len, (_, count)| len.checked_add(count)))?;
+    runs.for_each(|(code, count)| buf.push_repeated(code, count));
+    Ok(buf)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_pattern_matches_between_characters() {
+        let replaced = replace(Text::Latin1(b"abc"), Text::EMPTY, Text::Ucs2(&[0x20ac]), 3);
+        assert_eq!(replaced.unwrap().unwrap().as_text(), "€a€b€c");
+    }
+
+    #[test]
+    fn padding() {
+        assert_eq!(zero_fill(Text::Latin1(b"-1"), 4).unwrap().as_text(), "-001");
+        assert_eq!(expand_tabs(Text::Latin1(b"a\tb\n\tc"), 4).unwrap().as_text(), "a   b\n    c");
+        assert_eq!(pad(Text::Latin1(b"a"), isize::MAX as usize, 0, 32).err(), Some(TooLong::Overflow));
+    }
+}
