@@ -2,13 +2,14 @@
 //!
 //! Nothing here knows about heap objects. Integers are borrowed as digit slices, so the runtime computes
 //! straight from an `int` object's own storage.
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 pub mod big;
 pub mod complex;
 pub mod float;
 pub mod format;
 pub mod hash;
+pub mod math;
 
 pub use big::{Big, BigRef};
 pub use complex::Complex;

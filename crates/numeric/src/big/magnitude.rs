@@ -1,8 +1,4 @@
 //! Arithmetic on unsigned digit strings. Results may have leading zeros.
-//!
-//! A digit leaves two bits spare, so the linear loops pass each carry just one place up, without letting it ripple.
-//! No iteration then waits for the last one and the compiler vectorizes them. About one digit in 2^30 is left out of
-//! range by that, and `settle` makes a serial pass when one is.
 
 use super::{DIGIT_BITS, DIGIT_MASK, Digits, zeroed};
 use std::cmp::Ordering;
@@ -11,48 +7,34 @@ pub fn compare(left: &[u32], right: &[u32]) -> Ordering {
     left.len().cmp(&right.len()).then_with(|| left.iter().rev().cmp(right.iter().rev()))
 }
 
-/// Stores signed column sums as digits, moving carries up by one place.
-#[derive(Default)]
-struct Carries {
-    pending: i32,
-    bits_seen: u32,
-}
-
-impl Carries {
-    #[inline(always)]
-    fn store(&mut self, out: &mut [u32], columns: impl Iterator<Item = i32>) {
-        let Carries { mut pending, mut bits_seen } = *self;
-        for (digit, column) in out.iter_mut().zip(columns) {
-            *digit = (column & DIGIT_MASK as i32).wrapping_add(pending) as u32;
-            pending = column >> DIGIT_BITS;
-            bits_seen |= *digit;
-        }
-        *self = Carries { pending, bits_seen };
-    }
-
-    /// Finishes `out`, whose last digit is still to be written.
-    #[inline(always)]
-    fn settle(self, out: &mut [u32], last_column: i32) {
-        out[out.len() - 1] = (last_column + self.pending) as u32;
-        if self.bits_seen > DIGIT_MASK {
-            let mut carry = 0;
-            for digit in out {
-                carry += *digit as i32;
-                *digit = carry as u32 & DIGIT_MASK;
-                carry >>= DIGIT_BITS;
-            }
-        }
-    }
-}
-
+/// Adds or subtracts. Each carry moves just one place up, without rippling, so no digit waits for the one below and the
+/// loop vectorizes. That leaves about one digit in 2^30 out of range, and then a serial pass settles them.
 #[inline(always)]
-fn combine(long: &[u32], short: &[u32], column: impl Fn(i32, i32) -> i32) -> Digits {
+fn combine(long: &[u32], short: &[u32], operation: impl Fn(i32, i32) -> i32) -> Digits {
     let mut result = zeroed(long.len() + 1);
     let out = &mut result[..];
-    let mut carries = Carries::default();
-    carries.store(out, long.iter().zip(short).map(|(&left, &right)| column(left as i32, right as i32)));
-    carries.store(&mut out[short.len()..], long[short.len()..].iter().map(|&digit| digit as i32));
-    carries.settle(out, 0);
+    let column = |(&left, &right): (&u32, &u32)| operation(left as i32, right as i32);
+    let (mut bits_seen, mut carry, mut done) = (0, 0, 0);
+    if short.len() > 8 {
+        out[0] = column((&long[0], &short[0])) as u32 & DIGIT_MASK;
+        let columns = long[1..].iter().zip(&short[1..]).zip(long.iter().zip(short));
+        for (digit, (this, below)) in out[1..].iter_mut().zip(columns) {
+            *digit = (column(this) & DIGIT_MASK as i32).wrapping_add(column(below) >> DIGIT_BITS) as u32;
+            bits_seen |= *digit;
+        }
+        done = short.len();
+        carry = column((&long[done - 1], &short[done - 1])) >> DIGIT_BITS;
+    }
+    if bits_seen > DIGIT_MASK {
+        (carry, done) = (0, 0);
+    }
+    while done < long.len() && (done < short.len() || carry != 0) {
+        carry += column((&long[done], short.get(done).unwrap_or(&0)));
+        out[done] = carry as u32 & DIGIT_MASK;
+        (carry, done) = (carry >> DIGIT_BITS, done + 1);
+    }
+    out[done..long.len()].copy_from_slice(&long[done..]);
+    out[long.len()] = carry as u32;
     result
 }
 
@@ -64,17 +46,26 @@ pub fn subtract(larger: &[u32], smaller: &[u32]) -> Digits {
     combine(larger, smaller, i32::wrapping_sub)
 }
 
-/// `digits` must not be empty.
-pub fn multiply_digit(digits: &[u32], factor: u32) -> Digits {
-    let low = |digit: u32| (digit.wrapping_mul(factor) & DIGIT_MASK) as i32;
-    // Scaling the factor puts the product's upper digit in its upper word.
-    let high = |digit: u32| ((u64::from(digit) * u64::from(factor << (32 - DIGIT_BITS))) >> 32) as i32;
-    let mut result = zeroed(digits.len() + 1);
-    let out = &mut result[..];
-    let mut carries = Carries::default();
-    out[0] = low(digits[0]) as u32;
-    carries.store(&mut out[1..], digits[1..].iter().zip(digits).map(|(&this, &below)| low(this) + high(below)));
-    carries.settle(out, high(digits[digits.len() - 1]));
+/// Multiplies by a factor of at most two digits, two digits a step.
+pub fn multiply_short(digits: &[u32], factor: u64) -> Digits {
+    const SPARE_BITS: u32 = 64 - 2 * DIGIT_BITS;
+    let mut result = zeroed((digits.len() + 2).next_multiple_of(2));
+    let (out, mut carry) = (result.as_chunks_mut::<2>().0, 0);
+    let mut step = |pair: u64| {
+        // Scaling the factor splits the product between two words just where the next pair begins.
+        let product = u128::from(pair) * u128::from(factor << SPARE_BITS);
+        let low = (product as u64 >> SPARE_BITS) + carry;
+        carry = (product >> 64) as u64 + (low >> (2 * DIGIT_BITS));
+        [low as u32 & DIGIT_MASK, (low >> DIGIT_BITS) as u32 & DIGIT_MASK]
+    };
+    let (pairs, odd) = digits.as_chunks::<2>();
+    let (body, top) = out.split_at_mut(pairs.len());
+    for (out, &[low, high]) in body.iter_mut().zip(pairs) {
+        *out = step(u64::from(low) | u64::from(high) << DIGIT_BITS);
+    }
+    for (out, pair) in top.iter_mut().zip([to_u128(odd) as u64, 0]) {
+        *out = step(pair);
+    }
     result
 }
 

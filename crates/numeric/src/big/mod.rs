@@ -89,7 +89,7 @@ impl<'a> BigRef<'a> {
         let (long, short) = longer_first(self.digits, other.digits);
         let digits = match short {
             [] => Digits::new(),
-            &[factor] => magnitude::multiply_digit(long, factor),
+            [_] | [_, _] => magnitude::multiply_short(long, magnitude::to_u128(short) as u64),
             _ if short.len() < 4 || long.len().saturating_mul(short.len()) < 200 => magnitude::multiply(long, short),
             _ => {
                 check_size(self.bit_length() + other.bit_length())?;
@@ -155,7 +155,7 @@ fn longer_first<'a>(left: &'a [u32], right: &'a [u32]) -> (&'a [u32], &'a [u32])
 }
 
 /// Refuses a result of `bits` bits that could not be computed, since a failed allocation would abort.
-fn check_size(bits: u64) -> Result<()> {
+pub(crate) fn check_size(bits: u64) -> Result<()> {
     const ALWAYS_FITS: u64 = 1 << 27;
     // Half a byte a bit leaves room for the digits, their copy in an object, and scratch space.
     let fits = bits < ALWAYS_FITS || bits <= MAX_BITS && Vec::<u8>::new().try_reserve(bits as usize / 2).is_ok();
