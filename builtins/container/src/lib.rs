@@ -1,0 +1,1 @@
+//! The methods of the builtin containers, and the builtin iterators.

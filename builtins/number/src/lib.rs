@@ -1,0 +1,1 @@
+//! The methods of int, bool, float and complex.

@@ -1,0 +1,1 @@
+//! The methods of str, bytes, bytearray and memoryview.

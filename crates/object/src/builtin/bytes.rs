@@ -1,0 +1,82 @@
+//! Byte strings.
+
+use std::cell::Cell;
+
+use crate::{Class, Object, PyResult, Ref, Type, Vm, assert_offsets, class, flags, heap};
+
+/// An immutable sequence of bytes.
+#[class(name = "bytes", subclassable, item_size = 1, flags = flags::BYTES_SUBCLASS | flags::MATCH_SELF)]
+pub struct Bytes {
+    head: Object,
+    /// The number of bytes that follow the struct, before a NUL.
+    length: usize,
+    hash: Cell<i64>,
+}
+
+assert_offsets!(Bytes: length @ 16, hash @ 24);
+
+impl Bytes {
+    pub const LENGTH_OFFSET: i32 = 16;
+    pub const DATA_OFFSET: i32 = 32;
+
+    /// Allocates `length` bytes, which `write` must initialize.
+    #[inline]
+    fn allocate(class: &Type, length: usize, write: impl FnOnce(*mut u8)) -> Option<Ref<Self>> {
+        let payload = Self { head: Object::NEW, length, hash: Cell::new(-1) };
+        let bytes = heap::try_create_with_tail(payload, class, length.checked_add(1)?)?;
+        write(bytes.data());
+        // SAFETY: the tail has one byte more than the length.
+        unsafe { bytes.data().add(length).write(0) };
+        Some(bytes)
+    }
+
+    #[inline]
+    pub fn new(contents: &[u8]) -> Ref<Self> {
+        Self::new_as(Self::class(), contents)
+    }
+
+    /// An instance of `bytes` or a subclass.
+    pub fn new_as(class: &Type, contents: &[u8]) -> Ref<Self> {
+        // SAFETY: the new object has room for the contents.
+        let copy = |data: *mut u8| unsafe { data.copy_from_nonoverlapping(contents.as_ptr(), contents.len()) };
+        Self::allocate(class, contents.len(), copy).unwrap_or_else(|| heap::alloc::out_of_memory())
+    }
+
+    /// `length` zeros, which `fill` may overwrite.
+    pub fn build(vm: &Vm, length: usize, fill: impl FnOnce(&mut [u8])) -> PyResult<Ref<Self>> {
+        // SAFETY: the new object has room for `length` bytes, and nothing else refers to it yet.
+        let write = |data: *mut u8| unsafe {
+            data.write_bytes(0, length);
+            fill(std::slice::from_raw_parts_mut(data, length));
+        };
+        Self::allocate(Self::class(), length, write).ok_or_else(|| vm.memory_error())
+    }
+
+    #[inline(always)]
+    fn data(&self) -> *mut u8 {
+        (self.address() + size_of::<Self>()) as *mut u8
+    }
+
+    #[inline(always)]
+    pub fn as_slice(&self) -> &[u8] {
+        // SAFETY: `length` bytes follow the struct.
+        unsafe { std::slice::from_raw_parts(self.data(), self.length) }
+    }
+
+    #[inline]
+    pub fn hash(&self) -> i64 {
+        if self.hash.get() == -1 {
+            self.hash.set(super::string::hash_bytes(self));
+        }
+        self.hash.get()
+    }
+}
+
+impl std::ops::Deref for Bytes {
+    type Target = [u8];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u8] {
+        self.as_slice()
+    }
+}

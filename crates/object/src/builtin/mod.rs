@@ -1,0 +1,24 @@
+//! The layouts of the builtin types and their hot operations. Their Python methods live in higher crates.
+
+pub mod bytes;
+pub mod code;
+pub mod descriptor;
+pub mod dict;
+pub mod exceptions;
+pub mod function;
+pub mod list;
+pub mod module;
+pub mod number;
+pub mod singleton;
+pub mod slice;
+pub mod string;
+pub mod tuple;
+pub mod weakref;
+
+/// Checks at compile time that fields are where C extensions read them.
+#[macro_export]
+macro_rules! assert_offsets {
+    ($class:ty: $($field:ident @ $offset:literal),*) => {
+        $(const _: () = assert!(std::mem::offset_of!($class, $field) == $offset);)*
+    };
+}

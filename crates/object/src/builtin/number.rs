@@ -1,0 +1,158 @@
+//! Numbers on the heap: big and boxed ints, bools, boxed floats and complex numbers.
+
+use scoria_numeric::{Big, BigRef};
+
+use crate::value::{SMALL_INT_MAX, SMALL_INT_MIN};
+use crate::{Class, Object, Ref, Type, Value, assert_offsets, class, flags, heap};
+
+/// An integer of any size.
+#[class(name = "int", subclassable, item_size = 4, flags = flags::LONG_SUBCLASS | flags::MATCH_SELF)]
+pub struct Int {
+    head: Object,
+    /// The number of 30-bit digits that follow, shifted by 3, over the sign: 0 plus, 1 zero, 2 minus.
+    tag: usize,
+}
+
+/// `True` or `False`.
+#[class(name = "bool", item_size = 4, symbol = BOOL)]
+pub struct Bool {
+    int: Int,
+    digit: u32,
+}
+
+/// A double-precision floating-point number.
+#[class(name = "float", subclassable, flags = flags::MATCH_SELF)]
+pub struct Float {
+    head: Object,
+    pub value: f64,
+}
+
+/// A complex number with floating-point parts.
+#[class(name = "complex", subclassable)]
+pub struct Complex {
+    head: Object,
+    #[member(readonly)]
+    pub real: f64,
+    #[member(readonly)]
+    pub imag: f64,
+}
+
+assert_offsets!(Int: tag @ 16);
+assert_offsets!(Bool: digit @ 24);
+assert_offsets!(Float: value @ 16);
+assert_offsets!(Complex: real @ 16, imag @ 24);
+
+impl Bool {
+    pub(crate) const fn new_static(truth: bool) -> Self {
+        let int = Int { head: Object::new_static(&raw const BOOL), tag: if truth { 1 << 3 } else { 1 } };
+        Self { int, digit: truth as u32 }
+    }
+}
+
+impl Int {
+    #[inline]
+    pub fn view(&self) -> BigRef<'_> {
+        // SAFETY: the tag counts the digits that follow the struct.
+        let digits = unsafe { std::slice::from_raw_parts((self.address() + size_of::<Self>()) as *const u32, self.tag >> 3) };
+        BigRef { negative: self.tag & 3 == 2, digits }
+    }
+
+    #[inline]
+    pub fn to_i64(&self) -> Option<i64> {
+        self.view().to_i64()
+    }
+
+    /// An exact `int`: an immediate if it fits.
+    #[inline]
+    pub fn from_big(int: BigRef<'_>) -> Value {
+        match int.digits.len() {
+            0..=3 if let Some(small @ SMALL_INT_MIN..=SMALL_INT_MAX) = int.to_i64() => Value::int(small),
+            _ => Self::new_as(Self::class(), int).into(),
+        }
+    }
+
+    #[inline(never)]
+    pub fn from_i128(int: i128) -> Value {
+        Self::from_big(Big::from(int).view())
+    }
+
+    pub fn boxed(int: i128) -> Ref<Self> {
+        Self::new_as(Self::class(), Big::from(int).view())
+    }
+
+    /// An instance of `int` or a subclass, always on the heap.
+    pub fn new_as(class: &Type, int: BigRef<'_>) -> Ref<Self> {
+        let sign = if int.digits.is_empty() { 1 } else { 2 * usize::from(int.negative) };
+        let payload = Self { head: Object::NEW, tag: int.digits.len() << 3 | sign };
+        let object = heap::create_with_tail(payload, class, 4 * int.digits.len().max(1));
+        let digits = if int.digits.is_empty() { &[0] } else { int.digits };
+        // SAFETY: the tail was allocated for these digits.
+        unsafe { ((object.address() + size_of::<Self>()) as *mut u32).copy_from_nonoverlapping(digits.as_ptr(), digits.len()) };
+        object
+    }
+}
+
+impl Float {
+    #[inline(never)]
+    pub fn boxed(value: f64) -> Ref<Self> {
+        Self { head: Object::NEW, value }.create()
+    }
+
+    pub fn new_as(class: &Type, value: f64) -> Ref<Self> {
+        Self { head: Object::NEW, value }.create_as(class)
+    }
+}
+
+impl Complex {
+    pub fn new(value: scoria_numeric::Complex) -> Ref<Self> {
+        Self::new_as(Self::class(), value)
+    }
+
+    pub fn new_as(class: &Type, value: scoria_numeric::Complex) -> Ref<Self> {
+        Self { head: Object::NEW, real: value.re, imag: value.im }.create_as(class)
+    }
+
+    pub fn value(&self) -> scoria_numeric::Complex {
+        scoria_numeric::Complex { re: self.real, im: self.imag }
+    }
+}
+
+/// The digits of an int in either form.
+pub enum IntDigits<'a> {
+    Small { negative: bool, length: usize, digits: [u32; 3] },
+    Heap(BigRef<'a>),
+}
+
+impl IntDigits<'_> {
+    #[inline]
+    pub fn view(&self) -> BigRef<'_> {
+        match self {
+            Self::Small { negative, length, digits } => BigRef { negative: *negative, digits: &digits[..*length] },
+            Self::Heap(int) => *int,
+        }
+    }
+}
+
+impl Value {
+    /// The digits, if this is an `int` in any form, a `bool` or an instance of a subclass.
+    #[inline]
+    pub fn as_int(&self) -> Option<IntDigits<'_>> {
+        let Some(small) = self.as_small_int() else { return self.downcast::<Int>().map(|int| IntDigits::Heap(int.view())) };
+        let magnitude = small.unsigned_abs();
+        let digits = [0, 30, 60].map(|shift| (magnitude >> shift) as u32 & scoria_numeric::big::DIGIT_MASK);
+        let length = (u64::BITS - magnitude.leading_zeros()).div_ceil(30) as usize;
+        Some(IntDigits::Small { negative: small < 0, length, digits })
+    }
+
+    /// The number, if this is an `int` in any form and it fits.
+    #[inline]
+    pub fn as_i64(&self) -> Option<i64> {
+        self.as_small_int().or_else(|| self.downcast::<Int>()?.to_i64())
+    }
+
+    /// The number, if this is a `float` in any form or an instance of a subclass.
+    #[inline]
+    pub fn as_f64(&self) -> Option<f64> {
+        self.as_small_float().or_else(|| Some(self.downcast::<Float>()?.value))
+    }
+}

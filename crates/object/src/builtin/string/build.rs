@@ -1,0 +1,193 @@
+//! Making strings.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use scoria_text::{Text, TextBuf};
+
+use super::{ASCII, COMPACT, Str, WIDTH_SHIFT};
+use crate::heap::{self, alloc};
+use crate::{Class, Object, PyResult, Ref, Type, Value, Vm};
+
+/// The state bits and the width for characters up to `bound`.
+#[inline(always)]
+fn storage_for(bound: u32) -> (u32, usize) {
+    let width = match bound {
+        0..0x100 => 1,
+        0x100..0x1_0000 => 2,
+        _ => 4,
+    };
+    (width << WIDTH_SHIFT | if bound < 0x80 { ASCII } else { 0 }, width as usize)
+}
+
+impl Str {
+    fn header_for(length: usize, state: u32) -> Self {
+        Self { head: Object::NEW, length: Cell::new(length), hash: Cell::new(-1), state: Cell::new(state) }
+    }
+
+    /// A string of `length` characters that the caller must write, the widest of which needs `bound`'s storage.
+    #[inline(always)]
+    fn allocate(length: usize, bound: u32) -> Option<Ref<Self>> {
+        let (state, width) = storage_for(bound);
+        let cache = if bound < 0x80 { 0 } else { Self::WIDE_DATA_OFFSET - size_of::<Self>() };
+        let tail = length.checked_add(1)?.checked_mul(width)?.checked_add(cache)?;
+        let string = heap::try_create_with_tail(Self::header_for(length, state | COMPACT), Self::class(), tail)?;
+        // SAFETY: the tail has room for the cache and for a terminator after the characters.
+        unsafe {
+            if cache != 0 {
+                ((string.address() + size_of::<Self>()) as *mut [usize; 2]).write([0; 2]);
+            }
+            string.terminate();
+        }
+        Some(string)
+    }
+
+    /// # Safety
+    /// There is room for one character after the last.
+    #[inline(always)]
+    unsafe fn terminate(&self) {
+        match self.width() {
+            1 => self.data().add(self.len()).write(0),
+            2 => self.data().cast::<u16>().add(self.len()).write(0),
+            _ => self.data().cast::<u32>().add(self.len()).write(0),
+        }
+    }
+
+    /// Writes `text` at `start`, in a string that no other code has seen yet.
+    #[inline(always)]
+    fn write(&self, start: usize, text: Text<'_>) {
+        assert!(start + text.len() <= self.len());
+        // SAFETY: the range is inside the characters, and nothing has borrowed them.
+        unsafe {
+            let data = self.data().add(start * self.width());
+            match (self.width(), text) {
+                (1, Text::Latin1(bytes)) => data.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()),
+                (1, _) => text.copy_to(std::slice::from_raw_parts_mut(data, text.len())),
+                (2, _) => text.copy_to(std::slice::from_raw_parts_mut(data.cast::<u16>(), text.len())),
+                _ => text.copy_to(std::slice::from_raw_parts_mut(data.cast::<u32>(), text.len())),
+            }
+        }
+    }
+
+    #[inline]
+    pub fn new(text: &str) -> Ref<Self> {
+        if text.is_ascii() {
+            return Self::with_bound(Text::Latin1(text.as_bytes()), 0x7f);
+        }
+        let mut decoded = TextBuf::with_capacity(text.len());
+        decoded.push_str(text);
+        Self::from_text(decoded.as_text())
+    }
+
+    pub fn from_text(text: Text<'_>) -> Ref<Self> {
+        Self::with_bound(text, text.char_bound())
+    }
+
+    fn with_bound(text: Text<'_>, bound: u32) -> Ref<Self> {
+        match text.len() {
+            0 => return Self::empty().to_ref(),
+            1 if bound < 0x100 => return Self::latin1_char(text.get(0) as u8).to_ref(),
+            _ => {}
+        }
+        let string = Self::allocate(text.len(), bound).unwrap_or_else(|| alloc::out_of_memory());
+        string.write(0, text);
+        string
+    }
+
+    #[inline]
+    pub fn from_char(code: u32) -> Ref<Self> {
+        u8::try_from(code).map_or_else(|_| Self::from_text(Text::Ucs4(&[code])), |byte| Self::latin1_char(byte).to_ref())
+    }
+
+    /// An exact string of these characters. It is `self` if that is exact and the range is all of it.
+    #[inline]
+    pub fn substring(&self, range: Range<usize>) -> Ref<Self> {
+        if range.len() == self.len() && self.is_exact() {
+            return self.to_ref();
+        }
+        let text = self.text().slice(range);
+        Self::with_bound(text, if self.is_ascii() { 0x7f } else { text.char_bound() })
+    }
+
+    /// The same characters as an exact `str`.
+    pub fn to_exact(&self) -> Ref<Self> {
+        self.substring(0..self.len())
+    }
+
+    /// The parts in a row. Both passes over them must give the same strings.
+    #[inline]
+    pub fn concat<'a>(vm: &Vm, parts: impl Iterator<Item = &'a Self> + Clone) -> PyResult<Ref<Self>> {
+        let measure = |(length, bound): (usize, u32), part: &Self| (length.saturating_add(part.len()), bound.max(part.char_bound()));
+        let (length, bound) = parts.clone().fold((0, 0), measure);
+        if length <= 1 {
+            return Ok(parts.into_iter().find(|part| !part.is_empty()).unwrap_or(Self::empty()).to_exact());
+        }
+        let string = Self::allocate(length, bound).ok_or_else(|| vm.memory_error())?;
+        let written = parts.fold(0, |start, part| {
+            string.write(start, part.text());
+            start + part.len()
+        });
+        assert!(written == length);
+        Ok(string)
+    }
+
+    pub fn repeat(&self, vm: &Vm, count: usize) -> PyResult<Ref<Self>> {
+        if self.is_empty() || count <= 1 {
+            return Ok(self.substring(0..self.len() * count.min(1)));
+        }
+        let Some(length) = self.len().checked_mul(count).filter(|&length| isize::try_from(length).is_ok()) else {
+            return crate::raise!(vm, OverflowError, "repeated string is too long");
+        };
+        let string = Self::allocate(length, self.char_bound()).ok_or_else(|| vm.memory_error())?;
+        string.write(0, self.text());
+        let (mut done, total) = (self.storage().len(), length * self.width());
+        while done < total {
+            let step = done.min(total - done);
+            // SAFETY: the written part is copied to just after itself, within the characters.
+            unsafe { string.data().copy_to_nonoverlapping(string.data().add(done), step) };
+            done += step;
+        }
+        Ok(string)
+    }
+
+    /// `left + right`, in place if nothing else refers to `left`. On failure `left` is unchanged.
+    pub fn append(vm: &Vm, left: &mut Ref<Self>, right: &Self) -> PyResult<()> {
+        let reusable = left.head.is_unique() && left.is_exact() && !left.is_interned() && !std::ptr::eq(&**left, right);
+        if !reusable || right.char_bound() > left.char_bound() {
+            *left = Self::concat(vm, [&**left, right].into_iter())?;
+            return Ok(());
+        }
+        let (start, block) = (left.len(), left.address() as *mut u8);
+        let size = left.data() as usize - block as usize + (start + right.len() + 1) * left.width();
+        left.free_utf8_cache();
+        // SAFETY: an exact string is one block with no prefix. This is the only reference, so it may move.
+        unsafe {
+            if size > alloc::usable_size(block) {
+                let moved = alloc::reallocate(block, size + size / 4).ok_or_else(|| vm.memory_error())?;
+                std::ptr::write(left, Ref::from_value(Value::from_word(moved.as_ptr() as u64)));
+            }
+            left.length.set(start + right.len());
+            left.terminate();
+        }
+        left.hash.set(-1);
+        left.write(start, right.text());
+        Ok(())
+    }
+
+    /// An instance of `str` or a subclass.
+    pub fn new_as(class: &Type, text: Text<'_>) -> Ref<Self> {
+        if class.is(Self::class()) {
+            return Self::from_text(text);
+        }
+        let (state, width) = storage_for(text.char_bound());
+        let string = heap::create_instance(Self::header_for(text.len(), state), class, 0);
+        // SAFETY: an instance of a subclass has the pointer field, and the block has room for a terminator.
+        unsafe {
+            let data = alloc::allocate((text.len() + 1) * width).as_ptr();
+            string.head.at::<Cell<*mut u8>>(Self::WIDE_DATA_OFFSET as isize).set(data);
+            string.terminate();
+        }
+        string.write(0, text);
+        string
+    }
+}

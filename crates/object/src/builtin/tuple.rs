@@ -1,0 +1,179 @@
+//! Tuples.
+
+use std::cell::{Cell, OnceCell};
+
+use crate::{Class, Global, Object, PyResult, Ref, Trace, Type, Value, Visitor, Vm, assert_offsets, class, flags, heap};
+
+/// A tuple of anything that converts to a value: `tuple![1, "two", &three]`.
+#[macro_export]
+macro_rules! tuple {
+    ($($item:expr),* $(,)?) => {
+        $crate::Tuple::new([$($crate::IntoValue::into_value($item)),*])
+    };
+}
+
+/// An immutable sequence.
+#[class(name = "tuple", subclassable, manual_trace, item_size = 8, flags = flags::TUPLE_SUBCLASS | flags::SEQUENCE | flags::MATCH_SELF)]
+pub struct Tuple {
+    head: Object,
+    /// The number of items that follow the struct.
+    length: Cell<usize>,
+    /// -1 until it has been computed.
+    pub hash: Cell<i64>,
+}
+
+assert_offsets!(Tuple: length @ 16, hash @ 24);
+
+static EMPTY: Global<OnceCell<&Tuple>> = Global::new(OnceCell::new());
+
+impl Tuple {
+    pub const LENGTH_OFFSET: i32 = 16;
+    pub const ITEMS_OFFSET: i32 = 32;
+
+    #[inline(always)]
+    fn unfilled() -> Self {
+        let head = Object::NEW;
+        head.bits.set(Object::MAY_HOLD_IMMEDIATES);
+        Self { head, length: Cell::new(0), hash: Cell::new(-1) }
+    }
+
+    #[inline]
+    pub fn empty() -> Ref<Self> {
+        EMPTY.get_or_init(|| {
+            let empty = Self::unfilled().create();
+            // SAFETY: a tuple has a collector word.
+            unsafe { heap::tracking::untrack(empty.header()) };
+            empty.leak()
+        })
+        .to_ref()
+    }
+
+    /// Takes up to `capacity` items. The iterator must run no Python code.
+    #[inline(always)]
+    fn try_fill(class: &Type, capacity: usize, items: impl Iterator<Item = Value>) -> Option<Ref<Self>> {
+        if capacity == 0 && class.is(Self::class()) {
+            return Some(Self::empty());
+        }
+        let tuple = heap::try_create_with_tail(Self::unfilled(), class, capacity.checked_mul(8)?)?;
+        let mut length = 0;
+        for item in items.take(capacity) {
+            // SAFETY: the tail has room for `capacity` items.
+            unsafe { tuple.items_pointer().add(length).write(item) };
+            length += 1;
+        }
+        tuple.length.set(length);
+        Some(tuple)
+    }
+
+    /// A tuple of `length` items from an iterator that runs no Python code.
+    #[inline(always)]
+    pub fn from_exact_iter(length: usize, items: impl Iterator<Item = Value>) -> Ref<Self> {
+        Self::try_fill(Self::class(), length, items).unwrap_or_else(|| heap::alloc::out_of_memory())
+    }
+
+    /// As [`Tuple::from_exact_iter`], for a length that the program chose.
+    pub fn try_from_exact_iter(vm: &Vm, length: usize, items: impl Iterator<Item = Value>) -> PyResult<Ref<Self>> {
+        Self::try_fill(Self::class(), length, items).ok_or_else(|| vm.memory_error())
+    }
+
+    #[inline]
+    pub fn new<const N: usize>(items: [Value; N]) -> Ref<Self> {
+        Self::from_exact_iter(N, items.into_iter())
+    }
+
+    pub fn from_slice(items: &[Value]) -> Ref<Self> {
+        Self::from_exact_iter(items.len(), items.iter().cloned())
+    }
+
+    pub fn from_vec(items: Vec<Value>) -> Ref<Self> {
+        Self::from_exact_iter(items.len(), items.into_iter())
+    }
+
+    /// An instance of `tuple` or a subclass.
+    pub fn new_as(class: &Type, items: &[Value]) -> Ref<Self> {
+        Self::try_fill(class, items.len(), items.iter().cloned()).unwrap_or_else(|| heap::alloc::out_of_memory())
+    }
+
+    /// A tuple that shows `visible` of `items`, and keeps the others after them, as a struct sequence does.
+    /// The hidden ones are in one more tuple, which [`Tuple::hidden_items`] gives back.
+    pub fn with_hidden_items(class: &Type, items: &[Value], visible: usize) -> Ref<Self> {
+        assert!(class.has_flag(flags::MANAGED_DICT));
+        let tuple = Self::new_as(class, &items[..visible]);
+        if visible < items.len() {
+            tuple.head.set_own_attribute(crate::intern!("<hidden>"), Self::from_slice(&items[visible..]).into());
+        }
+        tuple
+    }
+
+    pub fn hidden_items(&self) -> Ref<Self> {
+        let hidden = self.head.own_attribute(crate::intern!("<hidden>"));
+        hidden.and_then(|hidden| hidden.into_ref().ok()).unwrap_or_else(Self::empty)
+    }
+
+    /// `tuple(iterable)`.
+    pub fn from_iterable(vm: &Vm, iterable: &Value) -> PyResult<Ref<Self>> {
+        if let Some(tuple) = iterable.downcast_exact::<Self>() {
+            Ok(tuple.to_ref())
+        } else if let Some(list) = iterable.downcast_exact::<crate::List>() {
+            Ok(list.to_tuple())
+        } else {
+            vm.collect(iterable).map(Self::from_vec)
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn items_pointer(&self) -> *mut Value {
+        (self.address() + size_of::<Self>()) as *mut Value
+    }
+
+    #[inline(always)]
+    pub fn as_slice(&self) -> &[Value] {
+        // SAFETY: `length` items follow the struct.
+        unsafe { std::slice::from_raw_parts(self.items_pointer(), self.length.get()) }
+    }
+
+    /// Overwrites an item of a tuple that nothing else refers to, and returns the old item, so that an
+    /// iterator can hand out the same tuple again. Gives `item` back as the error if the tuple is shared.
+    #[inline]
+    pub fn replace_if_unique(tuple: &Ref<Self>, index: usize, item: Value) -> Result<Value, Value> {
+        if !tuple.head.is_unique() || tuple.head.is_exposed() || index >= tuple.len() {
+            return Err(item);
+        }
+        tuple.hash.set(-1);
+        // SAFETY: the index is in range, and the only reference to the tuple is the caller's.
+        Ok(unsafe { tuple.items_pointer().add(index).replace(item) })
+    }
+}
+
+impl std::ops::Deref for Tuple {
+    type Target = [Value];
+
+    #[inline(always)]
+    fn deref(&self) -> &[Value] {
+        self.as_slice()
+    }
+}
+
+impl Trace for Tuple {
+    fn trace(&self, visitor: &mut Visitor<'_>) {
+        self.iter().for_each(|item| visitor.visit(item));
+    }
+
+    /// A reused tuple can close a cycle of otherwise immutable objects.
+    fn break_cycles(&self) {
+        for index in 0..self.len() {
+            // SAFETY: the tuple is garbage, so nothing has borrowed its items.
+            drop(unsafe { self.items_pointer().add(index).replace(Value::none()) });
+        }
+    }
+}
+
+impl Drop for Tuple {
+    #[inline]
+    fn drop(&mut self) {
+        for index in (0..self.len()).rev() {
+            // SAFETY: each item is read once, and the tuple is not used again.
+            drop(unsafe { self.items_pointer().add(index).read() });
+        }
+    }
+}

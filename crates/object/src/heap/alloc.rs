@@ -1,0 +1,210 @@
+//! Memory for objects and their buffers.
+//!
+//! Blocks of up to 512 bytes come from one free list for each multiple of 8, which compiled code pops
+//! inline. They are cut from 16 KiB pages of one reserved range, so an address alone says whether a
+//! block is ours, and a byte for each page says how big it is. Larger blocks come from `malloc`.
+
+use std::cell::{Cell, RefCell};
+use std::ptr::{NonNull, null_mut};
+
+use crate::Global;
+
+pub const MAX_SMALL: usize = 512;
+const CLASSES: usize = MAX_SMALL / 8 + 1;
+const PAGE: usize = 16 << 10;
+/// Pages are made writable this many bytes at a time.
+const COMMIT: usize = 1 << 20;
+const MAX_RESERVATION: usize = 64 << 30;
+
+struct Arena {
+    base: Cell<usize>,
+    reserved: Cell<usize>,
+    used: Cell<usize>,
+    committed: Cell<usize>,
+    /// Pages that were given back, ready for any size.
+    spare_pages: RefCell<Vec<usize>>,
+}
+
+static FREE_LISTS: Global<[Cell<*mut u8>; CLASSES]> = Global::new([const { Cell::new(null_mut()) }; CLASSES]);
+static PAGE_CLASS: Global<[Cell<u8>; MAX_RESERVATION / PAGE]> =
+    Global::new([const { Cell::new(0) }; MAX_RESERVATION / PAGE]);
+static ARENA: Global<Arena> = Global::new(Arena {
+    base: Cell::new(0),
+    reserved: Cell::new(0),
+    used: Cell::new(0),
+    committed: Cell::new(0),
+    spare_pages: RefCell::new(Vec::new()),
+});
+
+/// The head of the list of free blocks of `size` bytes. Each block's first word is the next one.
+#[inline(always)]
+pub fn free_list(size: usize) -> &'static Cell<*mut u8> {
+    &FREE_LISTS[size.div_ceil(8)]
+}
+
+/// `size` bytes, not zeroed, or `None` if the system has none. `size` must not be zero.
+#[inline(always)]
+pub fn try_allocate(size: usize) -> Option<NonNull<u8>> {
+    if size > MAX_SMALL {
+        // SAFETY: `malloc` accepts any size.
+        return NonNull::new(unsafe { libc::malloc(size) }.cast());
+    }
+    let list = free_list(size);
+    let Some(block) = NonNull::new(list.get()) else { return refill(size.div_ceil(8)) };
+    // SAFETY: a free block starts with the pointer to the next.
+    list.set(unsafe { block.cast::<*mut u8>().read() });
+    Some(block)
+}
+
+/// For sizes that the program does not choose. Running out of memory for one of them is fatal.
+#[inline(always)]
+pub fn allocate(size: usize) -> NonNull<u8> {
+    try_allocate(size).unwrap_or_else(|| out_of_memory())
+}
+
+#[cold]
+pub fn out_of_memory() -> ! {
+    eprintln!("Fatal Python error: out of memory");
+    std::process::abort()
+}
+
+/// # Safety
+/// `block` came from this module and is not used again.
+#[inline(always)]
+pub unsafe fn free(block: *mut u8) {
+    match small_size(block) {
+        Some(size) => {
+            let list = FREE_LISTS.get_unchecked(size / 8);
+            block.cast::<*mut u8>().write(list.replace(block));
+        }
+        None => libc::free(block.cast()),
+    }
+}
+
+#[inline(always)]
+fn small_size(block: *mut u8) -> Option<usize> {
+    let offset = (block as usize).wrapping_sub(ARENA.base.get());
+    // SAFETY: the table covers the largest reservation.
+    (offset < ARENA.used.get()).then(|| usize::from(unsafe { PAGE_CLASS.get_unchecked(offset / PAGE) }.get()) * 8)
+}
+
+/// How many bytes of `block` may be used, which can be more than were asked for.
+///
+/// # Safety
+/// `block` came from this module.
+#[inline]
+pub unsafe fn usable_size(block: *mut u8) -> usize {
+    small_size(block).unwrap_or_else(|| libc::malloc_usable_size(block.cast()))
+}
+
+/// Resizes a block, or allocates one if `block` is null. On failure the old block is untouched.
+///
+/// # Safety
+/// `block` is null or came from this module, and is not used again if this succeeds.
+pub unsafe fn reallocate(block: *mut u8, size: usize) -> Option<NonNull<u8>> {
+    if block.is_null() {
+        return try_allocate(size);
+    }
+    let Some(old_size) = small_size(block) else { return NonNull::new(libc::realloc(block.cast(), size).cast()) };
+    let moved = try_allocate(size)?;
+    moved.as_ptr().copy_from_nonoverlapping(block, old_size.min(size));
+    free(block);
+    Some(moved)
+}
+
+impl Arena {
+    /// Reserves address space, asking for less if the process is limited.
+    fn reserve(&self) {
+        let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
+        // SAFETY: `limit` is a valid place for the answer.
+        unsafe { libc::getrlimit(libc::RLIMIT_AS, &raw mut limit) };
+        let size = MAX_RESERVATION.min(limit.rlim_cur as usize / 4) / COMMIT * COMMIT;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: a new anonymous mapping disturbs nothing.
+        let base = unsafe { libc::mmap(null_mut(), size, libc::PROT_NONE, flags, -1, 0) };
+        if base != libc::MAP_FAILED {
+            self.base.set(base as usize);
+            self.reserved.set(size);
+        }
+    }
+
+    /// The offset of an unused page.
+    fn take_page(&self) -> Option<usize> {
+        if let Some(page) = self.spare_pages.borrow_mut().pop() {
+            return Some(page);
+        }
+        if self.base.get() == 0 {
+            self.reserve();
+        }
+        let offset = self.used.get();
+        if offset == self.committed.get() {
+            let start = (self.base.get() + offset) as *mut libc::c_void;
+            // SAFETY: the range is inside the reservation.
+            if offset == self.reserved.get()
+                || unsafe { libc::mprotect(start, COMMIT, libc::PROT_READ | libc::PROT_WRITE) } != 0
+            {
+                return None;
+            }
+            self.committed.set(offset + COMMIT);
+        }
+        self.used.set(offset + PAGE);
+        Some(offset)
+    }
+}
+
+/// Cuts a page into blocks of `class` words, and returns the first.
+#[cold]
+#[inline(never)]
+fn refill(class: usize) -> Option<NonNull<u8>> {
+    let size = class * 8;
+    let Some(offset) = ARENA.take_page() else {
+        // SAFETY: `malloc` accepts any size, and `free` tells its blocks from ours.
+        return NonNull::new(unsafe { libc::malloc(size) }.cast());
+    };
+    PAGE_CLASS[offset / PAGE].set(class as u8);
+    let page = (ARENA.base.get() + offset) as *mut u8;
+    let mut next = null_mut();
+    for index in (1..PAGE / size).rev() {
+        // SAFETY: the block lies inside the page, which is writable and unused.
+        unsafe {
+            let block = page.add(index * size);
+            block.cast::<*mut u8>().write(next);
+            next = block;
+        }
+    }
+    FREE_LISTS[class].set(next);
+    NonNull::new(page)
+}
+
+/// Makes wholly free pages available to every size, and orders the other free blocks by page, so that
+/// objects made together lie together again.
+pub fn compact_free_lists() {
+    #[derive(Clone, Copy)]
+    struct Chain {
+        first: *mut u8,
+        last: *mut u8,
+        length: usize,
+    }
+    let mut pages = vec![Chain { first: null_mut(), last: null_mut(), length: 0 }; ARENA.used.get() / PAGE];
+    // SAFETY: every block on a free list is in the arena, and starts with the pointer to the next.
+    unsafe {
+        for list in FREE_LISTS.iter() {
+            let mut block = list.replace(null_mut());
+            while !block.is_null() {
+                let chain = &mut pages[(block as usize - ARENA.base.get()) / PAGE];
+                let next = block.cast::<*mut u8>().replace(chain.first);
+                let last = if chain.length == 0 { block } else { chain.last };
+                *chain = Chain { first: block, last, length: chain.length + 1 };
+                block = next;
+            }
+        }
+        for (page, chain) in pages.iter().enumerate().rev().filter(|(_, chain)| chain.length > 0) {
+            let class = usize::from(PAGE_CLASS[page].get());
+            if chain.length == PAGE / (class * 8) {
+                ARENA.spare_pages.borrow_mut().push(page * PAGE);
+            } else {
+                chain.last.cast::<*mut u8>().write(FREE_LISTS[class].replace(chain.first));
+            }
+        }
+    }
+}

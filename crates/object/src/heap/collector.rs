@@ -1,0 +1,210 @@
+//! The cycle collector.
+//!
+//! References from C and from running code are invisible, so roots are found by subtraction: an object
+//! whose count exceeds the references from the examined objects is referred to from outside.
+//!
+//! There are two generations. The young one is examined when enough containers have outlived their
+//! window, and that threshold doubles while collections find little. Everything is examined when the
+//! old generation has doubled, so the total work stays linear in the allocation.
+
+use std::cell::Cell;
+
+use super::tracking::{CollectorWord, TABLE};
+use super::{COLLECTOR_OFFSET, Visitor, alloc, break_cycles, finalize_once, trace_object};
+use crate::builtin::weakref;
+use crate::thread::poll::{self, Request};
+use crate::{Class, Global, List, Object, OptField, Ref, Vm, slots};
+
+const MAX_BACKOFF: usize = 32;
+/// A heap smaller than this is not worth a full collection.
+const MIN_OLD_GROWTH: usize = 30_000;
+const ONE: u32 = 1 << CollectorWord::FLAG_BITS;
+const MAX_COUNT: u32 = u32::MAX >> CollectorWord::FLAG_BITS;
+
+/// Told of a collection: before it with no count, and after it with the number of objects found.
+pub type Observer = fn(&Vm, Generation, Option<usize>);
+
+pub struct Collector {
+    pub enabled: Cell<bool>,
+    /// The number of young containers that starts a collection. Zero means never.
+    pub threshold: Cell<usize>,
+    pub observer: Cell<Option<Observer>>,
+    /// If set, garbage is appended to this list and not freed.
+    pub save_garbage: OptField<Ref<List>>,
+    backoff: Cell<usize>,
+    old_after_full: Cell<usize>,
+    promoted_since_full: Cell<usize>,
+    running: Cell<bool>,
+}
+
+pub static COLLECTOR: Global<Collector> = Global::new(Collector {
+    enabled: Cell::new(true),
+    threshold: Cell::new(2000),
+    observer: Cell::new(None),
+    save_garbage: OptField::empty(),
+    backoff: Cell::new(4),
+    old_after_full: Cell::new(0),
+    promoted_since_full: Cell::new(0),
+    running: Cell::new(false),
+});
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Generation {
+    Young,
+    All,
+}
+
+/// Entries made since the last collection. Some may have been freed since.
+pub fn young_count() -> usize {
+    TABLE.top.get() - TABLE.young_start.get()
+}
+
+pub(super) fn consider_collection() {
+    let threshold = COLLECTOR.threshold.get().saturating_mul(COLLECTOR.backoff.get());
+    if COLLECTOR.enabled.get() && threshold != 0 && young_count() > threshold {
+        poll::request(Request::Collect);
+    }
+}
+
+/// Answers a request from [`consider_collection`].
+pub(crate) fn collect_when_due(vm: &Vm) {
+    if !COLLECTOR.enabled.get() {
+        return;
+    }
+    let examined = young_count();
+    let old_has_doubled = COLLECTOR.promoted_since_full.get() > COLLECTOR.old_after_full.get().max(MIN_OLD_GROWTH);
+    let found = collect(vm, if old_has_doubled { Generation::All } else { Generation::Young });
+    let backoff = COLLECTOR.backoff.get();
+    COLLECTOR.backoff.set(if found * 8 < examined { (backoff * 2).min(MAX_BACKOFF) } else { (backoff / 2).max(2) });
+}
+
+/// Frees unreachable cycles, and returns how many objects they held.
+pub fn collect(vm: &Vm, generation: Generation) -> usize {
+    if COLLECTOR.running.replace(true) {
+        return 0;
+    }
+    let observer = COLLECTOR.observer.get();
+    observer.inspect(|observe| observe(vm, generation, None));
+
+    let boundary = if generation == Generation::All { &TABLE.old_start } else { &TABLE.young_start };
+    TABLE.squeeze(boundary.get());
+    let start = boundary.get();
+    let examined = TABLE.from(start);
+    // SAFETY: the table has no holes now, and nothing is tracked or freed during the search.
+    let garbage = unsafe { unreachable(examined, 0, |word| word.index.get() as usize >= start) };
+    let survivors = examined.len() - garbage.len();
+    TABLE.young_start.set(TABLE.top.get());
+    let found = dispose(vm, garbage);
+
+    if generation == Generation::All {
+        COLLECTOR.old_after_full.set(survivors);
+        COLLECTOR.promoted_since_full.set(0);
+        if found > MIN_OLD_GROWTH {
+            alloc::compact_free_lists();
+        }
+    } else {
+        COLLECTOR.promoted_since_full.set(COLLECTOR.promoted_since_full.get() + survivors);
+    }
+    observer.inspect(|observe| observe(vm, generation, Some(found)));
+    COLLECTOR.running.set(false);
+    found
+}
+
+/// Those of `objects` that nothing outside them reaches, given that the caller itself holds `held`
+/// references to each.
+///
+/// # Safety
+/// `objects` are live and tracked, and `is_examined` is true for them and for no other.
+unsafe fn unreachable(
+    objects: &[*const Object],
+    held: u32,
+    is_examined: impl Fn(&CollectorWord) -> bool,
+) -> Vec<Ref<Object>> {
+    let state = |object: *const Object| &(*object).at::<CollectorWord>(COLLECTOR_OFFSET).state;
+    for &object in objects {
+        let count = ((*object).count() - held).min(MAX_COUNT);
+        state(object).set(state(object).get() % ONE + count * ONE);
+    }
+    let mut subtract = |child: &Object| {
+        if let Some(word) = child.collector_word().filter(|word| is_examined(word)) {
+            word.state.set(word.state.get() - ONE);
+        }
+    };
+    objects.iter().for_each(|&object| trace_object(&*object, &mut Visitor::new(&mut subtract)));
+
+    // A root's children are reached in turn. Those found on the way are marked, so that the scan skips them.
+    const SCANNED: u32 = MAX_COUNT * ONE;
+    let mut unproven = objects.iter().filter(|&&object| state(object).get() < ONE).count();
+    let mut pending = Vec::new();
+    for &root in objects {
+        if unproven == 0 {
+            return Vec::new();
+        }
+        if !(ONE..SCANNED).contains(&state(root).get()) {
+            continue;
+        }
+        pending.push(root);
+        while let Some(object) = pending.pop() {
+            let mut reach = |child: &Object| {
+                if let Some(word) = child.collector_word().filter(|word| is_examined(word) && word.state.get() < ONE) {
+                    word.state.set(word.state.get() + SCANNED);
+                    unproven -= 1;
+                    pending.push(child);
+                }
+            };
+            trace_object(&*object, &mut Visitor::new(&mut reach));
+        }
+    }
+    objects.iter().filter(|&&object| state(object).get() < ONE).map(|&object| (*object).to_ref()).collect()
+}
+
+/// Clears weak references, runs finalizers, and breaks up what they did not bring back to life.
+fn dispose(vm: &Vm, mut garbage: Vec<Ref<Object>>) -> usize {
+    let mut ran_code = weakref::clear_for_garbage(vm, &garbage);
+    for object in garbage.iter().filter(|object| object.header().class().slot(slots::DEL).is_some()) {
+        ran_code |= !object.is_finalized();
+        finalize_once(object);
+    }
+    if ran_code {
+        garbage = still_unreachable(&garbage);
+    }
+    if let Some(saved) = COLLECTOR.save_garbage.get() {
+        garbage.iter().for_each(|object| saved.push(object.to_value()));
+    } else {
+        garbage.iter().for_each(|object| break_cycles(object));
+    }
+    garbage.len()
+}
+
+fn still_unreachable(garbage: &[Ref<Object>]) -> Vec<Ref<Object>> {
+    const SUSPECT: u32 = 2;
+    let words = || garbage.iter().filter_map(|object| object.collector_word());
+    let objects: Vec<_> = garbage.iter().map(|object| std::ptr::from_ref::<Object>(object)).collect();
+    words().for_each(|word| word.state.set(word.state.get() | SUSPECT));
+    // SAFETY: `garbage` keeps the objects alive, and only they carry the flag.
+    let remaining = unsafe { unreachable(&objects, 1, |word| word.state.get() & SUSPECT != 0) };
+    words().for_each(|word| word.state.set(word.state.get() & !SUSPECT));
+    remaining
+}
+
+/// Every tracked object that is not frozen, or only the young ones.
+pub fn tracked_objects(generation: Generation) -> Vec<Ref<Object>> {
+    let start = if generation == Generation::All { &TABLE.old_start } else { &TABLE.young_start };
+    // SAFETY: a non-null entry is a live object.
+    TABLE.from(start.get()).iter().filter_map(|entry| unsafe { entry.as_ref() }).map(Class::to_ref).collect()
+}
+
+/// Exempts every object that exists now from future collections.
+pub fn freeze() {
+    TABLE.squeeze(1);
+    TABLE.young_start.set(TABLE.top.get());
+    TABLE.old_start.set(TABLE.top.get());
+}
+
+pub fn unfreeze() {
+    TABLE.old_start.set(1);
+}
+
+pub fn frozen_count() -> usize {
+    TABLE.from(1)[..TABLE.old_start.get() - 1].iter().filter(|entry| !entry.is_null()).count()
+}

@@ -1,0 +1,224 @@
+//! The thread state, the GIL, polls, and what all threads share.
+
+pub mod frame;
+mod gil;
+pub mod poll;
+mod runtime;
+
+use std::cell::{Cell, RefCell};
+use std::mem::offset_of;
+use std::ptr::{null, null_mut};
+
+pub use gil::{after_fork_in_child, run_thread, set_switch_interval, stop_other_threads, switch_interval, threads};
+pub use runtime::{HOOKS, Hook, RUNTIME};
+
+use self::frame::Activation;
+use crate::{BaseException, Class, Dict, Global, OptField, PyResult, Ref, Value, raise};
+
+/// The exception that a thread or a generator is handling. A running generator links its own on top.
+#[derive(crate::Trace)]
+#[repr(C)]
+pub struct Handling {
+    pub exception: OptField<Ref<BaseException>>,
+    pub previous: Cell<*const Handling>,
+}
+
+impl Default for Handling {
+    fn default() -> Self {
+        Self { exception: OptField::empty(), previous: Cell::new(null()) }
+    }
+}
+
+/// The state of one thread. Having a `&Vm` means holding the GIL. C reads the fields asserted below.
+#[repr(C)]
+pub struct Vm {
+    /// The innermost shadow frame.
+    pub top_frame: Cell<*mut Activation>,
+    /// Python calls left before `RecursionError`.
+    pub calls_left: Cell<isize>,
+    c_interpreter: usize,
+    /// Native recursion below this address raises `RecursionError`.
+    stack_limit: Cell<usize>,
+    c_status: usize,
+    /// Below this address calls stay in the interpreter, which needs no native stack for them.
+    pub compiled_stack_limit: Cell<usize>,
+    /// The free part of the interpreter's current chunk of activations.
+    pub data_top: Cell<*mut u64>,
+    pub data_limit: Cell<*mut u64>,
+    /// The `pthread_t`, which `threading.get_ident` reports.
+    pub ident: Cell<u64>,
+    c_reserved_72: [usize; 5],
+    pub(crate) error: OptField<Ref<BaseException>>,
+    pub handling: Cell<*const Handling>,
+    c_reserved_128: [usize; 8],
+    pub async_gen_first_iter: OptField,
+    pub async_gen_finalizer: OptField,
+    /// The current `contextvars.Context`.
+    pub context: OptField,
+    /// Per-thread data of native modules, dropped when the thread ends.
+    pub locals: Ref<Dict>,
+    pub trace_function: OptField,
+    pub profile_function: OptField,
+    pub coroutine_origin_depth: Cell<usize>,
+    pub data_chunks: RefCell<frame::Chunks>,
+    own_handling: Handling,
+    /// The containers whose `repr` is in progress.
+    in_repr: RefCell<Vec<u64>>,
+}
+
+const _: () = assert!(offset_of!(Vm, c_interpreter) == 16 && offset_of!(Vm, c_status) == 32);
+const _: () = assert!(offset_of!(Vm, error) == 112 && offset_of!(Vm, handling) == 120);
+const _: () = assert!(offset_of!(Vm, async_gen_first_iter) == 192 && offset_of!(Vm, async_gen_finalizer) == 200);
+
+static CURRENT: Global<Cell<*const Vm>> = Global::new(Cell::new(null()));
+static INTERRUPTIONS: Global<Cell<u64>> = Global::new(Cell::new(0));
+
+/// How often code has run that the current function did not call: finalizers, signal handlers, other threads.
+#[inline]
+pub fn interruptions() -> u64 {
+    INTERRUPTIONS.get()
+}
+
+#[inline(always)]
+pub fn stack_pointer() -> usize {
+    let marker = 0_u8;
+    &raw const marker as usize
+}
+
+/// The lowest address and the size of this thread's stack.
+fn stack_bounds(is_main: bool) -> (usize, usize) {
+    // SAFETY: each call gets valid places for its answers, and `attributes` is initialized before it is read.
+    unsafe {
+        if is_main {
+            // `pthread_getattr_np` would parse /proc/self/maps. The kernel puts the program's path at the very top.
+            let mut limit = std::mem::zeroed();
+            libc::getrlimit(libc::RLIMIT_STACK, &raw mut limit);
+            let size = (limit.rlim_cur as usize).min(1 << 30);
+            return (libc::getauxval(libc::AT_EXECFN) as usize - size + (8 << 10), size);
+        }
+        let (mut attributes, mut low, mut size) = (std::mem::zeroed(), null_mut(), 0);
+        libc::pthread_getattr_np(libc::pthread_self(), &raw mut attributes);
+        libc::pthread_attr_getstack(&raw const attributes, &raw mut low, &raw mut size);
+        libc::pthread_attr_destroy(&raw mut attributes);
+        (low as usize, size)
+    }
+}
+
+impl Vm {
+    /// The state for the calling thread, which holds the GIL.
+    fn for_this_thread() -> Box<Self> {
+        // SAFETY: these calls take no arguments and cannot fail.
+        let (ident, is_main) = unsafe { (libc::pthread_self(), libc::gettid() == libc::getpid()) };
+        let (low, size) = stack_bounds(is_main);
+        let vm = Box::new(Self {
+            top_frame: Cell::new(null_mut()),
+            calls_left: Cell::new(RUNTIME.recursion_limit() as isize),
+            c_interpreter: 0,
+            stack_limit: Cell::new(low + (size / 4).min(192 << 10)),
+            c_status: 0,
+            compiled_stack_limit: Cell::new(low + size / 2),
+            data_top: Cell::new(null_mut()),
+            data_limit: Cell::new(null_mut()),
+            ident: Cell::new(ident),
+            c_reserved_72: [0; 5],
+            error: OptField::empty(),
+            handling: Cell::new(null()),
+            c_reserved_128: [0; 8],
+            async_gen_first_iter: OptField::empty(),
+            async_gen_finalizer: OptField::empty(),
+            context: OptField::empty(),
+            locals: Dict::new(),
+            trace_function: OptField::empty(),
+            profile_function: OptField::empty(),
+            coroutine_origin_depth: Cell::new(0),
+            data_chunks: RefCell::default(),
+            own_handling: Handling::default(),
+            in_repr: RefCell::default(),
+        });
+        vm.handling.set(&raw const vm.own_handling);
+        vm
+    }
+
+    /// The state of the thread that holds the GIL, for code that is given none, such as `Drop`.
+    #[inline(always)]
+    pub fn current<'a>() -> &'a Self {
+        // SAFETY: runtime code runs only inside `run_thread`, which keeps its state alive and current.
+        unsafe { &*CURRENT.get() }
+    }
+
+    /// Every native function that can recurse through Python objects passes here.
+    #[inline(always)]
+    pub fn check_stack(&self, activity: &'static str) -> PyResult<()> {
+        if stack_pointer() < self.stack_limit.get() { self.recursion_error(activity) } else { Ok(()) }
+    }
+
+    #[cold]
+    pub fn recursion_error<T>(&self, activity: &str) -> PyResult<T> {
+        raise!(self, RecursionError, "maximum recursion depth exceeded{activity}")
+    }
+
+    /// The number of Python calls in progress.
+    pub fn call_depth(&self) -> usize {
+        (RUNTIME.recursion_limit() as isize - self.calls_left.get()) as usize
+    }
+
+    #[inline(always)]
+    pub fn innermost_handling(&self) -> &Handling {
+        // SAFETY: it is the thread's own, or that of a generator which is running and so alive.
+        unsafe { &*self.handling.get() }
+    }
+
+    /// What `sys.exception()` returns.
+    #[inline]
+    pub fn handled_exception(&self) -> Option<Ref<BaseException>> {
+        // SAFETY: each link is to the thread's own item or to a running generator's.
+        let chain = std::iter::successors(Some(self.innermost_handling()), |item| unsafe { item.previous.get().as_ref() });
+        chain.into_iter().find_map(|item| item.exception.get())
+    }
+
+    /// Runs code that the current function did not ask for, such as a finalizer, with any exception in
+    /// flight put aside.
+    pub fn run_aside<R>(&self, run: impl FnOnce() -> R) -> R {
+        crate::stats::count(&INTERRUPTIONS);
+        let in_flight = self.error.take();
+        let result = run();
+        self.error.set(in_flight);
+        result
+    }
+
+    /// Runs `describe`, unless `container` is already being described further up, which gives `None`.
+    pub fn guard_repr<T>(&self, container: &impl Class, describe: impl FnOnce() -> PyResult<T>) -> PyResult<Option<T>> {
+        let word = container.address() as u64;
+        if self.in_repr.borrow().iter().rev().any(|&other| other == word) {
+            return Ok(None);
+        }
+        self.in_repr.borrow_mut().push(word);
+        let result = describe();
+        self.in_repr.borrow_mut().pop();
+        result.map(Some)
+    }
+
+    /// Imports a module by its absolute, possibly dotted, name, and returns that module.
+    pub fn import(&self, name: &str) -> PyResult {
+        HOOKS.import.get()(self, &crate::Str::intern(name))
+    }
+
+    /// `from module import name`.
+    pub fn import_from(&self, module: &str, name: &str) -> PyResult {
+        self.get_attr(&self.import(module)?, &crate::Str::intern(name))
+    }
+
+    /// An attribute of `sys`.
+    pub fn sys_attribute(&self, name: &crate::Str) -> Option<Value> {
+        RUNTIME.sys().get_str(name)
+    }
+
+    /// Drops the thread's references while it can still run their finalizers.
+    fn clear(&self) {
+        self.locals.clear();
+        let fields = [&self.async_gen_first_iter, &self.async_gen_finalizer, &self.context];
+        fields.into_iter().chain([&self.trace_function, &self.profile_function]).for_each(OptField::clear);
+        self.own_handling.exception.clear();
+        self.error.clear();
+    }
+}

@@ -1,0 +1,83 @@
+//! Polls: the only places where signal handlers run, the GIL changes hands and cycles are collected.
+//!
+//! Running code polls at function entry and on back edges, by testing one word.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use super::{HOOKS, RUNTIME, Vm};
+use crate::PyResult;
+use crate::heap::collector;
+
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub enum Request {
+    Signals = 1,
+    HandOver = 2,
+    Collect = 4,
+    /// The background compiler has finished something.
+    InstallCode = 8,
+}
+
+/// The requests that the next poll will answer.
+pub static PENDING: AtomicU32 = AtomicU32::new(0);
+/// Signals that arrived while another thread than the main one was running.
+static SIGNALS_WAITING: AtomicU32 = AtomicU32::new(0);
+pub static INSTALL_CODE: crate::Global<super::Hook<fn()>> = crate::Global::new(super::Hook::unset());
+
+/// May be called from any thread, and from a signal handler.
+pub fn request(request: Request) {
+    PENDING.fetch_or(request as u32, Relaxed);
+}
+
+#[inline(always)]
+pub fn is_pending() -> bool {
+    PENDING.load(Relaxed) != 0
+}
+
+pub(super) fn take(request: Request) -> bool {
+    PENDING.load(Relaxed) & request as u32 != 0 && PENDING.fetch_and(!(request as u32), Relaxed) & request as u32 != 0
+}
+
+/// Called when the main thread has taken the GIL.
+pub(super) fn resume_signals() {
+    PENDING.fetch_or(SIGNALS_WAITING.swap(0, Relaxed), Relaxed);
+}
+
+impl Vm {
+    #[inline(always)]
+    pub fn poll(&self) -> PyResult<()> {
+        if is_pending() { self.answer_requests() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn answer_requests(&self) -> PyResult<()> {
+        if take(Request::InstallCode) {
+            INSTALL_CODE.get()();
+        }
+        if take(Request::Collect) {
+            collector::collect_when_due(self);
+        }
+        if take(Request::HandOver) {
+            self.hand_over_gil();
+        }
+        self.check_signals()
+    }
+
+    /// The poll for long loops in builtins. It keeps the GIL, so `list(d)` stays atomic between threads.
+    #[inline]
+    pub fn check_signals(&self) -> PyResult<()> {
+        if !take(Request::Signals) {
+            return Ok(());
+        }
+        if !self.is_main_thread() {
+            SIGNALS_WAITING.store(Request::Signals as u32, Relaxed);
+            return Ok(());
+        }
+        crate::stats::count(&super::INTERRUPTIONS);
+        HOOKS.run_signal_handlers.get()(self)
+    }
+
+    pub fn is_main_thread(&self) -> bool {
+        self.ident.get() == RUNTIME.main_thread.get()
+    }
+}

@@ -1,0 +1,115 @@
+//! What all threads share, and the services that higher crates install.
+
+use std::cell::{Cell, OnceCell};
+
+use crate::{Args, BaseException, Dict, Function, Global, PyResult, Ref, Str, Type, Value, Vm};
+
+pub struct Runtime {
+    modules: OnceCell<&'static Dict>,
+    sys: OnceCell<&'static Dict>,
+    builtins: OnceCell<&'static Dict>,
+    recursion_limit: Cell<usize>,
+    /// The `ident` of the thread that runs signal handlers.
+    pub main_thread: Cell<u64>,
+    pub finalizing: Cell<bool>,
+    /// `sys.get_int_max_str_digits()`.
+    pub int_max_str_digits: Cell<usize>,
+}
+
+pub static RUNTIME: Global<Runtime> = Global::new(Runtime {
+    modules: OnceCell::new(),
+    sys: OnceCell::new(),
+    builtins: OnceCell::new(),
+    recursion_limit: Cell::new(1000),
+    main_thread: Cell::new(0),
+    finalizing: Cell::new(false),
+    int_max_str_digits: Cell::new(4300),
+});
+
+impl Runtime {
+    /// The original `sys.modules`.
+    pub fn modules(&self) -> &'static Dict {
+        self.modules.get_or_init(|| Dict::new().leak())
+    }
+
+    /// The `sys` module's dict.
+    pub fn sys(&self) -> &'static Dict {
+        self.sys.get_or_init(|| Dict::new().leak())
+    }
+
+    /// The `builtins` module's dict.
+    #[inline]
+    pub fn builtins(&self) -> &'static Dict {
+        self.builtins.get_or_init(|| Dict::new().leak())
+    }
+
+    pub fn recursion_limit(&self) -> usize {
+        self.recursion_limit.get()
+    }
+
+    pub fn set_recursion_limit(&self, limit: usize) {
+        let change = limit as isize - self.recursion_limit.replace(limit) as isize;
+        super::threads().for_each(|vm| vm.calls_left.set(vm.calls_left.get() + change));
+    }
+}
+
+/// A function that a higher crate supplies at start-up.
+pub struct Hook<F>(Cell<Option<F>>);
+
+impl<F: Copy> Hook<F> {
+    pub const fn unset() -> Self {
+        Self(Cell::new(None))
+    }
+
+    pub fn install(&self, function: F) {
+        self.0.set(Some(function));
+    }
+
+    #[inline]
+    #[track_caller]
+    pub fn get(&self) -> F {
+        self.0.get().expect("this hook is installed at start-up")
+    }
+
+    #[inline]
+    pub fn try_get(&self) -> Option<F> {
+        self.0.get()
+    }
+}
+
+/// Calls a function, with the receiver, if any, before the arguments.
+type CallFunction = fn(&Vm, &Function, Option<&Value>, Args<'_>) -> PyResult;
+type ReportUnraisable = fn(&Vm, Ref<BaseException>, &str, Option<&Value>);
+type Warn = fn(&Vm, &Type, &str, usize) -> PyResult<()>;
+/// The import statement: the name, the globals, the locals, the from-list and the level.
+type ImportName = fn(&Vm, &Str, &Dict, &Value, &Value, &Value) -> PyResult;
+type ImportFrom = fn(&Vm, &Value, &Str) -> PyResult;
+/// One of the bytecode's intrinsic functions, by its number, with one or two operands.
+type Intrinsic = fn(&Vm, u32, &[Value]) -> PyResult;
+
+pub struct Hooks {
+    pub call_function: Hook<CallFunction>,
+    /// The globals of the innermost Python frame.
+    pub current_globals: Hook<fn(&Vm) -> Option<Ref<Dict>>>,
+    pub report_unraisable: Hook<ReportUnraisable>,
+    pub warn: Hook<Warn>,
+    pub import: Hook<fn(&Vm, &Str) -> PyResult>,
+    pub import_name: Hook<ImportName>,
+    pub import_from: Hook<ImportFrom>,
+    /// Builds type variables, aliases and `Generic[...]`.
+    pub typing_intrinsic: Hook<Intrinsic>,
+    /// Runs the Python handlers of the signals that have arrived. Called on the main thread.
+    pub run_signal_handlers: Hook<fn(&Vm) -> PyResult<()>>,
+}
+
+pub static HOOKS: Global<Hooks> = Global::new(Hooks {
+    call_function: Hook::unset(),
+    current_globals: Hook::unset(),
+    report_unraisable: Hook::unset(),
+    warn: Hook::unset(),
+    import: Hook::unset(),
+    import_name: Hook::unset(),
+    import_from: Hook::unset(),
+    typing_intrinsic: Hook::unset(),
+    run_signal_handlers: Hook::unset(),
+});
