@@ -1,0 +1,396 @@
+//! Sets and frozen sets, which share one open-addressed table.
+//!
+//! Programs print sets of numbers and compare the output, so probing, growth and the reuse of vacated slots
+//! are chosen to put each key where CPython would. A key's `__eq__` may change the set, so no borrow of the
+//! slots is held across a comparison or a release.
+
+use std::cell::{Cell, RefCell};
+
+use super::dict::unhashable;
+use crate::native::{FromArg, Mismatch};
+use crate::{Class, Dict, Object, OrRaise, PyResult, Ref, Trace, Type, Value, Visitor, Vm, class, flags};
+
+/// A mutable collection of distinct hashable objects.
+#[class(name = "set", subclassable, weakref, flags = flags::MATCH_SELF)]
+#[derive(Default)]
+pub struct Set {
+    head: Object,
+    table: SetTable,
+}
+
+/// An immutable collection of distinct hashable objects.
+#[class(name = "frozenset", subclassable, weakref, flags = flags::MATCH_SELF)]
+pub struct FrozenSet {
+    head: Object,
+    table: SetTable,
+    /// -1 until it has been computed.
+    pub hash: Cell<i64>,
+}
+
+const _: () = assert!(std::mem::offset_of!(Set, table.length) == 24 && std::mem::offset_of!(FrozenSet, table.length) == 24);
+
+#[derive(Default)]
+#[repr(C)]
+pub struct SetTable {
+    /// The number of slots that hold a key or once did.
+    touched: Cell<usize>,
+    length: Cell<usize>,
+    /// None until the first insertion, and then a power of two.
+    slots: RefCell<Box<[Slot]>>,
+    /// Where `pop` looks next.
+    finger: Cell<usize>,
+}
+
+#[derive(Clone, Default)]
+struct Slot {
+    key: Option<Value>,
+    hash: i64,
+}
+
+/// The hash of a slot whose key was removed. No object has it.
+const VACATED: i64 = -1;
+const MIN_SLOTS: usize = 8;
+/// How many neighbours are tried before jumping elsewhere.
+const LINEAR_PROBES: usize = 9;
+
+struct Probe {
+    index: usize,
+    run_start: usize,
+    perturbation: usize,
+    mask: usize,
+}
+
+impl Probe {
+    #[inline(always)]
+    fn new(hash: i64, slots: usize) -> Self {
+        let (mask, perturbation) = (slots.wrapping_sub(1), hash as usize);
+        Self { index: perturbation & mask, run_start: perturbation & mask, perturbation, mask }
+    }
+
+    #[inline(always)]
+    fn advance(&mut self) {
+        if self.index - self.run_start < LINEAR_PROBES && self.run_start + LINEAR_PROBES <= self.mask {
+            self.index += 1;
+        } else {
+            self.perturbation >>= 5;
+            self.run_start = (self.run_start * 5 + 1).wrapping_add(self.perturbation) & self.mask;
+            self.index = self.run_start;
+        }
+    }
+}
+
+/// Puts a key into a table that has room, no vacated slots and no equal key.
+#[inline]
+fn place(slots: &mut [Slot], slot: Slot) {
+    let mut probe = Probe::new(slot.hash, slots.len());
+    while slots[probe.index].key.is_some() {
+        probe.advance();
+    }
+    slots[probe.index] = slot;
+}
+
+/// Hashes a value that is to be stored in a set, or looked for in one.
+#[inline(always)]
+pub fn element_hash(vm: &Vm, key: &Value) -> PyResult<i64> {
+    vm.hash(key).map_err(|_| unhashable(vm, key, "set element"))
+}
+
+impl SetTable {
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.length.get()
+    }
+
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn size_in_bytes(&self) -> usize {
+        size_of_val::<[Slot]>(&self.slots.borrow())
+    }
+
+    fn mask(&self) -> usize {
+        self.slots.borrow().len().max(MIN_SLOTS) - 1
+    }
+
+    /// The slot that holds the key, or else the one that it would go in.
+    #[inline(always)]
+    fn find(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Result<usize, usize>> {
+        let slots = self.slots.borrow();
+        let index = hash as usize & slots.len().wrapping_sub(1);
+        match slots.get(index) {
+            Some(Slot { key: Some(found), .. }) if found.word() == key.word() => return Ok(Ok(index)),
+            Some(Slot { key: None, hash: 0 }) => return Ok(Err(index)),
+            _ => drop(slots),
+        }
+        self.find_by_probing(vm, key, hash)
+    }
+
+    #[inline(never)]
+    fn find_by_probing(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Result<usize, usize>> {
+        'restart: loop {
+            let mut slots = self.slots.borrow();
+            let (mut probe, mut vacancy) = (Probe::new(hash, slots.len()), None);
+            while let Some(slot) = slots.get(probe.index) {
+                match &slot.key {
+                    None if slot.hash == VACATED => vacancy = Some(probe.index),
+                    None => break,
+                    Some(found) if found.word() == key.word() => return Ok(Ok(probe.index)),
+                    Some(found) if slot.hash == hash => {
+                        let (found, word, buffer) = (found.clone(), found.word(), std::ptr::from_ref::<[Slot]>(&slots));
+                        drop(slots);
+                        let equal = vm.is_or_equals(&found, key)?;
+                        drop(found);
+                        slots = self.slots.borrow();
+                        let word_at = |index: usize| slots[index].key.as_ref().map(Value::word);
+                        if !std::ptr::eq(buffer, &**slots) || word_at(probe.index) != Some(word) || vacancy.and_then(word_at).is_some() {
+                            continue 'restart;
+                        }
+                        if equal {
+                            return Ok(Ok(probe.index));
+                        }
+                    }
+                    Some(_) => {}
+                }
+                probe.advance();
+            }
+            return Ok(Err(vacancy.unwrap_or(probe.index)));
+        }
+    }
+
+    #[inline]
+    pub fn contains(&self, vm: &Vm, key: &Value) -> PyResult<bool> {
+        self.contains_hashed(vm, key, element_hash(vm, key)?)
+    }
+
+    #[inline]
+    pub fn contains_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<bool> {
+        Ok(self.find(vm, key, hash)?.is_ok())
+    }
+
+    #[inline]
+    pub fn add(&self, vm: &Vm, key: &Value) -> PyResult<()> {
+        self.add_hashed(vm, key, element_hash(vm, key)?)
+    }
+
+    pub fn add_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<()> {
+        let Err(mut index) = self.find(vm, key, hash)? else { return Ok(()) };
+        if self.slots.borrow().is_empty() {
+            self.rebuild(vm, 0)?;
+            index = hash as usize % MIN_SLOTS;
+        }
+        let mut slots = self.slots.borrow_mut();
+        // Only after a failure to grow. Every probe must still end at an unused slot.
+        if self.touched.get() + 1 >= slots.len() {
+            drop(slots);
+            return Err(vm.memory_error());
+        }
+        let was_unused = std::mem::replace(&mut slots[index], Slot { key: Some(key.clone()), hash }).hash != VACATED;
+        self.length.set(self.len() + 1);
+        self.touched.set(self.touched.get() + usize::from(was_unused));
+        let crowded = was_unused && self.touched.get() * 5 >= (slots.len() - 1) * 3;
+        drop(slots);
+        if crowded { self.rebuild_with_headroom(vm) } else { Ok(()) }
+    }
+
+    fn rebuild_with_headroom(&self, vm: &Vm) -> PyResult<()> {
+        self.rebuild(vm, self.len() * if self.len() > 50_000 { 2 } else { 4 })
+    }
+
+    /// Moves the keys to a table of more than `count` slots.
+    #[inline(never)]
+    fn rebuild(&self, vm: &Vm, count: usize) -> PyResult<()> {
+        let size = (count + 1).next_power_of_two().max(MIN_SLOTS);
+        let mut fresh = Vec::new();
+        fresh.try_reserve_exact(size).or_raise(vm)?;
+        fresh.resize_with(size, Slot::default);
+        self.slots.take().into_iter().filter(|slot| slot.key.is_some()).for_each(|slot| place(&mut fresh, slot));
+        self.slots.replace(fresh.into());
+        self.touched.set(self.len());
+        Ok(())
+    }
+
+    fn reserve(&self, vm: &Vm, additional: usize) -> PyResult<()> {
+        let crowded = (self.touched.get() + additional) * 5 >= self.mask() * 3;
+        if crowded { self.rebuild(vm, (self.len() + additional) * 2) } else { Ok(()) }
+    }
+
+    /// Rebuilds the table if removals have left much of it vacated.
+    pub fn tidy(&self, vm: &Vm) -> PyResult<()> {
+        if self.touched.get() - self.len() > self.mask() / 4 { self.rebuild_with_headroom(vm) } else { Ok(()) }
+    }
+
+    fn vacate(&self, index: usize) -> Option<Value> {
+        self.length.set(self.len() - 1);
+        std::mem::replace(&mut self.slots.borrow_mut()[index], Slot { key: None, hash: VACATED }).key
+    }
+
+    /// Whether the key was there.
+    pub fn discard_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<bool> {
+        Ok(self.find(vm, key, hash)?.is_ok_and(|index| self.vacate(index).is_some()))
+    }
+
+    pub fn pop(&self) -> Option<Value> {
+        if self.is_empty() {
+            return None;
+        }
+        let (mask, finger) = (self.mask(), self.finger.get());
+        let index = (finger..).map(|index| index & mask).find(|&index| self.slots.borrow()[index].key.is_some())?;
+        self.finger.set(index + 1);
+        self.vacate(index)
+    }
+
+    pub fn clear(&self) {
+        self.length.set(0);
+        self.touched.set(0);
+        drop(self.slots.take());
+    }
+
+    pub fn swap_contents(&self, other: &Self) {
+        self.length.swap(&other.length);
+        self.touched.swap(&other.touched);
+        self.slots.swap(&other.slots);
+    }
+
+    /// The cursor behind iteration, giving a key and its hash: start `position` at zero.
+    #[inline]
+    pub fn next_entry(&self, position: &mut usize) -> Option<(Value, i64)> {
+        let slots = self.slots.borrow();
+        loop {
+            let slot = slots.get(*position)?;
+            *position += 1;
+            if let Some(key) = &slot.key {
+                return Some((key.clone(), slot.hash));
+            }
+        }
+    }
+
+    /// The keys with their hashes, read one at a time, so the loop's body may change the set.
+    pub fn entries(&self) -> impl Iterator<Item = (Value, i64)> {
+        let mut position = 0;
+        std::iter::from_fn(move || self.next_entry(&mut position))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Value> {
+        self.entries().map(|(key, _)| key)
+    }
+
+    pub fn merge(&self, vm: &Vm, other: &Self) -> PyResult<()> {
+        if other.is_empty() || std::ptr::eq(self, other) {
+            return Ok(());
+        }
+        let is_dense = other.touched.get() == other.len();
+        let crowds_minimum = other.len() * 5 >= self.mask() * 3;
+        let mask = if crowds_minimum { (other.len() * 2 + 1).next_power_of_two() - 1 } else { self.mask() };
+        if self.touched.get() == 0 && is_dense && mask == other.mask() {
+            self.slots.replace(other.slots.borrow().clone());
+        } else {
+            self.reserve(vm, other.len())?;
+            if self.touched.get() != 0 || self.slots.borrow().is_empty() {
+                return other.entries().try_for_each(|(key, hash)| self.add_hashed(vm, &key, hash));
+            }
+            let mut slots = self.slots.borrow_mut();
+            other.entries().for_each(|(key, hash)| place(&mut slots, Slot { key: Some(key), hash }));
+        }
+        self.length.set(other.len());
+        self.touched.set(other.len());
+        Ok(())
+    }
+
+    pub fn update(&self, vm: &Vm, iterable: &Value) -> PyResult<()> {
+        if let Some(other) = iterable.as_set() {
+            return self.merge(vm, other);
+        }
+        if let Some(dict) = iterable.downcast_exact::<Dict>() {
+            self.reserve(vm, dict.len())?;
+        }
+        vm.iterate(iterable)?.try_for_each(|key| self.add(vm, &key?))
+    }
+
+    /// The hash that a frozen set of these keys has. It does not depend on their order.
+    pub fn content_hash(&self) -> i64 {
+        let scramble = |hash: u64| ((hash ^ 89_869_747) ^ (hash << 16)).wrapping_mul(3_644_798_167);
+        let mut hash = self.entries().fold(0, |mixed, (_, hash)| mixed ^ scramble(hash as u64));
+        hash ^= (self.len() as u64 + 1).wrapping_mul(1_927_868_237);
+        hash ^= (hash >> 11) ^ (hash >> 25);
+        match hash.wrapping_mul(69_069).wrapping_add(907_133_923) as i64 {
+            -1 => 590_923_713,
+            hash => hash,
+        }
+    }
+}
+
+impl Trace for SetTable {
+    fn trace(&self, visitor: &mut Visitor<'_>) {
+        self.slots.borrow().iter().for_each(|slot| slot.key.trace(visitor));
+    }
+
+    fn break_cycles(&self) {
+        self.clear();
+    }
+}
+
+impl Set {
+    pub fn new() -> Ref<Self> {
+        Self::default().create()
+    }
+
+    pub fn new_as(class: &Type, table: SetTable) -> Ref<Self> {
+        Self { head: Object::NEW, table }.create_as(class)
+    }
+
+    pub fn from_iterable(vm: &Vm, iterable: &Value) -> PyResult<Ref<Self>> {
+        let set = Self::new();
+        set.update(vm, iterable).map(|()| set)
+    }
+}
+
+impl FrozenSet {
+    pub fn new_as(class: &Type, table: SetTable) -> Ref<Self> {
+        Self { head: Object::NEW, table, hash: Cell::new(-1) }.create_as(class)
+    }
+
+    pub fn from_iterable(vm: &Vm, iterable: &Value) -> PyResult<Ref<Self>> {
+        let table = SetTable::default();
+        table.update(vm, iterable).map(|()| Self::new_as(Self::class(), table))
+    }
+}
+
+impl std::ops::Deref for Set {
+    type Target = SetTable;
+
+    #[inline(always)]
+    fn deref(&self) -> &SetTable {
+        &self.table
+    }
+}
+
+impl std::ops::Deref for FrozenSet {
+    type Target = SetTable;
+
+    #[inline(always)]
+    fn deref(&self) -> &SetTable {
+        &self.table
+    }
+}
+
+impl Value {
+    /// The table of a `set`, a `frozenset`, or an instance of a subclass of either.
+    #[inline]
+    pub fn as_set(&self) -> Option<&SetTable> {
+        let class = self.class();
+        if class.is(FrozenSet::class()) || !class.is(Set::class()) && class.extends::<FrozenSet>() {
+            self.downcast::<FrozenSet>().map(|set| &set.table)
+        } else {
+            self.downcast::<Set>().map(|set| &set.table)
+        }
+    }
+}
+
+impl<'a> FromArg<'a> for &'a SetTable {
+    #[inline]
+    fn from_arg(_: &Vm, value: &'a Value) -> Result<Self, Mismatch> {
+        value.as_set().ok_or(Mismatch::Expected("set or frozenset"))
+    }
+}
