@@ -121,3 +121,8 @@ pub(crate) fn code_points(text: &[u8]) -> impl Iterator<Item = u32> {
         bytes[1..].iter().fold(u32::from(lead), |point, byte| point << 6 | u32::from(byte & 63))
     })
 }
+
+/// Whether a string constant is interned, as those that could be attribute or variable names are.
+pub fn looks_like_name(text: &[u8]) -> bool {
+    text.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')
+}

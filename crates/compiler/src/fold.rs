@@ -25,7 +25,10 @@ fn as_int(value: &Constant) -> Option<BigInt> {
 fn as_float(value: &Constant) -> Option<f64> {
     match value {
         Constant::Float(value) => Some(*value),
-        _ => as_int(value).filter(|int| int.bits() - int.trailing_zeros().unwrap_or(0) <= 53)?.to_f64().filter(|float| float.is_finite()),
+        _ => as_int(value)
+            .filter(|int| int.bits() - int.trailing_zeros().unwrap_or(0) <= 53)?
+            .to_f64()
+            .filter(|float| float.is_finite()),
     }
 }
 
@@ -64,10 +67,14 @@ pub fn binary(op: u32, left: &Constant, right: &Constant) -> Option<Constant> {
         (ADD, Bytes(a), Bytes(b)) => Some(Bytes([&**a, b].concat().into())),
         (ADD, Tuple(a), Tuple(b)) => Some(Tuple([&**a, b].concat().into())),
         (MULTIPLY, Int(count), sequence @ (Str(_) | Bytes(_) | Tuple(_)))
-        | (MULTIPLY, sequence @ (Str(_) | Bytes(_) | Tuple(_)), Int(count)) => repeat(sequence, usize::try_from(*count).ok()?),
+        | (MULTIPLY, sequence @ (Str(_) | Bytes(_) | Tuple(_)), Int(count)) => {
+            repeat(sequence, usize::try_from(*count).ok()?)
+        }
         (ADD | SUBTRACT, Complex(a, b), Complex(c, d)) => Some(Complex(float(op, *a, *c)?, float(op, *b, *d)?)),
         (ADD | SUBTRACT, Complex(a, b), _) => Some(Complex(float(op, *a, rounded(right)?)?, *b)),
-        (ADD | SUBTRACT, _, Complex(c, d)) => Some(Complex(float(op, rounded(left)?, *c)?, if op == ADD { *d } else { -d })),
+        (ADD | SUBTRACT, _, Complex(c, d)) => {
+            Some(Complex(float(op, rounded(left)?, *c)?, if op == ADD { *d } else { -d }))
+        }
         (_, Float(_), _) | (_, _, Float(_)) => float(op, rounded(left)?, rounded(right)?).map(Float),
         (TRUE_DIVIDE, ..) => float(op, as_float(left)?, as_float(right)?).map(Float),
         (POWER, _, Int(..0)) => float(op, rounded(left)?, rounded(right)?).map(Float),
@@ -119,7 +126,9 @@ fn repeat(sequence: &Constant, count: usize) -> Option<Constant> {
     match sequence {
         Constant::Str(text) if fits(text.len(), MAX_TEXT_LENGTH) => Some(Constant::Str(text.repeat(count).into())),
         Constant::Bytes(text) if fits(text.len(), MAX_TEXT_LENGTH) => Some(Constant::Bytes(text.repeat(count).into())),
-        Constant::Tuple(items) if fits(items.len(), MAX_TUPLE_LENGTH) && fits(nested_items(sequence), MAX_NESTED_ITEMS) => {
+        Constant::Tuple(items)
+            if fits(items.len(), MAX_TUPLE_LENGTH) && fits(nested_items(sequence), MAX_NESTED_ITEMS) =>
+        {
             Some(Constant::Tuple(items.iter().cycle().take(items.len() * count).cloned().collect()))
         }
         _ => None,
@@ -128,7 +137,9 @@ fn repeat(sequence: &Constant, count: usize) -> Option<Constant> {
 
 fn subscript(sequence: &Constant, index: &Constant) -> Option<Constant> {
     let &Constant::Int(index) = index else { return None };
-    let within = |length: usize| usize::try_from(if index < 0 { index + length as i64 } else { index }).ok().filter(|&at| at < length);
+    let within = |length: usize| {
+        usize::try_from(if index < 0 { index + length as i64 } else { index }).ok().filter(|&at| at < length)
+    };
     match sequence {
         Constant::Tuple(items) => Some(items[within(items.len())?].clone()),
         Constant::Bytes(bytes) => Some(Constant::Int(bytes[within(bytes.len())?].into())),

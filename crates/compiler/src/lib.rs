@@ -18,7 +18,7 @@ pub mod tables;
 mod unparse;
 
 pub use code::{Code, flags, local_kind};
-pub use constant::{Constant, Name};
+pub use constant::{Constant, Name, looks_like_name};
 pub use error::{Error, ErrorKind, Result, Warning};
 pub use parse::parse;
 pub use prepare::prepare;

@@ -8,7 +8,8 @@ use crate::{Options, Result, Warning, flags, fold};
 pub fn prepare(tree: &mut Mod, options: &Options, simplify: bool, warnings: &mut Vec<Warning>) -> Result<u32> {
     let flags = options.flags | future_features(tree)?;
     let keep_annotations = flags & flags::FUTURE_ANNOTATIONS != 0;
-    let mut pass = Rewriter { optimize: options.optimize, simplify, keep_annotations, warnings, escapes: Escapes::default() };
+    let mut pass =
+        Rewriter { optimize: options.optimize, simplify, keep_annotations, warnings, escapes: Escapes::default() };
     if let Mod::Module { body, .. } = tree {
         pass.drop_docstring(body);
     }
@@ -19,12 +20,16 @@ pub fn prepare(tree: &mut Mod, options: &Options, simplify: bool, warnings: &mut
 /// The `from __future__` statements that open a module.
 pub(crate) fn future_imports(tree: &Mod) -> impl Iterator<Item = (&Stmt, &[Alias])> {
     let body: &[Stmt] = if let Mod::Module { body, .. } | Mod::Interactive { body } = tree { body } else { &[] };
-    body[usize::from(docstring(body).is_some())..].iter().map_while(|statement| Some((statement, future_names(statement)?)))
+    body[usize::from(docstring(body).is_some())..]
+        .iter()
+        .map_while(|statement| Some((statement, future_names(statement)?)))
 }
 
 pub(crate) fn future_names(statement: &Stmt) -> Option<&[Alias]> {
     match &statement.kind {
-        StmtKind::ImportFrom { module: Some(module), names, level: None | Some(0) } if &**module == "__future__" => Some(names),
+        StmtKind::ImportFrom { module: Some(module), names, level: None | Some(0) } if &**module == "__future__" => {
+            Some(names)
+        }
         _ => None,
     }
 }
@@ -126,7 +131,9 @@ impl Rewriter<'_> {
                 self.drop_docstring(body);
                 self.visit(&mut statement.kind)
             }
-            AnnAssign { target, value, .. } if self.keep_annotations => self.visit(target).and_then(|()| self.visit(value)),
+            AnnAssign { target, value, .. } if self.keep_annotations => {
+                self.visit(target).and_then(|()| self.visit(value))
+            }
             For { target, iter, body, orelse, .. } | AsyncFor { target, iter, body, orelse, .. } => {
                 self.visit(target)?;
                 self.visit(iter)?;
@@ -158,7 +165,8 @@ impl Rewriter<'_> {
                 *expression = Expr::constant(Constant::Bool(self.optimize == 0), expression.position);
             }
             ExprKind::BinOp { left, op: Operator::Mod, right } => {
-                if let (Some(Constant::Str(format)), ExprKind::Tuple { elts, .. }) = (left.as_constant(), &mut right.kind)
+                if let (Some(Constant::Str(format)), ExprKind::Tuple { elts, .. }) =
+                    (left.as_constant(), &mut right.kind)
                     && let Some(values) = percent_format_as_f_string(format, elts)
                 {
                     expression.kind = ExprKind::JoinedStr { values };
@@ -188,7 +196,9 @@ impl Rewriter<'_> {
 fn signed_number(expression: &Expr) -> Option<Constant> {
     match &expression.kind {
         ExprKind::Constant { value, .. } => Some(value.clone()),
-        ExprKind::UnaryOp { op: UnaryOperator::USub, operand } => fold::unary(UnaryOperator::USub, operand.as_constant()?),
+        ExprKind::UnaryOp { op: UnaryOperator::USub, operand } => {
+            fold::unary(UnaryOperator::USub, operand.as_constant()?)
+        }
         ExprKind::BinOp { left, op: op @ (Operator::Add | Operator::Sub), right } => {
             fold::binary(crate::codegen::binary_operand(*op), &signed_number(left)?, right.as_constant()?)
         }
@@ -207,7 +217,8 @@ fn percent_format_as_f_string(format: &[u8], arguments: &mut Vec<Expr>) -> Optio
         }
         let flags = rest.split_off(..rest.iter().position(|byte| !b"-+ #0".contains(byte))?)?;
         let number = |rest: &mut &[u8]| {
-            let digits = rest.split_off(..rest.iter().position(|byte| !byte.is_ascii_digit()).filter(|&count| count < 3)?)?;
+            let digits =
+                rest.split_off(..rest.iter().position(|byte| !byte.is_ascii_digit()).filter(|&count| count < 3)?)?;
             Some(digits.iter().fold(0, |value, digit| value * 10 + u32::from(digit - b'0')))
         };
         let mut spec = match number(&mut rest)? {
@@ -224,7 +235,8 @@ fn percent_format_as_f_string(format: &[u8], arguments: &mut Vec<Expr>) -> Optio
     if fields.len() != arguments.len() || arguments.iter().any(Expr::is_starred) {
         return None;
     }
-    let literal = |text: Vec<u8>| (!text.is_empty()).then(|| Expr::constant(Constant::Str(text.into()), Position::NONE));
+    let literal =
+        |text: Vec<u8>| (!text.is_empty()).then(|| Expr::constant(Constant::Str(text.into()), Position::NONE));
     let mut values = Vec::new();
     for ((before, conversion, spec), value) in fields.into_iter().zip(arguments.drain(..)) {
         values.extend(literal(before));

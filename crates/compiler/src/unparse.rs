@@ -63,7 +63,10 @@ fn bare(expression: &Expr) -> (String, Binding) {
         NamedExpr { target, value } => return (format!("{} := {}", text(target, ATOM), text(value, ATOM)), TUPLE),
         BinOp { left, op, right } => {
             let ((symbol, binding), to_right) = (operator(*op), Binding::from(*op == Operator::Pow));
-            return (format!("{} {symbol} {}", text(left, binding + to_right), text(right, binding + 1 - to_right)), binding);
+            return (
+                format!("{} {symbol} {}", text(left, binding + to_right), text(right, binding + 1 - to_right)),
+                binding,
+            );
         }
         UnaryOp { op, operand } => {
             let binding = if *op == UnaryOperator::Not { NOT } else { UNARY };
@@ -73,10 +76,15 @@ fn bare(expression: &Expr) -> (String, Binding) {
             let space = if args.posonlyargs.is_empty() && args.args.is_empty() { "" } else { " " };
             return (format!("lambda{space}{}: {}", parameters(args), unparse(body)), TEST);
         }
-        IfExp { test, body, orelse } => return (format!("{} if {} else {}", text(body, OR), text(test, OR), unparse(orelse)), TEST),
+        IfExp { test, body, orelse } => {
+            return (format!("{} if {} else {}", text(body, OR), text(test, OR), unparse(orelse)), TEST);
+        }
         Compare { left, ops, comparators } => {
             const SYMBOLS: [&str; 10] = ["==", "!=", "<", "<=", ">", ">=", "is", "is not", "in", "not in"];
-            let rest = ops.iter().zip(comparators).map(|(op, right)| format!(" {} {}", SYMBOLS[*op as usize], text(right, OPERAND)));
+            let rest = ops
+                .iter()
+                .zip(comparators)
+                .map(|(op, right)| format!(" {} {}", SYMBOLS[*op as usize], text(right, OPERAND)));
             return (text(left, OPERAND) + &join(rest, ""), COMPARISON);
         }
         Await { value } => return (format!("await {}", text(value, ATOM)), AWAIT),
@@ -94,7 +102,9 @@ fn bare(expression: &Expr) -> (String, Binding) {
         List { elts, .. } => format!("[{}]", list(elts)),
         ListComp { elt, generators } => format!("[{}{}]", unparse(elt), clauses(generators)),
         SetComp { elt, generators } => format!("{{{}{}}}", unparse(elt), clauses(generators)),
-        DictComp { key, value, generators } => format!("{{{}: {}{}}}", unparse(key), unparse(value), clauses(generators)),
+        DictComp { key, value, generators } => {
+            format!("{{{}: {}{}}}", unparse(key), unparse(value), clauses(generators))
+        }
         GeneratorExp { elt, generators } => format!("({}{})", unparse(elt), clauses(generators)),
         Yield { value } => value.as_ref().map_or("(yield)".into(), |value| format!("(yield {})", unparse(value))),
         YieldFrom { value } => format!("(yield from {})", unparse(value)),
@@ -110,7 +120,9 @@ fn bare(expression: &Expr) -> (String, Binding) {
         JoinedStr { .. } => format!("f{}", quoted(&string_body(expression), false)),
         TemplateStr { .. } => format!("t{}", quoted(&string_body(expression), false)),
         Constant { value: crate::Constant::Ellipsis, .. } => "...".into(),
-        Constant { value: value @ (crate::Constant::Float(_) | crate::Constant::Complex(..)), .. } => repr(value).replace("inf", "1e309"),
+        Constant { value: value @ (crate::Constant::Float(_) | crate::Constant::Complex(..)), .. } => {
+            repr(value).replace("inf", "1e309")
+        }
         Constant { value, kind } => kind.clone().unwrap_or_default() + &repr(value),
         Attribute { value, attr, .. } => {
             let is_integer = matches!(value.as_constant(), Some(crate::Constant::Int(_) | crate::Constant::BigInt(_)));
@@ -137,7 +149,9 @@ fn clauses(clauses: &[Comprehension]) -> String {
 }
 
 fn parameters(args: &Arguments) -> String {
-    let parameter = |(arg, default): (&Arg, Option<&Expr>)| default.map_or(arg.arg.to_string(), |default| format!("{}={}", arg.arg, unparse(default)));
+    let parameter = |(arg, default): (&Arg, Option<&Expr>)| {
+        default.map_or(arg.arg.to_string(), |default| format!("{}={}", arg.arg, unparse(default)))
+    };
     let required = (args.posonlyargs.len() + args.args.len()).saturating_sub(args.defaults.len());
     let defaults = std::iter::repeat_n(None, required).chain(args.defaults.iter().map(Some));
     let mut parts: Vec<_> = args.posonlyargs.iter().chain(&args.args).zip(defaults).map(parameter).collect();
@@ -162,12 +176,17 @@ fn string_body(part: &Expr) -> Vec<u8> {
         field
     };
     crate::recurse(|| match &part.kind {
-        ExprKind::JoinedStr { values } | ExprKind::TemplateStr { values } => values.iter().flat_map(string_body).collect(),
+        ExprKind::JoinedStr { values } | ExprKind::TemplateStr { values } => {
+            values.iter().flat_map(string_body).collect()
+        }
         ExprKind::Constant { value: Constant::Str(text), .. } => {
             text.iter().flat_map(|&byte| std::iter::repeat_n(byte, 1 + usize::from(b"{}".contains(&byte)))).collect()
         }
-        ExprKind::Interpolation { str: Constant::Str(source), conversion, format_spec, .. } => field(source.to_vec(), *conversion, format_spec),
-        ExprKind::FormattedValue { value, conversion, format_spec } | ExprKind::Interpolation { value, conversion, format_spec, .. } => {
+        ExprKind::Interpolation { str: Constant::Str(source), conversion, format_spec, .. } => {
+            field(source.to_vec(), *conversion, format_spec)
+        }
+        ExprKind::FormattedValue { value, conversion, format_spec }
+        | ExprKind::Interpolation { value, conversion, format_spec, .. } => {
             field(text(value, OR).into_bytes(), *conversion, format_spec)
         }
         _ => unparse(part).into_bytes(),
@@ -190,7 +209,9 @@ pub fn repr(value: &Constant) -> String {
         }
         Constant::Str(text) => quoted(text, false),
         Constant::Bytes(bytes) => format!("b{}", quoted(bytes, true)),
-        Constant::Tuple(items) => format!("({}{})", join(items.iter().map(repr), ", "), if items.len() == 1 { "," } else { "" }),
+        Constant::Tuple(items) => {
+            format!("({}{})", join(items.iter().map(repr), ", "), if items.len() == 1 { "," } else { "" })
+        }
         Constant::FrozenSet(items) if items.is_empty() => "frozenset()".into(),
         Constant::FrozenSet(items) => format!("frozenset({{{}}})", join(items.iter().map(repr), ", ")),
         Constant::Slice(bounds) => format!("slice({})", join(bounds.iter().map(repr), ", ")),
@@ -208,14 +229,22 @@ fn float(value: f64) -> String {
 fn quoted(text: &[u8], is_bytes: bool) -> String {
     let quote = if text.contains(&b'\'') && !text.contains(&b'"') { '"' } else { '\'' };
     // Rust and Python agree on what is printable, except for a combining mark at the start of a string.
-    let is_printable = |character: char| matches!(character, ' '..='~') || !is_bytes && format!(" {character}").escape_debug().count() == 2;
+    let is_printable = |character: char| {
+        matches!(character, ' '..='~') || !is_bytes && format!(" {character}").escape_debug().count() == 2
+    };
     let escape = |point: u32| match char::from_u32(point) {
-        Some(character) if character == quote || matches!(character, '\\' | '\n' | '\r' | '\t') => character.escape_default().to_string(),
+        Some(character) if character == quote || matches!(character, '\\' | '\n' | '\r' | '\t') => {
+            character.escape_default().to_string()
+        }
         Some(character) if is_printable(character) => character.to_string(),
         _ if point <= 0xff => format!("\\x{point:02x}"),
         _ if point <= 0xffff => format!("\\u{point:04x}"),
         _ => format!("\\U{point:08x}"),
     };
-    let body: String = if is_bytes { text.iter().map(|&byte| escape(byte.into())).collect() } else { code_points(text).map(escape).collect() };
+    let body: String = if is_bytes {
+        text.iter().map(|&byte| escape(byte.into())).collect()
+    } else {
+        code_points(text).map(escape).collect()
+    };
     format!("{quote}{body}{quote}")
 }

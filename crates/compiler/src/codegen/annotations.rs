@@ -42,7 +42,13 @@ impl<'a> Generator<'a> {
     }
 
     /// Pushes a function that evaluates a bound, a default or the value of a type alias.
-    pub(super) fn lazy_value(&mut self, block: &'a Block, name: &Name, value: &'a Expr, position: Position) -> Result<()> {
+    pub(super) fn lazy_value(
+        &mut self,
+        block: &'a Block,
+        name: &Name,
+        value: &'a Expr,
+        position: Position,
+    ) -> Result<()> {
         self.constant(position, Constant::Tuple([Constant::Int(1)].into()));
         self.enter_lazy(block, name.clone(), position);
         self.maybe_unpacked(value, position)?;
@@ -66,9 +72,16 @@ impl<'a> Generator<'a> {
     }
 
     /// Pushes a function's `__annotate__`, if it needs one, and returns the attribute to set.
-    pub(super) fn signature(&mut self, function: &'a Stmt, args: &'a Arguments, returns: Option<&'a Expr>) -> Result<u32> {
-        let parameters = args.args.iter().chain(&args.posonlyargs).chain(&args.vararg).chain(&args.kwonlyargs).chain(&args.kwarg);
-        let mut annotated: Vec<_> = parameters.filter_map(|arg| Some((self.mangle(&arg.arg), arg.annotation.as_deref()?))).collect();
+    pub(super) fn signature(
+        &mut self,
+        function: &'a Stmt,
+        args: &'a Arguments,
+        returns: Option<&'a Expr>,
+    ) -> Result<u32> {
+        let parameters =
+            args.args.iter().chain(&args.posonlyargs).chain(&args.vararg).chain(&args.kwonlyargs).chain(&args.kwarg);
+        let mut annotated: Vec<_> =
+            parameters.filter_map(|arg| Some((self.mangle(&arg.arg), arg.annotation.as_deref()?))).collect();
         annotated.extend(returns.map(|annotation| ("return".into(), annotation)));
         if annotated.is_empty() {
             return Ok(0);
@@ -87,13 +100,22 @@ impl<'a> Generator<'a> {
         Ok(function_attribute::ANNOTATE)
     }
 
-    pub(super) fn annotated_assignment(&mut self, position: Position, target: &'a Expr, annotation: &'a Expr, value: Option<&'a Expr>, simple: bool) -> Result<()> {
+    pub(super) fn annotated_assignment(
+        &mut self,
+        position: Position,
+        target: &'a Expr,
+        annotation: &'a Expr,
+        value: Option<&'a Expr>,
+        simple: bool,
+    ) -> Result<()> {
         if let Some(value) = value {
             self.expression(value)?;
             self.expression(target)?;
         }
         match &target.kind {
-            ExprKind::Name { id, .. } if simple && !self.unit.block.is_function_like() => self.record_annotation(position, id, annotation),
+            ExprKind::Name { id, .. } if simple && !self.unit.block.is_function_like() => {
+                self.record_annotation(position, id, annotation)
+            }
             ExprKind::Attribute { value: owner, .. } if value.is_none() => self.evaluate_and_drop(owner)?,
             ExprKind::Subscript { value: owner, slice, .. } if value.is_none() => {
                 self.evaluate_and_drop(owner)?;
@@ -110,8 +132,12 @@ impl<'a> Generator<'a> {
 
     fn evaluate_index_and_drop(&mut self, index: &'a Expr) -> Result<()> {
         match &index.kind {
-            ExprKind::Slice { lower, upper, step } => [lower, upper, step].into_iter().flatten().try_for_each(|bound| self.evaluate_and_drop(bound)),
-            ExprKind::Tuple { elts, .. } => elts.iter().try_for_each(|item| crate::recurse(|| self.evaluate_index_and_drop(item))),
+            ExprKind::Slice { lower, upper, step } => {
+                [lower, upper, step].into_iter().flatten().try_for_each(|bound| self.evaluate_and_drop(bound))
+            }
+            ExprKind::Tuple { elts, .. } => {
+                elts.iter().try_for_each(|item| crate::recurse(|| self.evaluate_index_and_drop(item)))
+            }
             _ => self.evaluate_and_drop(index),
         }
     }
@@ -124,7 +150,8 @@ impl<'a> Generator<'a> {
             return self.emit(position, STORE_SUBSCR, 0);
         }
         let in_module = self.outer.is_empty();
-        let next_ticket = || self.unit.annotations.iter().rev().find_map(|earlier| earlier.ticket).map_or(0, |last| last + 1);
+        let next_ticket =
+            || self.unit.annotations.iter().rev().find_map(|earlier| earlier.ticket).map_or(0, |last| last + 1);
         let ticket = (in_module || self.unit.conditional_depth > 0).then(next_ticket);
         self.unit.annotations.push(Deferred { name, annotation, position, ticket });
         if let Some(ticket) = ticket {

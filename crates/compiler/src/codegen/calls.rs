@@ -36,7 +36,13 @@ fn check_keywords(keywords: &[Keyword]) -> Result<()> {
 }
 
 impl<'a> Generator<'a> {
-    pub(super) fn load_attribute(&mut self, whole: &'a Expr, owner: &'a Expr, name: &Name, as_method: bool) -> Result<()> {
+    pub(super) fn load_attribute(
+        &mut self,
+        whole: &'a Expr,
+        owner: &'a Expr,
+        name: &Name,
+        as_method: bool,
+    ) -> Result<()> {
         let at_name = at_attribute(whole.position, whole);
         let Some((function, args)) = self.as_super_call(owner).filter(|_| &**name != "__class__") else {
             self.expression(owner)?;
@@ -70,8 +76,15 @@ impl<'a> Generator<'a> {
         (is_builtin && has_operands && keywords.is_empty()).then_some((func, args))
     }
 
-    pub(super) fn call(&mut self, position: Position, function: &'a Expr, args: &'a [Expr], keywords: &'a [Keyword]) -> Result<()> {
-        let is_module = |owner: &Expr| owner.as_name().is_some_and(|name| self.table.blocks[0].usage(name) & usage::IMPORT != 0);
+    pub(super) fn call(
+        &mut self,
+        position: Position,
+        function: &'a Expr,
+        args: &'a [Expr],
+        keywords: &'a [Keyword],
+    ) -> Result<()> {
+        let is_module =
+            |owner: &Expr| owner.as_name().is_some_and(|name| self.table.blocks[0].usage(name) & usage::IMPORT != 0);
         if let ExprKind::Attribute { value, attr, .. } = &function.kind
             && !is_module(value)
             && !has_unpacking(args, keywords)
@@ -80,7 +93,12 @@ impl<'a> Generator<'a> {
             check_keywords(keywords)?;
             self.load_attribute(function, value, attr, true)?;
             self.expressions(args)?;
-            return self.finish_call(at_attribute(function.position, function), at_attribute(position, function), args.len(), keywords);
+            return self.finish_call(
+                at_attribute(function.position, function),
+                at_attribute(position, function),
+                args.len(),
+                keywords,
+            );
         }
         self.lint_callee(function);
         self.expression(function)?;
@@ -102,7 +120,10 @@ impl<'a> Generator<'a> {
             _ => return Ok(()),
         };
         let ([rebound, next, done], position) = (self.labels(), function.position);
-        self.emit_all(position, &[(COPY, 1), (LOAD_COMMON_CONSTANT, builtin), (IS_OP, 0), (POP_JUMP_IF_FALSE, rebound), (POP_TOP, 0)]);
+        self.emit_all(
+            position,
+            &[(COPY, 1), (LOAD_COMMON_CONSTANT, builtin), (IS_OP, 0), (POP_JUMP_IF_FALSE, rebound), (POP_TOP, 0)],
+        );
         if builtin == common_constant::TUPLE {
             self.emit(position, BUILD_LIST, 0);
         }
@@ -127,7 +148,13 @@ impl<'a> Generator<'a> {
         Ok(())
     }
 
-    fn finish_call(&mut self, names_position: Position, position: Position, positional: usize, keywords: &'a [Keyword]) -> Result<()> {
+    fn finish_call(
+        &mut self,
+        names_position: Position,
+        position: Position,
+        positional: usize,
+        keywords: &'a [Keyword],
+    ) -> Result<()> {
         keywords.iter().try_for_each(|keyword| self.expression(&keyword.value))?;
         if !keywords.is_empty() {
             self.constant(names_position, Constant::names(keywords.iter().flat_map(|keyword| &keyword.arg)));
@@ -137,7 +164,14 @@ impl<'a> Generator<'a> {
     }
 
     /// Calls with `pushed` arguments from the stack, then `args`, then the variable `last`, then `keywords`.
-    pub(super) fn call_with(&mut self, position: Position, pushed: u32, args: &'a [Expr], last: Option<&str>, keywords: &'a [Keyword]) -> Result<()> {
+    pub(super) fn call_with(
+        &mut self,
+        position: Position,
+        pushed: u32,
+        args: &'a [Expr],
+        last: Option<&str>,
+        keywords: &'a [Keyword],
+    ) -> Result<()> {
         check_keywords(keywords)?;
         if !has_unpacking(args, keywords) && args.len() + keywords.len() * 2 <= MAX_OPERANDS {
             self.expressions(args)?;

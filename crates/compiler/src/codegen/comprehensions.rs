@@ -25,7 +25,11 @@ impl<'a> Generator<'a> {
         build.into_iter().for_each(|build| self.emit(position, build, 0));
         self.emit(position, LOAD_FAST, 0);
         self.clauses(whole, clauses, 0)?;
-        if build.is_some() { self.emit(position, RETURN_VALUE, 0) } else { self.guard_stop_iteration() }
+        if build.is_some() {
+            self.emit(position, RETURN_VALUE, 0)
+        } else {
+            self.guard_stop_iteration()
+        }
         let code = self.leave();
         self.make_function(position, code, 0);
         self.iterator(&clauses[0])?;
@@ -43,7 +47,12 @@ impl<'a> Generator<'a> {
     }
 
     /// Runs `inside` with the comprehension's variables in this frame. What they shadow waits below the iterator.
-    fn with_variables_of(&mut self, block: &'a Block, position: Position, inside: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    fn with_variables_of(
+        &mut self,
+        block: &'a Block,
+        position: Position,
+        inside: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let (overrides, hidden) = (self.unit.overrides.clone(), self.unit.hidden_now.clone());
         let directly_in_class = self.unit.block.kind == BlockKind::Class && self.unit.inlined_depth == 0;
         let mut saved = Vec::new();
@@ -78,7 +87,10 @@ impl<'a> Generator<'a> {
         inside(self)?;
         self.unit.inlined_depth -= 1;
         if !saved.is_empty() {
-            self.emit_all(NOWHERE, &[(POP_BLOCK, 0), (JUMP_NO_INTERRUPT, end), (LABEL, raised), (SWAP, 2), (POP_TOP, 0)]);
+            self.emit_all(
+                NOWHERE,
+                &[(POP_BLOCK, 0), (JUMP_NO_INTERRUPT, end), (LABEL, raised), (SWAP, 2), (POP_TOP, 0)],
+            );
             restore(self);
             self.emit_all(NOWHERE, &[(RERAISE, 0), (LABEL, end)]);
             restore(self);
@@ -127,7 +139,9 @@ impl<'a> Generator<'a> {
     fn element(&mut self, whole: &'a Expr, depth: u32) -> Result<()> {
         let position = element_position(whole, true);
         match &whole.kind {
-            ExprKind::ListComp { elt, .. } => self.expression(elt).map(|()| self.emit(position, LIST_APPEND, depth + 1)),
+            ExprKind::ListComp { elt, .. } => {
+                self.expression(elt).map(|()| self.emit(position, LIST_APPEND, depth + 1))
+            }
             ExprKind::SetComp { elt, .. } => self.expression(elt).map(|()| self.emit(position, SET_ADD, depth + 1)),
             ExprKind::DictComp { key, value, .. } => {
                 self.expression(key)?;
@@ -146,8 +160,13 @@ impl<'a> Generator<'a> {
 
 fn element_position(whole: &Expr, with_value: bool) -> Position {
     match &whole.kind {
-        ExprKind::DictComp { key, value, .. } if with_value => Position { line: key.position.line, column: key.position.column, ..value.position },
-        ExprKind::DictComp { key: elt, .. } | ExprKind::ListComp { elt, .. } | ExprKind::SetComp { elt, .. } | ExprKind::GeneratorExp { elt, .. } => elt.position,
+        ExprKind::DictComp { key, value, .. } if with_value => {
+            Position { line: key.position.line, column: key.position.column, ..value.position }
+        }
+        ExprKind::DictComp { key: elt, .. }
+        | ExprKind::ListComp { elt, .. }
+        | ExprKind::SetComp { elt, .. }
+        | ExprKind::GeneratorExp { elt, .. } => elt.position,
         _ => whole.position,
     }
 }

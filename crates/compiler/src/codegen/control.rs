@@ -8,13 +8,20 @@ const MAX_NESTING: usize = 21;
 /// A construct that `return`, `break` and `continue` must clean up after.
 #[derive(Clone, Copy)]
 pub(super) enum Nesting<'a> {
-    Loop { next: Label, exit: Label, has_iterator: bool },
+    Loop {
+        next: Label,
+        exit: Label,
+        has_iterator: bool,
+    },
     TryBody,
     /// The body of a `try` with this `finally` block.
     Protected(&'a [Stmt]),
     /// A `finally` block running for an exception.
     Finally,
-    With { position: Position, is_async: bool },
+    With {
+        position: Position,
+        is_async: bool,
+    },
     Handlers,
     GroupHandlers,
     /// The body of an `except` clause that binds this name.
@@ -75,20 +82,29 @@ impl<'a> Generator<'a> {
             }
             StmtKind::With { items, body, .. } => self.with(items, body, false),
             StmtKind::AsyncWith { items, body, .. } => self.with(items, body, true),
-            StmtKind::Try { body, handlers, orelse, finalbody } => self.try_finally(position, finalbody, |this| match handlers[..] {
-                [] => this.statements(body),
-                _ => this.try_except(position, body, handlers, orelse),
-            }),
-            StmtKind::TryStar { body, handlers, orelse, finalbody } => self.try_finally(position, finalbody, |this| match handlers[..] {
-                [] => this.statements(body),
-                _ => this.try_except_star(position, body, handlers, orelse),
-            }),
+            StmtKind::Try { body, handlers, orelse, finalbody } => {
+                self.try_finally(position, finalbody, |this| match handlers[..] {
+                    [] => this.statements(body),
+                    _ => this.try_except(position, body, handlers, orelse),
+                })
+            }
+            StmtKind::TryStar { body, handlers, orelse, finalbody } => {
+                self.try_finally(position, finalbody, |this| match handlers[..] {
+                    [] => this.statements(body),
+                    _ => this.try_except_star(position, body, handlers, orelse),
+                })
+            }
             StmtKind::Match { subject, cases } => self.match_statement(subject, cases),
             _ => unreachable!("called for compound statements"),
         }
     }
 
-    pub(super) fn within(&mut self, position: Position, nesting: Nesting<'a>, inside: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    pub(super) fn within(
+        &mut self,
+        position: Position,
+        nesting: Nesting<'a>,
+        inside: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         if self.unit.nesting.len() >= MAX_NESTING {
             return fail(position, "too many statically nested blocks");
         }
@@ -98,7 +114,14 @@ impl<'a> Generator<'a> {
         Ok(())
     }
 
-    fn loop_body(&mut self, position: Position, target: &'a Expr, body: &'a [Stmt], next: Label, exit: Label) -> Result<()> {
+    fn loop_body(
+        &mut self,
+        position: Position,
+        target: &'a Expr,
+        body: &'a [Stmt],
+        next: Label,
+        exit: Label,
+    ) -> Result<()> {
         self.expression(target)?;
         self.within(position, Nesting::Loop { next, exit, has_iterator: true }, |this| this.statements(body))?;
         self.emit(NOWHERE, JUMP, next);
@@ -149,9 +172,13 @@ impl<'a> Generator<'a> {
         let [item, rest @ ..] = items else { return self.statements(body) };
         let position = item.context_expr.position;
         let [raised, suppress, failure, suppressed, exit] = self.labels();
-        let (enter_method, exit_method) = if is_async { (special::AENTER, special::AEXIT) } else { (special::ENTER, special::EXIT) };
+        let (enter_method, exit_method) =
+            if is_async { (special::AENTER, special::AEXIT) } else { (special::ENTER, special::EXIT) };
         self.expression(&item.context_expr)?;
-        self.emit_all(position, &[(COPY, 1), (LOAD_SPECIAL, exit_method), (SWAP, 2), (SWAP, 3), (LOAD_SPECIAL, enter_method), (CALL, 0)]);
+        self.emit_all(
+            position,
+            &[(COPY, 1), (LOAD_SPECIAL, exit_method), (SWAP, 2), (SWAP, 3), (LOAD_SPECIAL, enter_method), (CALL, 0)],
+        );
         if is_async {
             self.await_top(position, 1);
         }
@@ -174,7 +201,7 @@ impl<'a> Generator<'a> {
         }
         self.emit_all(NOWHERE, &[(TO_BOOL, 0), (POP_JUMP_IF_TRUE, suppress), (RERAISE, 2), (LABEL, suppress)]);
         self.emit_all(NOWHERE, &[POP_TOP, POP_BLOCK, POP_EXCEPT, POP_TOP, POP_TOP, POP_TOP].map(|op| (op, 0)));
-        self.emit(NOWHERE, JUMP, suppressed);
+        self.emit(NOWHERE, JUMP_NO_INTERRUPT, suppressed);
         self.handler_failure(failure);
         self.place(suppressed);
         self.place(exit);
@@ -197,7 +224,12 @@ impl<'a> Generator<'a> {
         Ok(())
     }
 
-    fn try_finally(&mut self, position: Position, finalbody: &'a [Stmt], body: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    fn try_finally(
+        &mut self,
+        position: Position,
+        finalbody: &'a [Stmt],
+        body: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         if finalbody.is_empty() {
             return body(self);
         }
@@ -206,7 +238,10 @@ impl<'a> Generator<'a> {
         self.within(position, Nesting::Protected(finalbody), body)?;
         self.emit(NOWHERE, POP_BLOCK, 0);
         self.statements(finalbody)?;
-        self.emit_all(NOWHERE, &[(JUMP_NO_INTERRUPT, exit), (LABEL, raised), (SETUP_CLEANUP, failure), (PUSH_EXC_INFO, 0)]);
+        self.emit_all(
+            NOWHERE,
+            &[(JUMP_NO_INTERRUPT, exit), (LABEL, raised), (SETUP_CLEANUP, failure), (PUSH_EXC_INFO, 0)],
+        );
         self.within(position, Nesting::Finally, |this| this.repeat_statements(finalbody))?;
         self.emit(NOWHERE, RERAISE, 0);
         self.handler_failure(failure);
@@ -237,13 +272,25 @@ impl<'a> Generator<'a> {
         }
     }
 
-    fn try_except(&mut self, position: Position, body: &'a [Stmt], handlers: &'a [Handler], orelse: &'a [Stmt]) -> Result<()> {
+    fn try_except(
+        &mut self,
+        position: Position,
+        body: &'a [Stmt],
+        handlers: &'a [Handler],
+        orelse: &'a [Stmt],
+    ) -> Result<()> {
         let [raised, failure, end] = self.labels();
         self.try_body(position, body, raised)?;
         self.statements(orelse)?;
-        self.emit_all(NOWHERE, &[(JUMP_NO_INTERRUPT, end), (LABEL, raised), (SETUP_CLEANUP, failure), (PUSH_EXC_INFO, 0)]);
+        self.emit_all(
+            NOWHERE,
+            &[(JUMP_NO_INTERRUPT, end), (LABEL, raised), (SETUP_CLEANUP, failure), (PUSH_EXC_INFO, 0)],
+        );
         self.within(position, Nesting::Handlers, |this| {
-            handlers.iter().enumerate().try_for_each(|(index, handler)| this.except_clause(handler, index + 1 == handlers.len(), end))
+            handlers
+                .iter()
+                .enumerate()
+                .try_for_each(|(index, handler)| this.except_clause(handler, index + 1 == handlers.len(), end))
         })?;
         self.emit(NOWHERE, RERAISE, 0);
         self.handler_failure(failure);
@@ -286,14 +333,28 @@ impl<'a> Generator<'a> {
     }
 
     /// The stack holds the original exception, a list of those raised by the clauses, and what is left unmatched.
-    fn try_except_star(&mut self, position: Position, body: &'a [Stmt], handlers: &'a [Handler], orelse: &'a [Stmt]) -> Result<()> {
+    fn try_except_star(
+        &mut self,
+        position: Position,
+        body: &'a [Stmt],
+        handlers: &'a [Handler],
+        orelse: &'a [Stmt],
+    ) -> Result<()> {
         let [raised, failure, combine, reraise, otherwise, end] = self.labels();
         self.try_body(position, body, raised)?;
-        self.emit_all(NOWHERE, &[(JUMP_NO_INTERRUPT, otherwise), (LABEL, raised), (SETUP_CLEANUP, failure), (PUSH_EXC_INFO, 0)]);
+        self.emit_all(
+            NOWHERE,
+            &[(JUMP_NO_INTERRUPT, otherwise), (LABEL, raised), (SETUP_CLEANUP, failure), (PUSH_EXC_INFO, 0)],
+        );
         self.emit_all(handlers[0].position, &[(BUILD_LIST, 0), (COPY, 2)]);
-        self.within(position, Nesting::GroupHandlers, |this| handlers.iter().try_for_each(|handler| this.except_star_clause(handler)))?;
+        self.within(position, Nesting::GroupHandlers, |this| {
+            handlers.iter().try_for_each(|handler| this.except_star_clause(handler))
+        })?;
         self.emit_all(NOWHERE, &[(LIST_APPEND, 1), (JUMP_NO_INTERRUPT, combine), (LABEL, combine)]);
-        self.emit_all(NOWHERE, &[(CALL_INTRINSIC_2, intrinsic2::PREP_RERAISE_STAR), (COPY, 1), (POP_JUMP_IF_NOT_NONE, reraise)]);
+        self.emit_all(
+            NOWHERE,
+            &[(CALL_INTRINSIC_2, intrinsic2::PREP_RERAISE_STAR), (COPY, 1), (POP_JUMP_IF_NOT_NONE, reraise)],
+        );
         self.emit_all(NOWHERE, &[(POP_TOP, 0), (POP_BLOCK, 0), (POP_EXCEPT, 0), (JUMP_NO_INTERRUPT, end)]);
         self.emit_all(NOWHERE, &[(LABEL, reraise), (POP_BLOCK, 0), (SWAP, 2), (POP_EXCEPT, 0), (RERAISE, 0)]);
         self.handler_failure(failure);
@@ -323,7 +384,14 @@ impl<'a> Generator<'a> {
 
     /// Emits the clean-up of the constructs being left, down to the innermost loop if `to_loop`, which it returns.
     fn unwind(&mut self, position: &mut Position, keep_top: bool, to_loop: bool) -> Result<Option<Nesting<'a>>> {
-        if self.unit.nesting.iter().rev().take_while(|nesting| !(to_loop && matches!(nesting, Nesting::Loop { .. }))).any(|nesting| matches!(nesting, Nesting::GroupHandlers)) {
+        if self
+            .unit
+            .nesting
+            .iter()
+            .rev()
+            .take_while(|nesting| !(to_loop && matches!(nesting, Nesting::Loop { .. })))
+            .any(|nesting| matches!(nesting, Nesting::GroupHandlers))
+        {
             return fail(*position, "'break', 'continue' and 'return' cannot appear in an except* block");
         }
         let saved = self.unit.nesting.clone();

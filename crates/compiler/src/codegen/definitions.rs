@@ -59,7 +59,8 @@ impl<'a> Generator<'a> {
         routine.posonlyargcount = args.posonlyargs.len() as u32;
         routine.argcount = routine.posonlyargcount + args.args.len() as u32;
         routine.kwonlyargcount = args.kwonlyargs.len() as u32;
-        routine.flags = args.vararg.as_ref().map_or(0, |_| flags::VARARGS) | args.kwarg.as_ref().map_or(0, |_| flags::VARKEYWORDS);
+        routine.flags =
+            args.vararg.as_ref().map_or(0, |_| flags::VARARGS) | args.kwarg.as_ref().map_or(0, |_| flags::VARKEYWORDS);
     }
 
     fn decorate_and_bind(&mut self, position: Position, decorators: &[Expr], name: &Name) {
@@ -111,7 +112,11 @@ impl<'a> Generator<'a> {
             self.unit.nesting.push(Nesting::GeneratorBody);
         }
         self.statements(&body[usize::from(docstring.is_some())..])?;
-        if suspends { self.guard_stop_iteration() } else { self.return_none() }
+        if suspends {
+            self.guard_stop_iteration()
+        } else {
+            self.return_none()
+        }
         let code = self.leave();
         self.make_function(position, code, defaults | annotate);
 
@@ -140,7 +145,8 @@ impl<'a> Generator<'a> {
         let StmtKind::ClassDef { name, bases, keywords, body, decorator_list, type_params } = &statement.kind else {
             unreachable!("called for class definitions")
         };
-        let (position, line, is_generic) = (statement.position, first_line(statement, decorator_list), !type_params.is_empty());
+        let (position, line, is_generic) =
+            (statement.position, first_line(statement, decorator_list), !type_params.is_empty());
         self.expressions(decorator_list)?;
         if is_generic {
             self.enter_generic(statement, name, line);
@@ -206,7 +212,13 @@ impl<'a> Generator<'a> {
         Ok(())
     }
 
-    pub(super) fn type_alias(&mut self, statement: &'a Stmt, target: &Expr, params: &'a [TypeParam], value: &'a Expr) -> Result<()> {
+    pub(super) fn type_alias(
+        &mut self,
+        statement: &'a Stmt,
+        target: &Expr,
+        params: &'a [TypeParam],
+        value: &'a Expr,
+    ) -> Result<()> {
         let (position, name) = (statement.position, target.as_name().cloned().unwrap_or_default());
         if !params.is_empty() {
             self.enter_generic(statement, &name, position.line);
@@ -226,7 +238,11 @@ impl<'a> Generator<'a> {
     }
 
     fn enter_generic(&mut self, definition: &'a Stmt, name: &Name, line: i32) {
-        self.enter(self.table.block_of(definition, Role::TypeParameters), format!("<generic parameters of {name}>").into(), line);
+        self.enter(
+            self.table.block_of(definition, Role::TypeParameters),
+            format!("<generic parameters of {name}>").into(),
+            line,
+        );
     }
 
     /// Calls the function that holds the type parameters, passing it `passed` values from the stack.
@@ -245,7 +261,9 @@ impl<'a> Generator<'a> {
         let mut seen_default = false;
         for param @ &TypeParam { position, .. } in params {
             let (name, default) = param.name_and_default();
-            let lazy = |this: &mut Self, value: &'a Expr| this.lazy_value(this.table.block_of(value, Role::TypeVariable), name, value, value.position);
+            let lazy = |this: &mut Self, value: &'a Expr| {
+                this.lazy_value(this.table.block_of(value, Role::TypeVariable), name, value, value.position)
+            };
             self.constant(position, name.into());
             let (op, intrinsic) = match &param.kind {
                 TypeParamKind::TypeVar { bound: Some(bound), .. } => {

@@ -30,7 +30,9 @@ pub(super) enum Display {
 }
 
 fn constant_slice(bounds: [&Option<Box<Expr>>; 3]) -> Option<Constant> {
-    let bounds = bounds.into_iter().map(|bound| bound.as_ref().map_or(Some(Constant::None), |bound| bound.as_constant().cloned()));
+    let bounds = bounds
+        .into_iter()
+        .map(|bound| bound.as_ref().map_or(Some(Constant::None), |bound| bound.as_constant().cloned()));
     bounds.collect::<Option<_>>().map(Constant::Slice)
 }
 
@@ -100,14 +102,22 @@ impl<'a> Generator<'a> {
                 if *ctx == Context::Store {
                     self.unpack(position, &elts.iter().map(Expr::is_starred).collect::<Vec<_>>(), "assignment")?;
                 }
-                elts.iter().try_for_each(|target| self.expression(target.as_starred().filter(|_| *ctx == Context::Store).unwrap_or(target)))?;
+                elts.iter().try_for_each(|target| {
+                    self.expression(target.as_starred().filter(|_| *ctx == Context::Store).unwrap_or(target))
+                })?;
             }
-            ListComp { .. } | SetComp { .. } | DictComp { .. } | GeneratorExp { .. } => self.comprehension(expression)?,
+            ListComp { .. } | SetComp { .. } | DictComp { .. } | GeneratorExp { .. } => {
+                self.comprehension(expression)?
+            }
             Await { value } => self.expression(value).map(|()| self.await_top(position, 0))?,
             Yield { .. } if !self.unit.block.is_function_like() => return fail(position, "'yield' outside function"),
             Yield { value } => self.or_none(position, value).map(|()| self.yield_top(position))?,
-            YieldFrom { .. } if !self.unit.block.is_function_like() => return fail(position, "'yield from' outside function"),
-            YieldFrom { .. } if self.unit.block.is_coroutine => return fail(position, "'yield from' inside async function"),
+            YieldFrom { .. } if !self.unit.block.is_function_like() => {
+                return fail(position, "'yield from' outside function");
+            }
+            YieldFrom { .. } if self.unit.block.is_coroutine => {
+                return fail(position, "'yield from' inside async function");
+            }
             YieldFrom { value } => {
                 self.expression(value)?;
                 self.emit(position, GET_YIELD_FROM_ITER, 0);
@@ -115,7 +125,13 @@ impl<'a> Generator<'a> {
             }
             Compare { left, ops, comparators } => {
                 let [failed, end] = self.labels();
-                self.comparisons(position, left, ops, comparators, &[(COPY, 1), (TO_BOOL, 0), (POP_JUMP_IF_FALSE, failed), (POP_TOP, 0)])?;
+                self.comparisons(
+                    position,
+                    left,
+                    ops,
+                    comparators,
+                    &[(COPY, 1), (TO_BOOL, 0), (POP_JUMP_IF_FALSE, failed), (POP_TOP, 0)],
+                )?;
                 if ops.len() > 1 {
                     self.emit_all(NOWHERE, &[(JUMP_NO_INTERRUPT, end), (LABEL, failed)]);
                     self.emit_all(position, &[(SWAP, 2), (POP_TOP, 0), (LABEL, end)]);
@@ -134,7 +150,11 @@ impl<'a> Generator<'a> {
                 self.expression(value)?;
                 self.constant(position, str.clone());
                 format_spec.iter().try_for_each(|spec| self.expression(spec))?;
-                self.emit(position, BUILD_INTERPOLATION, conversion_operand(*conversion)? << 2 | 2 | u32::from(format_spec.is_some()));
+                self.emit(
+                    position,
+                    BUILD_INTERPOLATION,
+                    conversion_operand(*conversion)? << 2 | 2 | u32::from(format_spec.is_some()),
+                );
             }
             JoinedStr { values } => self.joined_string(position, values)?,
             TemplateStr { values } => self.template(position, values)?,
@@ -146,14 +166,18 @@ impl<'a> Generator<'a> {
                 self.expression(value)?;
                 match ctx {
                     Context::Del => self.expression(slice).map(|()| self.emit(position, DELETE_SUBSCR, 0))?,
-                    Context::Store => self.index(slice).map(|bounds| self.emit(position, if bounds { STORE_SLICE } else { STORE_SUBSCR }, 0))?,
+                    Context::Store => self
+                        .index(slice)
+                        .map(|bounds| self.emit(position, if bounds { STORE_SLICE } else { STORE_SUBSCR }, 0))?,
                     Context::Load => match self.index(slice)? {
                         true => self.emit(position, BINARY_SLICE, 0),
                         false => self.emit(position, BINARY_OP, binary::SUBSCR),
                     },
                 }
             }
-            Starred { ctx: Context::Store, .. } => return fail(position, "starred assignment target must be in a list or tuple"),
+            Starred { ctx: Context::Store, .. } => {
+                return fail(position, "starred assignment target must be in a list or tuple");
+            }
             Starred { .. } => return fail(position, "can't use starred expression here"),
             Slice { lower, upper, step } => match constant_slice([lower, upper, step]) {
                 Some(slice) => self.constant(position, slice),
@@ -205,7 +229,11 @@ impl<'a> Generator<'a> {
             class.static_attributes.insert(name.clone());
         }
         self.expression(owner)?;
-        self.named(calls::at_attribute(whole.position, whole), if context == Context::Store { STORE_ATTR } else { DELETE_ATTR }, name);
+        self.named(
+            calls::at_attribute(whole.position, whole),
+            if context == Context::Store { STORE_ATTR } else { DELETE_ATTR },
+            name,
+        );
         Ok(())
     }
 
@@ -228,8 +256,19 @@ impl<'a> Generator<'a> {
     }
 
     /// Builds a collection of `pushed` values on the stack, then `items`, then the variable `last`.
-    pub(super) fn display(&mut self, position: Position, kind: Display, pushed: u32, items: &'a [Expr], last: Option<&str>) -> Result<()> {
-        let (build, add, extend) = if kind == Display::Set { (BUILD_SET, SET_ADD, SET_UPDATE) } else { (BUILD_LIST, LIST_APPEND, LIST_EXTEND) };
+    pub(super) fn display(
+        &mut self,
+        position: Position,
+        kind: Display,
+        pushed: u32,
+        items: &'a [Expr],
+        last: Option<&str>,
+    ) -> Result<()> {
+        let (build, add, extend) = if kind == Display::Set {
+            (BUILD_SET, SET_ADD, SET_UPDATE)
+        } else {
+            (BUILD_LIST, LIST_APPEND, LIST_EXTEND)
+        };
         let total = pushed as usize + items.len() + last.iter().len();
         let first_star = items.iter().position(Expr::is_starred);
         let Some(direct) = (if total > MAX_OPERANDS { Some(0) } else { first_star }) else {
@@ -265,7 +304,9 @@ impl<'a> Generator<'a> {
                 }
                 self.expression(mapping)?;
             } else {
-                self.build_map(position, position, run, |this, (key, value)| key.iter().chain([*value]).try_for_each(|part| this.expression(part)))?;
+                self.build_map(position, position, run, |this, (key, value)| {
+                    key.iter().chain([*value]).try_for_each(|part| this.expression(part))
+                })?;
             }
             if std::mem::replace(&mut is_started, true) {
                 self.emit(position, DICT_UPDATE, 1);
@@ -278,7 +319,13 @@ impl<'a> Generator<'a> {
     }
 
     /// Builds a dictionary of the pairs that `push` pushes. One that is too long gets the position `stepwise`.
-    pub(super) fn build_map<'e, T>(&mut self, position: Position, stepwise: Position, entries: &'e [T], push: impl Fn(&mut Self, &'e T) -> Result<()>) -> Result<()> {
+    pub(super) fn build_map<'e, T>(
+        &mut self,
+        position: Position,
+        stepwise: Position,
+        entries: &'e [T],
+        push: impl Fn(&mut Self, &'e T) -> Result<()>,
+    ) -> Result<()> {
         if entries.len() * 2 <= MAX_OPERANDS {
             entries.iter().try_for_each(|entry| push(self, entry))?;
             self.emit(position, BUILD_MAP, entries.len() as u32);
@@ -341,7 +388,14 @@ impl<'a> Generator<'a> {
     }
 
     /// A chain of comparisons. Each but the last keeps its right operand below its result, and is followed by `check`.
-    fn comparisons(&mut self, position: Position, left: &'a Expr, ops: &[CompareOperator], rights: &'a [Expr], check: &[(u8, u32)]) -> Result<()> {
+    fn comparisons(
+        &mut self,
+        position: Position,
+        left: &'a Expr,
+        ops: &[CompareOperator],
+        rights: &'a [Expr],
+        check: &[(u8, u32)],
+    ) -> Result<()> {
         self.lint_identity(position, left, ops, rights);
         self.expression(left)?;
         for (index, (&op, right)) in ops.iter().zip(rights).enumerate() {
@@ -357,7 +411,13 @@ impl<'a> Generator<'a> {
         Ok(())
     }
 
-    fn choose(&mut self, test: &'a Expr, body: &'a Expr, orelse: &'a Expr, branch: impl Fn(&mut Self, &'a Expr) -> Result<()>) -> Result<()> {
+    fn choose(
+        &mut self,
+        test: &'a Expr,
+        body: &'a Expr,
+        orelse: &'a Expr,
+        branch: impl Fn(&mut Self, &'a Expr) -> Result<()>,
+    ) -> Result<()> {
         let [otherwise, end] = self.labels();
         self.jump_if(test, false, otherwise)?;
         branch(self, body)?;
@@ -374,10 +434,14 @@ impl<'a> Generator<'a> {
             ExprKind::BoolOp { op, values } => {
                 let ([end], decisive) = (self.labels(), *op == BoolOperator::Or);
                 let (last, others) = values.split_last().expect("a boolean operation has operands");
-                others.iter().try_for_each(|value| self.jump_if(value, decisive, if decisive == wanted { target } else { end }))?;
+                others.iter().try_for_each(|value| {
+                    self.jump_if(value, decisive, if decisive == wanted { target } else { end })
+                })?;
                 self.jump_if(last, wanted, target).map(|()| self.place(end))
             }
-            ExprKind::IfExp { test, body, orelse } => self.choose(test, body, orelse, |this, branch| this.jump_if(branch, wanted, target)),
+            ExprKind::IfExp { test, body, orelse } => {
+                self.choose(test, body, orelse, |this, branch| this.jump_if(branch, wanted, target))
+            }
             ExprKind::Compare { left, ops, comparators } if ops.len() > 1 => {
                 let [failed, end] = self.labels();
                 self.comparisons(position, left, ops, comparators, &[(TO_BOOL, 0), (POP_JUMP_IF_FALSE, failed)])?;

@@ -46,8 +46,11 @@ impl Generator<'_> {
                 CompareOperator::IsNot => ("is not", "!="),
                 _ => continue,
             };
-            if let Some(literal) = [left, right].into_iter().find(|operand| has_no_fixed_identity(operand)).and_then(evident_type) {
-                return self.warn(position, format!("\"{written}\" with '{literal}' literal. Did you mean \"{meant}\"?"));
+            if let Some(literal) =
+                [left, right].into_iter().find(|operand| has_no_fixed_identity(operand)).and_then(evident_type)
+            {
+                return self
+                    .warn(position, format!("\"{written}\" with '{literal}' literal. Did you mean \"{meant}\"?"));
             }
         }
     }
@@ -60,8 +63,11 @@ impl Generator<'_> {
 
     pub(super) fn lint_subscript(&mut self, container: &Expr, index: &Expr) {
         let message = match (evident_type(container), evident_type(index)) {
-            (None | Some("dict"), _) | (Some("str" | "bytes" | "tuple" | "list"), None | Some("int" | "bool" | "slice")) => return,
-            (Some(name @ ("str" | "bytes" | "tuple" | "list")), Some(index)) => format!("{name} indices must be integers or slices, not {index}"),
+            (None | Some("dict"), _)
+            | (Some("str" | "bytes" | "tuple" | "list"), None | Some("int" | "bool" | "slice")) => return,
+            (Some(name @ ("str" | "bytes" | "tuple" | "list")), Some(index)) => {
+                format!("{name} indices must be integers or slices, not {index}")
+            }
             (Some(name), _) => format!("'{name}' object is not subscriptable"),
         };
         self.warn(container.position, format!("{message}; {HINT}"));

@@ -30,7 +30,8 @@ const MAX_OPERANDS: usize = flow::MAX_OPERANDS;
 pub fn generate(tree: &Mod, table: &SymbolTable, options: &Options, warnings: &mut Vec<Warning>) -> Result<Code> {
     let unit = Unit::new(&table.blocks[0], "<module>".into(), 1, None);
     let is_interactive = matches!(tree, Mod::Interactive { .. });
-    let mut generator = Generator { table, options, warnings, is_interactive, is_repeating: false, unit, outer: Vec::new() };
+    let mut generator =
+        Generator { table, options, warnings, is_interactive, is_repeating: false, unit, outer: Vec::new() };
     generator.emit(Position { line: 0, end_line: 1, column: 0, end_column: 0 }, RESUME, 0);
     match tree {
         Mod::Module { body, .. } | Mod::Interactive { body } => generator.module(body)?,
@@ -99,7 +100,10 @@ impl<'a> Unit<'a> {
         let Unit { block, mut routine, .. } = self;
         let when = |condition: bool, flag: u32| if condition { flag } else { 0 };
         routine.flags |= options.flags & flags::FUTURE_MASK
-            | when(block.is_function_like(), flags::OPTIMIZED | flags::NEWLOCALS | when(block.is_nested, flags::NESTED))
+            | when(
+                block.is_function_like(),
+                flags::OPTIMIZED | flags::NEWLOCALS | when(block.is_nested, flags::NESTED),
+            )
             | when(block.is_method, flags::METHOD)
             | match (block.is_generator && block.is_function_like(), block.is_coroutine) {
                 (true, true) => flags::ASYNC_GENERATOR,
@@ -188,7 +192,9 @@ impl<'a> Generator<'a> {
         match parent.block.kind {
             _ if is_global => name.clone(),
             BlockKind::Module => name.clone(),
-            BlockKind::Function if parent.block.comprehension.is_none() => format!("{}.<locals>.{name}", parent.routine.qualname).into(),
+            BlockKind::Function if parent.block.comprehension.is_none() => {
+                format!("{}.<locals>.{name}", parent.routine.qualname).into()
+            }
             _ => format!("{}.{name}", parent.routine.qualname).into(),
         }
     }

@@ -73,7 +73,11 @@ impl Generator<'_> {
                 let is_global = scope == Scope::GlobalExplicit
                     || scope == Scope::GlobalImplicit && block.is_function_like()
                     || context == Context::Load && in_class && is_inlined;
-                let op = pick(if is_global { [LOAD_GLOBAL, STORE_GLOBAL, DELETE_GLOBAL] } else { [LOAD_NAME, STORE_NAME, DELETE_NAME] });
+                let op = pick(if is_global {
+                    [LOAD_GLOBAL, STORE_GLOBAL, DELETE_GLOBAL]
+                } else {
+                    [LOAD_NAME, STORE_NAME, DELETE_NAME]
+                });
                 let index = self.unit.routine.names.insert_full(mangled).0 as u32;
                 self.emit(position, op, if op == LOAD_GLOBAL { index << 1 } else { index });
             }

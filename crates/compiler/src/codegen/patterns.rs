@@ -38,7 +38,10 @@ impl<'a> Generator<'a> {
             if keeps_subject {
                 self.emit(position, COPY, 1);
             }
-            let mut state = Matching { may_be_irrefutable: case.guard.is_some() || index + 1 == cases.len(), ..Matching::default() };
+            let mut state = Matching {
+                may_be_irrefutable: case.guard.is_some() || index + 1 == cases.len(),
+                ..Matching::default()
+            };
             self.pattern(&case.pattern, &mut state)?;
             state.captures.iter().for_each(|name| self.variable(position, name, Context::Store));
             if let Some(guard) = &case.guard {
@@ -85,7 +88,9 @@ impl<'a> Generator<'a> {
     fn capture(&mut self, position: Position, name: Option<&Name>, state: &mut Matching) -> Result<()> {
         match name {
             None => self.emit(position, POP_TOP, 0),
-            Some(name) if state.captures.contains(name) => return fail(position, format!("multiple assignments to name '{name}' in pattern")),
+            Some(name) if state.captures.contains(name) => {
+                return fail(position, format!("multiple assignments to name '{name}' in pattern"));
+            }
             Some(name) => {
                 state.captures.push(name.clone());
                 self.sink(position, (state.working + state.captures.len()) as u32);
@@ -124,9 +129,13 @@ impl<'a> Generator<'a> {
                 Some(name) => fail(position, format!("name capture '{name}' makes remaining patterns unreachable")),
                 None => fail(position, "wildcard makes remaining patterns unreachable"),
             },
-            PatternKind::MatchAs { name, .. } | PatternKind::MatchStar { name } => self.capture(position, name.as_ref(), state),
+            PatternKind::MatchAs { name, .. } | PatternKind::MatchStar { name } => {
+                self.capture(position, name.as_ref(), state)
+            }
             PatternKind::MatchSequence { patterns } => self.sequence_pattern(position, patterns, state),
-            PatternKind::MatchMapping { keys, patterns, rest } => self.mapping_pattern(position, keys, patterns, rest.as_ref(), state),
+            PatternKind::MatchMapping { keys, patterns, rest } => {
+                self.mapping_pattern(position, keys, patterns, rest.as_ref(), state)
+            }
             PatternKind::MatchClass { cls, patterns, kwd_attrs, kwd_patterns } => {
                 let mut seen = FxHashSet::default();
                 if let Some((name, repeat)) = kwd_attrs.iter().zip(kwd_patterns).find(|(name, _)| !seen.insert(*name)) {
@@ -213,7 +222,14 @@ impl<'a> Generator<'a> {
         self.capture(position, None, state)
     }
 
-    fn mapping_pattern(&mut self, position: Position, keys: &'a [Expr], patterns: &'a [Pattern], rest: Option<&Name>, state: &mut Matching) -> Result<()> {
+    fn mapping_pattern(
+        &mut self,
+        position: Position,
+        keys: &'a [Expr],
+        patterns: &'a [Pattern],
+        rest: Option<&Name>,
+        state: &mut Matching,
+    ) -> Result<()> {
         state.working += 1;
         self.emit(position, MATCH_MAPPING, 0);
         self.fail_by(position, POP_JUMP_IF_FALSE, state);
@@ -225,8 +241,16 @@ impl<'a> Generator<'a> {
         }
         for (index, key) in keys.iter().enumerate() {
             match &key.kind {
-                ExprKind::Constant { value, .. } if keys[..index].iter().filter_map(Expr::as_constant).any(|earlier| fold::equal(earlier, value)) => {
-                    return fail(position, format!("mapping pattern checks duplicate key ({})", crate::unparse::repr(value)));
+                ExprKind::Constant { value, .. }
+                    if keys[..index]
+                        .iter()
+                        .filter_map(Expr::as_constant)
+                        .any(|earlier| fold::equal(earlier, value)) =>
+                {
+                    return fail(
+                        position,
+                        format!("mapping pattern checks duplicate key ({})", crate::unparse::repr(value)),
+                    );
                 }
                 ExprKind::Constant { .. } | ExprKind::Attribute { .. } => self.expression(key)?,
                 _ => return fail(position, "mapping pattern keys may only match literals and attribute lookups"),
@@ -240,7 +264,9 @@ impl<'a> Generator<'a> {
         state.working -= 2;
         if rest.is_some() {
             self.emit_all(position, &[(BUILD_MAP, 0), (SWAP, 3), (DICT_UPDATE, 2), (UNPACK_SEQUENCE, count)]);
-            (1..=count).rev().for_each(|left| self.emit_all(position, &[(COPY, left + 1), (SWAP, 2), (DELETE_SUBSCR, 0)]));
+            (1..=count)
+                .rev()
+                .for_each(|left| self.emit_all(position, &[(COPY, left + 1), (SWAP, 2), (DELETE_SUBSCR, 0)]));
         } else {
             self.emit(position, POP_TOP, 0);
         }
@@ -252,7 +278,10 @@ impl<'a> Generator<'a> {
         let mut order: Option<Vec<Name>> = None;
         for (index, alternative) in alternatives.iter().enumerate() {
             let at = alternative.position;
-            let mut inner = Matching { may_be_irrefutable: state.may_be_irrefutable && index + 1 == alternatives.len(), ..Matching::default() };
+            let mut inner = Matching {
+                may_be_irrefutable: state.may_be_irrefutable && index + 1 == alternatives.len(),
+                ..Matching::default()
+            };
             self.emit(at, COPY, 1);
             self.pattern(alternative, &mut inner)?;
             let order = order.get_or_insert_with(|| inner.captures.clone());

@@ -27,7 +27,9 @@ impl<'a> Generator<'a> {
                 }
             }
             AugAssign { target, op, value } => self.augmented_assignment(position, target, *op, value)?,
-            AnnAssign { target, annotation, value, simple } => self.annotated_assignment(position, target, annotation, value.as_deref(), *simple != 0)?,
+            AnnAssign { target, annotation, value, simple } => {
+                self.annotated_assignment(position, target, annotation, value.as_deref(), *simple != 0)?
+            }
             Raise { exc, cause } => {
                 let operands = || exc.iter().chain(cause.iter().filter(|_| exc.is_some()));
                 operands().try_for_each(|operand| self.expression(operand))?;
@@ -35,14 +37,18 @@ impl<'a> Generator<'a> {
             }
             Assert { test, msg } => self.assertion(position, test, msg.as_deref())?,
             Import { names } => names.iter().for_each(|alias| self.import(position, alias)),
-            ImportFrom { module, names, level } => self.import_from(position, &module.clone().unwrap_or_default(), names, level.unwrap_or(0)),
+            ImportFrom { module, names, level } => {
+                self.import_from(position, &module.clone().unwrap_or_default(), names, level.unwrap_or(0))
+            }
             Global { .. } | Nonlocal { .. } => {}
             Expr { value } if self.is_interactive && self.outer.is_empty() => {
                 self.expression(value)?;
                 self.emit(position, CALL_INTRINSIC_1, intrinsic1::PRINT);
                 self.emit(NOWHERE, POP_TOP, 0);
             }
-            Expr { value } if value.as_constant().is_none() => self.expression(value).map(|()| self.emit(NOWHERE, POP_TOP, 0))?,
+            Expr { value } if value.as_constant().is_none() => {
+                self.expression(value).map(|()| self.emit(NOWHERE, POP_TOP, 0))?
+            }
             Expr { .. } | Pass {} => self.emit(position, NOP, 0),
             Break {} => self.leave_iteration(position, true)?,
             Continue {} => self.leave_iteration(position, false)?,
@@ -55,7 +61,13 @@ impl<'a> Generator<'a> {
         Ok(())
     }
 
-    fn augmented_assignment(&mut self, position: Position, target: &'a Expr, op: Operator, operand: &'a Expr) -> Result<()> {
+    fn augmented_assignment(
+        &mut self,
+        position: Position,
+        target: &'a Expr,
+        op: Operator,
+        operand: &'a Expr,
+    ) -> Result<()> {
         let operate = |this: &mut Self| {
             this.expression(operand).map(|()| this.emit(position, BINARY_OP, binary_operand(op) + binary::INPLACE_ADD))
         };

@@ -49,7 +49,9 @@ impl Graph {
             if counts[id] == 1 {
                 let block = &self.blocks[id];
                 pending.extend(block.fallthrough());
-                pending.extend(block.code.iter().filter(|instruction| instruction.has_target()).map(|jump| jump.arg as usize));
+                pending.extend(
+                    block.code.iter().filter(|instruction| instruction.has_target()).map(|jump| jump.arg as usize),
+                );
             }
         }
         for (block, count) in self.blocks.iter_mut().zip(counts) {
@@ -81,7 +83,9 @@ impl Graph {
                     let local = bit(instruction.arg as usize);
                     match instruction.op {
                         DELETE_FAST | LOAD_FAST_AND_CLEAR | STORE_FAST_MAYBE_NULL => unbound |= local,
-                        LOAD_FAST if unbound & local != 0 => (instruction.op, unbound) = (LOAD_FAST_CHECK, unbound & !local),
+                        LOAD_FAST if unbound & local != 0 => {
+                            (instruction.op, unbound) = (LOAD_FAST_CHECK, unbound & !local)
+                        }
                         STORE_FAST | LOAD_FAST_CHECK => unbound &= !local,
                         _ => {}
                     }

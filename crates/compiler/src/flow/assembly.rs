@@ -16,7 +16,9 @@ pub(super) fn finish(mut graph: Graph, routine: Routine) -> Code {
             SETUP_FINALLY..=SETUP_WITH => instruction.set(NOP, 0),
             STORE_FAST_MAYBE_NULL => instruction.op = STORE_FAST,
             LOAD_CLOSURE => instruction.set(LOAD_FAST, cell_slots[instruction.arg as usize]),
-            MAKE_CELL | LOAD_DEREF | STORE_DEREF | DELETE_DEREF | LOAD_FROM_DICT_OR_DEREF => instruction.arg = cell_slots[instruction.arg as usize],
+            MAKE_CELL | LOAD_DEREF | STORE_DEREF | DELETE_DEREF | LOAD_FROM_DICT_OR_DEREF => {
+                instruction.arg = cell_slots[instruction.arg as usize]
+            }
             LOAD_CONST => is_used[instruction.arg as usize] = true,
             _ => {}
         }
@@ -27,7 +29,10 @@ pub(super) fn finish(mut graph: Graph, routine: Routine) -> Code {
         renumbered.push(consts.len() as u32);
         consts.extend((is_used[index] || index == 0).then(|| value.clone()));
     }
-    graph.instructions().filter(|instruction| instruction.op == LOAD_CONST).for_each(|load| load.arg = renumbered[load.arg as usize]);
+    graph
+        .instructions()
+        .filter(|instruction| instruction.op == LOAD_CONST)
+        .for_each(|load| load.arg = renumbered[load.arg as usize]);
     graph.blocks[0].code.splice(..0, prologue(&routine, &cell_slots));
     graph.remove_idle_instructions();
     graph.orient_jumps();
@@ -39,7 +44,8 @@ pub(super) fn finish(mut graph: Graph, routine: Routine) -> Code {
         let end = start + run.iter().map(|instruction| size(instruction) * 2).sum::<usize>();
         if let Some(handler) = run[0].handler.map(|handler| handler as usize) {
             let lasti = graph.blocks[handler].wants_offset;
-            let depth = depths[handler].expect("a region in use has a reachable handler") as usize - 1 - usize::from(lasti);
+            let depth =
+                depths[handler].expect("a region in use has a reachable handler") as usize - 1 - usize::from(lasti);
             Handler { start, end, target: offsets[handler] * 2, depth, lasti }.encode(&mut exceptiontable);
         }
         start = end;
@@ -131,7 +137,8 @@ fn resolve_jumps(graph: &Graph) -> (Vec<Instruction>, Vec<usize>) {
     let (mut jumps, mut next_position) = (Vec::new(), Position::NONE);
     for (index, instruction) in code.iter_mut().enumerate().rev() {
         if instruction.position == AS_NEXT {
-            instruction.position = if instruction.is_jump() || instruction.exits() { Position::NONE } else { next_position };
+            instruction.position =
+                if instruction.is_jump() || instruction.exits() { Position::NONE } else { next_position };
         }
         next_position = instruction.position;
         if instruction.is_jump() {

@@ -20,7 +20,8 @@ impl Graph {
         let Some(&jump) = self.blocks[id].code.last().filter(|last| last.is_unconditional_jump()) else { return false };
         let target = &self.blocks[jump.arg as usize];
         let is_small_exit = target.code.len() <= MAX_COPIED_EXIT && target.code.last().is_some_and(Instruction::exits);
-        let is_artificial = !target.falls_through() && target.has_no_lines() && target.jump_target() != Some(jump.arg as usize);
+        let is_artificial =
+            !target.falls_through() && target.has_no_lines() && target.jump_target() != Some(jump.arg as usize);
         if !is_small_exit && !is_artificial {
             return false;
         }
@@ -107,7 +108,9 @@ impl Graph {
             }
             cold.push(id);
             if let Some(next) = self.blocks[id].fallthrough().filter(|&next| is_cold[next] == Some(false)) {
-                cold.push(self.insert_after(id, vec![Instruction::new(JUMP_NO_INTERRUPT, next as Label, Position::NONE)]));
+                cold.push(
+                    self.insert_after(id, vec![Instruction::new(JUMP_NO_INTERRUPT, next as Label, Position::NONE)]),
+                );
             }
         }
         let mut next = None;
@@ -121,7 +124,11 @@ impl Graph {
         for code in self.blocks.iter_mut().map(|block| &mut block.code) {
             if let Some(branch) = code.pop_if(|last| matches!(last.op, JUMP_IF_FALSE | JUMP_IF_TRUE)) {
                 let op = if branch.op == JUMP_IF_FALSE { POP_JUMP_IF_FALSE } else { POP_JUMP_IF_TRUE };
-                code.extend([(COPY, 1), (TO_BOOL, 0), (op, branch.arg)].map(|(op, arg)| Instruction { op, arg, ..branch }));
+                code.extend([(COPY, 1), (TO_BOOL, 0), (op, branch.arg)].map(|(op, arg)| Instruction {
+                    op,
+                    arg,
+                    ..branch
+                }));
             }
         }
     }
@@ -141,7 +148,10 @@ impl Graph {
                 (POP_JUMP_IF_FALSE..=POP_JUMP_IF_TRUE, false) => code.push(not_taken),
                 (op @ POP_JUMP_IF_FALSE..=POP_JUMP_IF_TRUE, true) => {
                     // The four branches are numbered so that opposites lie at equal distances from the ends.
-                    jump.set(POP_JUMP_IF_TRUE - (op - POP_JUMP_IF_FALSE), next.expect("a branch falls through") as Label);
+                    jump.set(
+                        POP_JUMP_IF_TRUE - (op - POP_JUMP_IF_FALSE),
+                        next.expect("a branch falls through") as Label,
+                    );
                     code.extend([not_taken, Instruction { op: JUMP_BACKWARD, ..original }]);
                 }
                 _ => {}

@@ -15,7 +15,9 @@ impl Graph {
             }
             for successor in [self.blocks[id].fallthrough(), self.blocks[id].jump_target()].into_iter().flatten() {
                 let successor = &mut self.blocks[successor];
-                if let Some(first) = successor.code.first_mut().filter(|first| successor.predecessors == 1 && first.has_no_line()) {
+                if let Some(first) =
+                    successor.code.first_mut().filter(|first| successor.predecessors == 1 && first.has_no_line())
+                {
                     first.position = position;
                 }
             }
@@ -24,7 +26,9 @@ impl Graph {
 
     /// An implicit return or loop jump reports the line that led to it, so each way there gets its own copy.
     fn unshare_artificial_exits(&mut self) {
-        let is_artificial_exit = |block: &Block| block.code.last().is_some_and(|last| last.exits() || last.op == JUMP) && block.has_no_lines();
+        let is_artificial_exit = |block: &Block| {
+            block.code.last().is_some_and(|last| last.exits() || last.op == JUMP) && block.has_no_lines()
+        };
         let mut current = Some(0);
         while let Some(id) = current {
             if let Some(target) = self.first_filled(self.blocks[id].jump_target())

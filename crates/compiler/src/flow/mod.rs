@@ -109,7 +109,9 @@ pub struct Routine {
 
 impl Routine {
     fn parameter_count(&self) -> usize {
-        (self.argcount + self.kwonlyargcount + (self.flags & (crate::flags::VARARGS | crate::flags::VARKEYWORDS)).count_ones()) as usize
+        (self.argcount
+            + self.kwonlyargcount
+            + (self.flags & (crate::flags::VARARGS | crate::flags::VARKEYWORDS)).count_ones()) as usize
     }
 }
 

@@ -88,7 +88,7 @@ impl Window<'_> {
                 }
                 let is_taken = value.is_true() == matches!(op, POP_JUMP_IF_TRUE | JUMP_IF_TRUE);
                 let branch = &mut self.code[index + 1];
- if is_taken { branch.op = JUMP } else { branch.set(NOP, 0) }
+                if is_taken { branch.op = JUMP } else { branch.set(NOP, 0) }
             }
             IS_OP if value == Constant::None => {
                 let branch = index + 2 + usize::from(self.op(index + 2) == TO_BOOL);
@@ -115,8 +115,12 @@ impl Window<'_> {
         let (gone, same) = ((NOP, 0), (second.op, second.arg));
         let (new_first, new_second) = match (first.op, second.op) {
             (BUILD_TUPLE, UNPACK_SEQUENCE) if first.arg == second.arg && first.arg == 1 => (gone, gone),
-            (BUILD_TUPLE, UNPACK_SEQUENCE) if first.arg == second.arg && matches!(first.arg, 2 | 3) => (gone, (SWAP, first.arg)),
-            (STORE_FAST, STORE_FAST) if first.arg == second.arg && first.position.line == second.position.line => ((POP_TOP, 0), same),
+            (BUILD_TUPLE, UNPACK_SEQUENCE) if first.arg == second.arg && matches!(first.arg, 2 | 3) => {
+                (gone, (SWAP, first.arg))
+            }
+            (STORE_FAST, STORE_FAST) if first.arg == second.arg && first.position.line == second.position.line => {
+                ((POP_TOP, 0), same)
+            }
             (LOAD_GLOBAL, PUSH_NULL) => ((LOAD_GLOBAL, first.arg | 1), gone),
             (COMPARE_OP, TO_BOOL) => (gone, (COMPARE_OP, first.arg | AS_BOOL)),
             (IS_OP | CONTAINS_OP | TO_BOOL | UNARY_NOT, TO_BOOL) => (gone, (first.op, first.arg)),
@@ -169,7 +173,8 @@ impl Window<'_> {
 
     fn fold(&mut self, index: usize) -> Option<()> {
         let Instruction { op, arg, .. } = self.code[index];
-        let unary = |op| self.operands(index, 1).and_then(|(start, values)| Some((start, fold::unary(op, &values[0])?)));
+        let unary =
+            |op| self.operands(index, 1).and_then(|(start, values)| Some((start, fold::unary(op, &values[0])?)));
         let tuple = |(start, values): (usize, Vec<Constant>)| (start, Constant::Tuple(values.into()));
         let (start, value) = match (op, arg) {
             (UNARY_NEGATIVE, _) => unary(UnaryOperator::USub),
@@ -177,7 +182,9 @@ impl Window<'_> {
             (UNARY_NOT, _) => unary(UnaryOperator::Not),
             (CALL_INTRINSIC_1, intrinsic1::UNARY_POSITIVE) => unary(UnaryOperator::UAdd),
             (CALL_INTRINSIC_1, intrinsic1::LIST_TO_TUPLE) => self.appended(index).map(tuple),
-            (BINARY_OP, _) => self.operands(index, 2).and_then(|(start, values)| Some((start, fold::binary(arg, &values[0], &values[1])?))),
+            (BINARY_OP, _) => self
+                .operands(index, 2)
+                .and_then(|(start, values)| Some((start, fold::binary(arg, &values[0], &values[1])?))),
             (BUILD_TUPLE, _) => self.operands(index, arg as usize).map(tuple),
             (BUILD_LIST | BUILD_SET, _) => return self.fold_display(index),
             _ => None,
@@ -256,9 +263,13 @@ fn reorder_stores(code: &mut [Instruction]) -> Option<()> {
     let count = code[0].arg as usize;
     let stores: Vec<_> = (1..code.len()).filter(|&index| code[index].op != NOP).take(count).collect();
     let (first, last) = (*stores.first()?, *stores.get(count - 1)?);
-    let same_local = |a: usize, b: usize| a != b && code[a].op != POP_TOP && code[b].op != POP_TOP && code[a].arg == code[b].arg;
-    let is_unobservable = code[first..=last].iter().all(|instruction| instruction.position.line == code[first].position.line)
-        && stores.iter().all(|&store| is_movable(code[store].op) && !same_local(store, first) && !same_local(store, last));
+    let same_local =
+        |a: usize, b: usize| a != b && code[a].op != POP_TOP && code[b].op != POP_TOP && code[a].arg == code[b].arg;
+    let is_unobservable =
+        code[first..=last].iter().all(|instruction| instruction.position.line == code[first].position.line)
+            && stores
+                .iter()
+                .all(|&store| is_movable(code[store].op) && !same_local(store, first) && !same_local(store, last));
     is_unobservable.then(|| {
         code[0].set(NOP, 0);
         code.swap(first, last);

@@ -48,8 +48,8 @@ impl Lowering<'_> {
     }
 
     fn expression_kind(&mut self, expression: &ruff::Expr) -> Result<ExprKind> {
-        use ruff::Expr as From;
         use ExprKind as To;
+        use ruff::Expr as From;
         let constant = |value| To::Constant { value, kind: None };
         Ok(match expression {
             From::BoolOp(node) => To::BoolOp {
@@ -57,7 +57,9 @@ impl Lowering<'_> {
                 values: self.expressions(&node.values)?,
             },
             From::Named(node) => To::NamedExpr { target: self.boxed(&node.target)?, value: self.boxed(&node.value)? },
-            From::BinOp(node) => To::BinOp { left: self.boxed(&node.left)?, op: operator(node.op), right: self.boxed(&node.right)? },
+            From::BinOp(node) => {
+                To::BinOp { left: self.boxed(&node.left)?, op: operator(node.op), right: self.boxed(&node.right)? }
+            }
             From::UnaryOp(node) => To::UnaryOp {
                 op: same_variant!(node.op, UnaryOp => UnaryOperator: Invert Not UAdd USub),
                 operand: self.boxed(&node.operand)?,
@@ -66,18 +68,31 @@ impl Lowering<'_> {
                 args: self.parameters(node.parameters.as_deref().unwrap_or(&ruff::Parameters::default()))?,
                 body: self.boxed(&node.body)?,
             },
-            From::If(node) => To::IfExp { body: self.boxed(&node.body)?, test: self.boxed(&node.test)?, orelse: self.boxed(&node.orelse)? },
+            From::If(node) => To::IfExp {
+                body: self.boxed(&node.body)?,
+                test: self.boxed(&node.test)?,
+                orelse: self.boxed(&node.orelse)?,
+            },
             From::Dict(node) => To::Dict {
-                keys: self.each(&node.items, |this, item| item.key.as_ref().map(|key| this.expression(key)).transpose())?,
+                keys: self
+                    .each(&node.items, |this, item| item.key.as_ref().map(|key| this.expression(key)).transpose())?,
                 values: self.each(&node.items, |this, item| this.expression(&item.value))?,
             },
             From::Set(node) => To::Set { elts: self.expressions(&node.elts)? },
-            From::ListComp(node) => To::ListComp { elt: self.boxed(&node.elt)?, generators: self.generators(&node.generators)? },
-            From::SetComp(node) => To::SetComp { elt: self.boxed(&node.elt)?, generators: self.generators(&node.generators)? },
-            From::DictComp(ruff::ExprDictComp { key: Some(key), value, generators, .. }) => {
-                To::DictComp { key: self.boxed(key)?, value: self.boxed(value)?, generators: self.generators(generators)? }
+            From::ListComp(node) => {
+                To::ListComp { elt: self.boxed(&node.elt)?, generators: self.generators(&node.generators)? }
             }
-            From::Generator(node) => To::GeneratorExp { elt: self.boxed(&node.elt)?, generators: self.generators(&node.generators)? },
+            From::SetComp(node) => {
+                To::SetComp { elt: self.boxed(&node.elt)?, generators: self.generators(&node.generators)? }
+            }
+            From::DictComp(ruff::ExprDictComp { key: Some(key), value, generators, .. }) => To::DictComp {
+                key: self.boxed(key)?,
+                value: self.boxed(value)?,
+                generators: self.generators(generators)?,
+            },
+            From::Generator(node) => {
+                To::GeneratorExp { elt: self.boxed(&node.elt)?, generators: self.generators(&node.generators)? }
+            }
             From::Await(node) => To::Await { value: self.boxed(&node.value)? },
             From::Yield(node) => To::Yield { value: self.optional(&node.value)? },
             From::YieldFrom(node) => To::YieldFrom { value: self.boxed(&node.value)? },
@@ -96,21 +111,35 @@ impl Lowering<'_> {
             From::StringLiteral(node) => self.string(&node.value),
             From::BytesLiteral(node) => constant(self.bytes(&node.value)),
             From::NumberLiteral(node) => constant(match &node.value {
-                ruff::Number::Int(value) => value.as_i64().map_or_else(|| self.big_int(node.range), |value| Ok(Constant::Int(value)))?,
+                ruff::Number::Int(value) => {
+                    value.as_i64().map_or_else(|| self.big_int(node.range), |value| Ok(Constant::Int(value)))?
+                }
                 ruff::Number::Float(value) => Constant::Float(*value),
                 ruff::Number::Complex { real, imag } => Constant::Complex(*real, *imag),
             }),
             From::BooleanLiteral(node) => constant(Constant::Bool(node.value)),
             From::NoneLiteral(_) => constant(Constant::None),
             From::EllipsisLiteral(_) => constant(Constant::Ellipsis),
-            From::Attribute(node) => To::Attribute { value: self.boxed(&node.value)?, attr: self.name(&node.attr), ctx: context(node.ctx) },
-            From::Subscript(node) => To::Subscript { value: self.boxed(&node.value)?, slice: self.boxed(&node.slice)?, ctx: context(node.ctx) },
+            From::Attribute(node) => {
+                To::Attribute { value: self.boxed(&node.value)?, attr: self.name(&node.attr), ctx: context(node.ctx) }
+            }
+            From::Subscript(node) => To::Subscript {
+                value: self.boxed(&node.value)?,
+                slice: self.boxed(&node.slice)?,
+                ctx: context(node.ctx),
+            },
             From::Starred(node) => To::Starred { value: self.boxed(&node.value)?, ctx: context(node.ctx) },
             From::Name(node) => To::Name { id: self.name(&node.id), ctx: context(node.ctx) },
             From::List(node) => To::List { elts: self.expressions(&node.elts)?, ctx: context(node.ctx) },
             From::Tuple(node) => To::Tuple { elts: self.expressions(&node.elts)?, ctx: context(node.ctx) },
-            From::Slice(node) => To::Slice { lower: self.optional(&node.lower)?, upper: self.optional(&node.upper)?, step: self.optional(&node.step)? },
-            From::DictComp(_) | From::IpyEscapeCommand(_) => return Err(self.source.error(expression, "invalid syntax")),
+            From::Slice(node) => To::Slice {
+                lower: self.optional(&node.lower)?,
+                upper: self.optional(&node.upper)?,
+                step: self.optional(&node.step)?,
+            },
+            From::DictComp(_) | From::IpyEscapeCommand(_) => {
+                return Err(self.source.error(expression, "invalid syntax"));
+            }
         })
     }
 
@@ -157,7 +186,12 @@ impl Lowering<'_> {
 
     fn parameter(&mut self, node: &ruff::Parameter) -> Result<Arg> {
         let position = self.source.position(TextRange::new(node.name.start(), node.end()));
-        Ok(Arg { arg: self.name(&node.name), annotation: self.optional(&node.annotation)?, type_comment: None, position })
+        Ok(Arg {
+            arg: self.name(&node.name),
+            annotation: self.optional(&node.annotation)?,
+            type_comment: None,
+            position,
+        })
     }
 
     pub(super) fn parameters(&mut self, node: &ruff::Parameters) -> Result<Box<Arguments>> {
@@ -169,7 +203,8 @@ impl Lowering<'_> {
             defaults: defaults.map(|default| self.expression(default)).collect::<Result<_>>()?,
             vararg: node.vararg.as_ref().map(|node| self.parameter(node)).transpose()?,
             kwonlyargs: self.each(&node.kwonlyargs, plain)?,
-            kw_defaults: self.each(&node.kwonlyargs, |this, node| Ok(this.optional(&node.default)?.map(|default| *default)))?,
+            kw_defaults: self
+                .each(&node.kwonlyargs, |this, node| Ok(this.optional(&node.default)?.map(|default| *default)))?,
             kwarg: node.kwarg.as_ref().map(|node| self.parameter(node)).transpose()?,
         }))
     }

@@ -1,2 +1,4 @@
 use super::source::Source;
-pub fn check_nesting(_source: &Source) -> crate::Result<()> { Ok(()) }
+pub fn check_nesting(_source: &Source) -> crate::Result<()> {
+    Ok(())
+}

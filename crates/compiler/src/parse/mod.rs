@@ -24,16 +24,22 @@ pub fn parse(text: &str, options: &Options, warnings: &mut Vec<Warning>) -> Resu
         return Err(Error::new(ErrorKind::Value, "source code string is too long"));
     }
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let text: Cow<str> = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() };
+    let text: Cow<str> =
+        if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() };
     let source = Source::new(&text);
     lexical::check_nesting(&source)?;
 
-    let mode = if options.mode == Mode::Eval { ruff_python_parser::Mode::Expression } else { ruff_python_parser::Mode::Module };
+    let mode = if options.mode == Mode::Eval {
+        ruff_python_parser::Mode::Expression
+    } else {
+        ruff_python_parser::Mode::Module
+    };
     let version = PythonVersion { major: 3, minor: options.feature_version.min(14) };
     let parsed = parse_unchecked(&text, ParseOptions::from(mode).with_target_version(version));
     let tree = diagnose::check(&source, &parsed, options, warnings).and_then(|()| {
         let names = FxHashSet::default();
-        Lowering { source: &source, tokens: parsed.tokens(), options, warnings, names, depth: 0 }.module(parsed.syntax())
+        Lowering { source: &source, tokens: parsed.tokens(), options, warnings, names, depth: 0 }
+            .module(parsed.syntax())
     });
     // Ruff's tree has no depth limit and is dropped recursively, but each level takes at least one token.
     let stack = (parsed.tokens().len() + 256) * 256;
@@ -55,7 +61,9 @@ impl Lowering<'_> {
     fn module(&mut self, tree: &ruff::Mod) -> Result<Mod> {
         Ok(match tree {
             ruff::Mod::Expression(tree) => Mod::Expression { body: self.boxed(&tree.body)? },
-            ruff::Mod::Module(tree) if self.options.mode == Mode::Single => Mod::Interactive { body: self.body(&tree.body)? },
+            ruff::Mod::Module(tree) if self.options.mode == Mode::Single => {
+                Mod::Interactive { body: self.body(&tree.body)? }
+            }
             ruff::Mod::Module(tree) => Mod::Module { body: self.body(&tree.body)?, type_ignores: Vec::new() },
         })
     }

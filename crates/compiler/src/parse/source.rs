@@ -33,10 +33,6 @@ impl<'a> Source<'a> {
         (line as i32 + 1, (offset - self.line_starts[line]) as i32)
     }
 
-    pub fn line_of(&self, offset: TextSize) -> i32 {
-        self.locate(offset).0
-    }
-
     pub fn position(&self, node: impl Ranged) -> Position {
         let ((line, column), (end_line, end_column)) = (self.locate(node.start()), self.locate(node.end()));
         Position { line, end_line, column, end_column }
@@ -51,7 +47,8 @@ impl<'a> Source<'a> {
     /// A parser's error, whose offsets count characters.
     pub fn error(&self, node: impl Ranged, message: impl Into<String>) -> Box<Error> {
         let mut position = self.position(node);
-        let characters = |line, column| self.line(line).char_indices().take_while(|&(at, _)| (at as i32) < column).count() as i32;
+        let characters =
+            |line, column| self.line(line).char_indices().take_while(|&(at, _)| (at as i32) < column).count() as i32;
         position.column = characters(position.line, position.column);
         position.end_column = characters(position.end_line, position.end_column);
         let mut error = Error::at(position, message);

@@ -38,7 +38,8 @@ impl Lowering<'_> {
                 {
                     return Err(self.source.error(&generator.generators[0], "invalid syntax"));
                 }
-                let (bases, keywords) = arguments.map(|arguments| self.arguments(arguments)).transpose()?.unwrap_or_default();
+                let (bases, keywords) =
+                    arguments.map(|arguments| self.arguments(arguments)).transpose()?.unwrap_or_default();
                 ClassDef { name, bases, keywords, body: self.body(&node.body)?, decorator_list, type_params }
             }
             ruff::Stmt::Return(node) => Return { value: self.optional(&node.value)? },
@@ -48,7 +49,9 @@ impl Lowering<'_> {
                 type_params: self.type_params(&node.type_params)?,
                 value: self.boxed(&node.value)?,
             },
-            ruff::Stmt::Assign(node) => Assign { targets: self.expressions(&node.targets)?, value: self.boxed(&node.value)?, type_comment },
+            ruff::Stmt::Assign(node) => {
+                Assign { targets: self.expressions(&node.targets)?, value: self.boxed(&node.value)?, type_comment }
+            }
             ruff::Stmt::AugAssign(node) => AugAssign {
                 target: self.boxed(&node.target)?,
                 op: super::expressions::operator(node.op),
@@ -68,7 +71,9 @@ impl Lowering<'_> {
                     false => For { target, iter, body, orelse, type_comment },
                 }
             }
-            ruff::Stmt::While(node) => While { test: self.boxed(&node.test)?, body: self.body(&node.body)?, orelse: self.body(&node.orelse)? },
+            ruff::Stmt::While(node) => {
+                While { test: self.boxed(&node.test)?, body: self.body(&node.body)?, orelse: self.body(&node.orelse)? }
+            }
             ruff::Stmt::If(node) => If {
                 test: self.boxed(&node.test)?,
                 body: self.body(&node.body)?,
@@ -113,14 +118,33 @@ impl Lowering<'_> {
             ruff::Stmt::Continue(_) => Continue {},
             ruff::Stmt::IpyEscapeCommand(_) => return Err(self.source.error(range, "invalid syntax")),
         };
-        Ok(Stmt { kind, position: self.source.position(range) })
+        let is_compound = matches!(
+            statement,
+            ruff::Stmt::FunctionDef(_)
+                | ruff::Stmt::ClassDef(_)
+                | ruff::Stmt::For(_)
+                | ruff::Stmt::While(_)
+                | ruff::Stmt::If(_)
+                | ruff::Stmt::With(_)
+                | ruff::Stmt::Match(_)
+                | ruff::Stmt::Try(_)
+        );
+        Ok(Stmt { kind, position: if is_compound { self.block_position(range) } else { self.source.position(range) } })
+    }
+
+    /// A semicolon after the last statement of a block belongs to the block.
+    fn block_position(&self, range: TextRange) -> Position {
+        let rest = self.source.text[range.end().to_usize()..].trim_start_matches([' ', '\t']);
+        let end = rest.strip_prefix(';').map_or(range.end().to_usize(), |rest| self.source.text.len() - rest.len());
+        self.source.position(super::source::span(range.start().to_usize(), end))
     }
 
     /// Python starts a definition at its keyword, Ruff at its first decorator.
     fn without_decorators(&self, range: TextRange, decorators: &[ruff::Decorator]) -> TextRange {
         let Some(last) = decorators.last() else { return range };
         let following = &self.tokens[self.tokens.partition_point(|token| token.start() < last.end())..];
-        let keyword = following.iter().find(|token| matches!(token.kind(), TokenKind::Def | TokenKind::Async | TokenKind::Class));
+        let keyword =
+            following.iter().find(|token| matches!(token.kind(), TokenKind::Def | TokenKind::Async | TokenKind::Class));
         TextRange::new(keyword.map_or(range.start(), Ranged::start), range.end())
     }
 
@@ -134,14 +158,14 @@ impl Lowering<'_> {
         self.nested(|this| {
             let (test, body) = (this.boxed(test)?, this.body(&clause.body)?);
             let kind = StmtKind::If { test, body, orelse: this.else_clauses(rest, whole)? };
-            Ok(vec![Stmt { kind, position: this.source.position(TextRange::new(clause.start(), whole.end())) }])
+            Ok(vec![Stmt { kind, position: this.block_position(TextRange::new(clause.start(), whole.end())) }])
         })
     }
 
     fn handler(&mut self, ruff::ExceptHandler::ExceptHandler(node): &ruff::ExceptHandler) -> Result<Handler> {
         let (r#type, name) = (self.optional(&node.type_)?, self.optional_name(&node.name));
         let kind = HandlerKind::ExceptHandler { r#type, name, body: self.body(&node.body)? };
-        Ok(Handler { kind, position: self.source.position(node) })
+        Ok(Handler { kind, position: self.block_position(node.range) })
     }
 
     fn aliases(&mut self, aliases: &[ruff::Alias]) -> Result<Vec<Alias>> {
@@ -156,9 +180,17 @@ impl Lowering<'_> {
         self.each(&params.type_params, |this, param| {
             let name = this.name(param.name());
             let kind = match param {
-                ruff::TypeParam::TypeVar(node) => TypeParamKind::TypeVar { name, bound: this.optional(&node.bound)?, default_value: this.optional(&node.default)? },
-                ruff::TypeParam::TypeVarTuple(node) => TypeParamKind::TypeVarTuple { name, default_value: this.optional(&node.default)? },
-                ruff::TypeParam::ParamSpec(node) => TypeParamKind::ParamSpec { name, default_value: this.optional(&node.default)? },
+                ruff::TypeParam::TypeVar(node) => TypeParamKind::TypeVar {
+                    name,
+                    bound: this.optional(&node.bound)?,
+                    default_value: this.optional(&node.default)?,
+                },
+                ruff::TypeParam::TypeVarTuple(node) => {
+                    TypeParamKind::TypeVarTuple { name, default_value: this.optional(&node.default)? }
+                }
+                ruff::TypeParam::ParamSpec(node) => {
+                    TypeParamKind::ParamSpec { name, default_value: this.optional(&node.default)? }
+                }
             };
             Ok(TypeParam { kind, position: this.source.position(param) })
         })

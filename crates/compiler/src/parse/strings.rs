@@ -110,7 +110,9 @@ impl Lowering<'_> {
                     self.decode(&literal.value, literal.range, literal.flags.prefix().is_raw(), &mut text);
                     pieces.push_text(&text, self.source.position(literal), kind_of(literal));
                 }
-                ruff::FStringPart::FString(part) => self.elements(&part.elements, part.flags.prefix().is_raw(), false, &mut pieces)?,
+                ruff::FStringPart::FString(part) => {
+                    self.elements(&part.elements, part.flags.prefix().is_raw(), false, &mut pieces)?
+                }
             }
         }
         Ok(pieces.finish())
@@ -124,7 +126,13 @@ impl Lowering<'_> {
         Ok(pieces.finish())
     }
 
-    fn elements(&mut self, elements: &[ruff::InterpolatedStringElement], raw: bool, template: bool, pieces: &mut Pieces) -> Result<()> {
+    fn elements(
+        &mut self,
+        elements: &[ruff::InterpolatedStringElement],
+        raw: bool,
+        template: bool,
+        pieces: &mut Pieces,
+    ) -> Result<()> {
         for element in elements {
             match element {
                 ruff::InterpolatedStringElement::Literal(literal) => {
@@ -132,13 +140,21 @@ impl Lowering<'_> {
                     self.decode(&literal.value, literal.range, raw, &mut text);
                     pieces.push_text(&text, self.source.position(literal), None);
                 }
-                ruff::InterpolatedStringElement::Interpolation(field) => self.nested(|this| this.field(field, raw, template, pieces))?,
+                ruff::InterpolatedStringElement::Interpolation(field) => {
+                    self.nested(|this| this.field(field, raw, template, pieces))?
+                }
             }
         }
         Ok(())
     }
 
-    fn field(&mut self, field: &ruff::InterpolatedElement, raw: bool, template: bool, pieces: &mut Pieces) -> Result<()> {
+    fn field(
+        &mut self,
+        field: &ruff::InterpolatedElement,
+        raw: bool,
+        template: bool,
+        pieces: &mut Pieces,
+    ) -> Result<()> {
         let value = self.boxed(&field.expression)?;
         let mut conversion = field.conversion as i32;
         let one = TextSize::new(1);
@@ -171,7 +187,9 @@ impl Lowering<'_> {
     /// From the opening brace of a replacement field to its conversion, format or closing brace.
     fn expression_range(&self, field: &ruff::InterpolatedElement) -> TextRange {
         let following = &self.tokens[self.tokens.partition_point(|token| token.start() < field.expression.end())..];
-        let end = following.iter().find(|token| matches!(token.kind(), TokenKind::Exclamation | TokenKind::Colon | TokenKind::Rbrace));
+        let end = following
+            .iter()
+            .find(|token| matches!(token.kind(), TokenKind::Exclamation | TokenKind::Colon | TokenKind::Rbrace));
         TextRange::new(field.start() + TextSize::new(1), end.map_or(field.end(), Ranged::start))
     }
 
@@ -202,7 +220,9 @@ fn replaced_code_points(written: &str) -> impl Iterator<Item = u32> {
         match escape {
             'u' => hexadecimal(4),
             'U' => hexadecimal(8),
-            'N' if rest.get(..23).is_some_and(|name| name.eq_ignore_ascii_case("{REPLACEMENT CHARACTER}")) => Some(REPLACEMENT.into()),
+            'N' if rest.get(..23).is_some_and(|name| name.eq_ignore_ascii_case("{REPLACEMENT CHARACTER}")) => {
+                Some(REPLACEMENT.into())
+            }
             _ => Some(escape.into()),
         }
     });

@@ -12,7 +12,8 @@ pub fn collect(tree: &Mod, flags: u32) -> Result<SymbolTable> {
     let mut table = SymbolTable::default();
     table.blocks.push(Block { kind: BlockKind::Module, name: "top".into(), ..Block::default() });
     let last_future = future_imports(tree).last().map(|(statement, _)| statement.position);
-    let mut collector = Collector { table, flags, last_future, class: None, open: Vec::new(), current: Open::default() };
+    let mut collector =
+        Collector { table, flags, last_future, class: None, open: Vec::new(), current: Open::default() };
     collector.visit(tree)?;
     Ok(collector.table)
 }
@@ -93,7 +94,8 @@ impl Collector {
 
     fn resume(&mut self, id: BlockId) {
         self.open.push(self.current);
-        self.current = Open { id, in_comprehension_iterable: self.current.in_comprehension_iterable, ..Open::default() };
+        self.current =
+            Open { id, in_comprehension_iterable: self.current.in_comprehension_iterable, ..Open::default() };
     }
 
     fn leave(&mut self) {
@@ -127,7 +129,10 @@ impl Collector {
             }
             if self.current.in_comprehension_target && how & LOCAL != 0 {
                 if earlier & (GLOBAL | NONLOCAL) != 0 {
-                    return fail(position, format!("comprehension inner loop cannot rebind assignment expression target '{name}'"));
+                    return fail(
+                        position,
+                        format!("comprehension inner loop cannot rebind assignment expression target '{name}'"),
+                    );
                 }
                 how |= COMPREHENSION_TARGET;
             }
@@ -191,7 +196,9 @@ impl Collector {
             }
             AnnAssign { target, annotation, value, simple } => {
                 match target.as_name() {
-                    Some(name) => self.annotated_name(name, *simple != 0, value.is_some(), position, target.position)?,
+                    Some(name) => {
+                        self.annotated_name(name, *simple != 0, value.is_some(), position, target.position)?
+                    }
                     None => self.visit(target)?,
                 }
                 self.variable_annotation(annotation)?;
@@ -207,8 +214,15 @@ impl Collector {
             }
             Global { names } => names.iter().try_for_each(|name| self.declaration(name, GLOBAL, position)),
             Nonlocal { names } => names.iter().try_for_each(|name| self.declaration(name, NONLOCAL, position)),
-            For { .. } | AsyncFor { .. } | While { .. } | If { .. } | With { .. } | AsyncWith { .. } | Match { .. }
-            | Try { .. } | TryStar { .. } => {
+            For { .. }
+            | AsyncFor { .. }
+            | While { .. }
+            | If { .. }
+            | With { .. }
+            | AsyncWith { .. }
+            | Match { .. }
+            | Try { .. }
+            | TryStar { .. } => {
                 match statement.kind {
                     AsyncFor { .. } => self.require_coroutine("'async for' outside async function", position)?,
                     AsyncWith { .. } => self.require_coroutine("'async with' outside async function", position)?,
@@ -229,7 +243,13 @@ impl Collector {
     }
 
     /// Runs `inside` within the block of a definition's type parameters, if it has any.
-    fn generic(&mut self, owner: &Stmt, name: &Name, params: &Vec<TypeParam>, inside: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    fn generic(
+        &mut self,
+        owner: &Stmt,
+        name: &Name,
+        params: &Vec<TypeParam>,
+        inside: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         if params.is_empty() {
             return inside(self);
         }
@@ -239,7 +259,8 @@ impl Collector {
                 self.implicit(".type_params", LOCAL | USE);
                 self.implicit(".generic_base", LOCAL | USE);
                 self.class = Some(name.clone());
-                self.block().mangled_names = Some(Rc::new(params.iter().map(|param| param.name_and_default().0.clone()).collect()));
+                self.block().mangled_names =
+                    Some(Rc::new(params.iter().map(|param| param.name_and_default().0.clone()).collect()));
             }
             StmtKind::FunctionDef { args, .. } | StmtKind::AsyncFunctionDef { args, .. } => {
                 self.implicit(".defaults", PARAM);
@@ -268,7 +289,12 @@ impl Collector {
         let bound_description = if has_constraints { "a TypeVar constraint" } else { "a TypeVar bound" };
         for (expression, description) in [(bound, bound_description), (default, default_description)] {
             let Some(expression) = expression else { continue };
-            self.enter(BlockKind::TypeVariable, name.clone(), Some(key(expression, Role::TypeVariable)), expression.position);
+            self.enter(
+                BlockKind::TypeVariable,
+                name.clone(),
+                Some(key(expression, Role::TypeVariable)),
+                expression.position,
+            );
             self.current.description = description;
             self.visit(expression)?;
             self.leave();
@@ -277,12 +303,24 @@ impl Collector {
     }
 
     fn signature(&mut self, function: &Stmt, args: &Arguments, returns: &Option<Box<Expr>>) -> Result<()> {
-        self.enter(BlockKind::Annotation, "__annotate__".into(), Some(key(function, Role::Signature)), function.position);
+        self.enter(
+            BlockKind::Annotation,
+            "__annotate__".into(),
+            Some(key(function, Role::Signature)),
+            function.position,
+        );
         args.in_frame_order().try_for_each(|arg| self.visit(&arg.annotation))?;
         self.visit(returns).map(|()| self.leave())
     }
 
-    fn annotated_name(&mut self, name: &Name, simple: bool, has_value: bool, statement: Position, target: Position) -> Result<()> {
+    fn annotated_name(
+        &mut self,
+        name: &Name,
+        simple: bool,
+        has_value: bool,
+        statement: Position,
+        target: Position,
+    ) -> Result<()> {
         check_assignable(name, Context::Store, target)?;
         let mangled = self.mangle(name);
         let earlier = self.block().usage(&mangled);
@@ -387,7 +425,10 @@ impl Collector {
             NamedExpr { target, value } => {
                 self.forbid_in_lazy_block("named", position)?;
                 if self.current.in_comprehension_iterable {
-                    return fail(position, "assignment expression cannot be used in a comprehension iterable expression");
+                    return fail(
+                        position,
+                        "assignment expression cannot be used in a comprehension iterable expression",
+                    );
                 }
                 if let (Some(name), Some(_)) = (target.as_name(), self.block().comprehension) {
                     self.bind_outside_comprehension(name, target.position)?;
@@ -400,10 +441,18 @@ impl Collector {
                 self.enter(BlockKind::Function, "lambda".into(), Some(key(expression, Role::Body)), position);
                 self.function_body(args, body)
             }
-            GeneratorExp { elt, generators } => self.comprehension(expression, "genexpr", "generator expression", generators, &[elt]),
-            ListComp { elt, generators } => self.comprehension(expression, "listcomp", "list comprehension", generators, &[elt]),
-            SetComp { elt, generators } => self.comprehension(expression, "setcomp", "set comprehension", generators, &[elt]),
-            DictComp { key, value, generators } => self.comprehension(expression, "dictcomp", "dict comprehension", generators, &[value, key]),
+            GeneratorExp { elt, generators } => {
+                self.comprehension(expression, "genexpr", "generator expression", generators, &[elt])
+            }
+            ListComp { elt, generators } => {
+                self.comprehension(expression, "listcomp", "list comprehension", generators, &[elt])
+            }
+            SetComp { elt, generators } => {
+                self.comprehension(expression, "setcomp", "set comprehension", generators, &[elt])
+            }
+            DictComp { key, value, generators } => {
+                self.comprehension(expression, "dictcomp", "dict comprehension", generators, &[value, key])
+            }
             Yield { .. } | YieldFrom { .. } => {
                 self.forbid_in_lazy_block("yield", position)?;
                 self.visit(&expression.kind)?;
@@ -416,7 +465,10 @@ impl Collector {
                     self.block().is_coroutine = true;
                 }
                 let in_function = self.block().is_function_like();
-                self.require_coroutine(if in_function { "'await' outside async function" } else { "'await' outside function" }, position)?;
+                self.require_coroutine(
+                    if in_function { "'await' outside async function" } else { "'await' outside function" },
+                    position,
+                )?;
                 self.visit(value)
             }
             kind => self.visit(kind),
@@ -431,7 +483,10 @@ impl Collector {
             let earlier = block.usage(&mangled);
             let place = match block.kind {
                 _ if earlier & COMPREHENSION_TARGET != 0 => {
-                    return fail(position, format!("assignment expression cannot rebind comprehension iteration variable '{name}'"));
+                    return fail(
+                        position,
+                        format!("assignment expression cannot rebind comprehension iteration variable '{name}'"),
+                    );
                 }
                 _ if block.comprehension.is_some() => continue,
                 BlockKind::Annotation => continue,
@@ -458,7 +513,14 @@ impl Collector {
         Ok(())
     }
 
-    fn comprehension(&mut self, whole: &Expr, name: &str, description: &'static str, clauses: &[Comprehension], results: &[&Expr]) -> Result<()> {
+    fn comprehension(
+        &mut self,
+        whole: &Expr,
+        name: &str,
+        description: &'static str,
+        clauses: &[Comprehension],
+        results: &[&Expr],
+    ) -> Result<()> {
         self.iterable(&clauses[0].iter)?;
         self.enter(BlockKind::Function, name.into(), Some(key(whole, Role::Body)), whole.position);
         self.block().comprehension = Some(description);
@@ -492,9 +554,10 @@ impl Collector {
             PatternKind::MatchStar { name: Some(name) }
             | PatternKind::MatchAs { name: Some(name), .. }
             | PatternKind::MatchMapping { rest: Some(name), .. } => self.define(name, LOCAL, pattern.position),
-            PatternKind::MatchClass { kwd_attrs, kwd_patterns, .. } => {
-                kwd_attrs.iter().zip(kwd_patterns).try_for_each(|(name, pattern)| check_assignable(name, Context::Store, pattern.position))
-            }
+            PatternKind::MatchClass { kwd_attrs, kwd_patterns, .. } => kwd_attrs
+                .iter()
+                .zip(kwd_patterns)
+                .try_for_each(|(name, pattern)| check_assignable(name, Context::Store, pattern.position)),
             _ => Ok(()),
         }
     }

@@ -106,7 +106,9 @@ impl Block {
     pub(crate) fn mangle(&self, class: Option<&Name>, name: &Name) -> Name {
         let is_private = name.starts_with("__") && !name.ends_with("__") && !name.contains('.');
         match class.filter(|_| is_private).map(|class| class.trim_start_matches('_')) {
-            Some(class) if !class.is_empty() && self.mangled_names.as_ref().is_none_or(|names| names.contains(name)) => {
+            Some(class)
+                if !class.is_empty() && self.mangled_names.as_ref().is_none_or(|names| names.contains(name)) =>
+            {
                 format!("_{class}{name}").into()
             }
             _ => name.clone(),

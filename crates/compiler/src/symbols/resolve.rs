@@ -53,7 +53,9 @@ fn classify(blocks: &[Block], id: BlockId, name: &str, how: u16) -> Result<Scope
             _ if how & usage::GLOBAL != 0 => reject(format!("name '{name}' is nonlocal and global")),
             _ if block.parent.is_none() => reject("nonlocal declaration not allowed at module level".into()),
             None => reject(format!("no binding for nonlocal '{name}' found")),
-            Some(outer) if outer & usage::TYPE_PARAM != 0 => reject(format!("nonlocal binding not allowed for type parameter '{name}'")),
+            Some(outer) if outer & usage::TYPE_PARAM != 0 => {
+                reject(format!("nonlocal binding not allowed for type parameter '{name}'"))
+            }
             Some(_) => Ok(Scope::Free),
         };
     }
@@ -94,7 +96,9 @@ fn capture(blocks: &mut [Block], id: BlockId) -> Names {
     let block = &mut blocks[id];
     block.children = children;
     if block.is_function_like() {
-        for (name, symbol) in block.symbols.iter_mut().filter(|(_, symbol)| matches!(symbol.scope, Scope::Local | Scope::Cell)) {
+        for (name, symbol) in
+            block.symbols.iter_mut().filter(|(_, symbol)| matches!(symbol.scope, Scope::Local | Scope::Cell))
+        {
             let is_captured = symbol.scope == Scope::Local && wanted.swap_remove(name);
             if is_captured || symbol.usage & usage::COMPREHENSION_CELL != 0 {
                 symbol.scope = Scope::Cell;
