@@ -187,6 +187,10 @@ pub fn expand(mut module: ItemMod) -> syn::Result<TokenStream> {
         for attribute in function.attrs.iter().filter(|attribute| is_mark(attribute)) {
             Builtin::parse(function, attribute)?.add_to(&mut table)?;
         }
+        if function.attrs.iter().any(|attribute| attribute.path().is_ident("setter")) {
+            // The setter of `__name__` is `set___name__`.
+            function.attrs.push(parse_quote!(#[allow(non_snake_case)]));
+        }
         function.attrs.retain(|attribute| !is_mark(attribute));
     }
 

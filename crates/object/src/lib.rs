@@ -27,10 +27,12 @@ pub use builtin::exceptions::{self as exc, BaseException, Traceback};
 pub use builtin::function::{CellObject, Function, Method};
 pub use builtin::list::List;
 pub use builtin::module::{Module, ModuleDef};
+pub use builtin::namespace::Namespace;
 pub use builtin::number::{Bool, Complex, Float, Int};
 pub use builtin::set::{FrozenSet, Set};
 pub use builtin::slice::{Range, Slice};
 pub use builtin::string::Str;
+pub use builtin::struct_sequence::StructSequence;
 pub use builtin::tuple::Tuple;
 pub use error::{Catch, OrRaise, PyResult, Raised};
 pub use field::{Field, Global, Handle, OptField};
@@ -41,7 +43,7 @@ pub use protocol::{BinaryOp, CompareOp};
 pub use scoria_macros::{Trace, class, methods};
 pub use scoria_text::{Text, TextBuf};
 pub use thread::{HOOKS, RUNTIME, Vm};
-pub use types::{Type, flags, slots};
+pub use types::{Type, flags, new_class, new_exception_class, slots};
 pub use value::{Borrowed, Value};
 
 /// What nearly every file of builtins needs.

@@ -32,7 +32,6 @@ macro_rules! native_descriptors {
         pub struct $name {
             head: Object,
             #[member(readonly, name = "__objclass__")]
-            #[untraced]
             pub owner: Ref<Type>,
             #[member(readonly, name = "__name__")]
             #[untraced]
@@ -46,7 +45,6 @@ macro_rules! native_descriptors {
         assert_offsets!($name: owner @ 16, name @ 24, definition @ 40);
 
         impl $name {
-            /// `owner` is a native class, so the descriptor is in no cycle.
             pub fn new(owner: &Type, definition: &'static $definition) -> Ref<Self> {
                 let (owner, name) = (owner.to_ref(), Str::intern(definition.name));
                 Self { head: Object::NEW, owner, name, c_qualname: 0, definition, c_vectorcall: 0 }.create()

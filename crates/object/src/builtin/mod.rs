@@ -11,11 +11,13 @@ pub mod list;
 pub mod mapping_proxy;
 pub mod mixins;
 pub mod module;
+pub mod namespace;
 pub mod number;
 pub mod set;
 pub mod singleton;
 pub mod slice;
 pub mod string;
+pub mod struct_sequence;
 pub mod tuple;
 pub mod weakref;
 

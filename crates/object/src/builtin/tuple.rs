@@ -17,7 +17,7 @@ macro_rules! tuple {
 pub struct Tuple {
     head: Object,
     /// The number of items that follow the struct.
-    length: Cell<usize>,
+    pub(super) length: Cell<usize>,
     /// -1 until it has been computed.
     pub hash: Cell<i64>,
 }
@@ -31,7 +31,7 @@ impl Tuple {
     pub const ITEMS_OFFSET: i32 = 32;
 
     #[inline(always)]
-    fn unfilled() -> Self {
+    pub(super) fn unfilled() -> Self {
         let head = Object::NEW;
         head.bits.set(Object::MAY_HOLD_IMMEDIATES);
         Self { head, length: Cell::new(0), hash: Cell::new(-1) }
@@ -92,22 +92,6 @@ impl Tuple {
     /// An instance of `tuple` or a subclass.
     pub fn new_as(class: &Type, items: &[Value]) -> Ref<Self> {
         Self::try_fill(class, items.len(), items.iter().cloned()).unwrap_or_else(|| heap::alloc::out_of_memory())
-    }
-
-    /// A tuple that shows `visible` of `items`, and keeps the others after them, as a struct sequence does.
-    /// The hidden ones are in one more tuple, which [`Tuple::hidden_items`] gives back.
-    pub fn with_hidden_items(class: &Type, items: &[Value], visible: usize) -> Ref<Self> {
-        assert!(class.has_flag(flags::MANAGED_DICT));
-        let tuple = Self::new_as(class, &items[..visible]);
-        if visible < items.len() {
-            tuple.head.set_own_attribute(crate::intern!("<hidden>"), Self::from_slice(&items[visible..]).into());
-        }
-        tuple
-    }
-
-    pub fn hidden_items(&self) -> Ref<Self> {
-        let hidden = self.head.own_attribute(crate::intern!("<hidden>"));
-        hidden.and_then(|hidden| hidden.into_ref().ok()).unwrap_or_else(Self::empty)
     }
 
     /// `tuple(iterable)`.

@@ -1,6 +1,7 @@
 //! Calls.
 
 use crate::native::OwnedArgs;
+use crate::types::wrapper::SlotWrapper;
 use crate::{
     Args, BuiltinFunction, Class, Dict, Function, HOOKS, Method, MethodDescriptor, PyResult, Str, Type, Value, Vm, flags,
     raise, slots,
@@ -38,6 +39,10 @@ impl Vm {
     pub fn call_with_receiver(&self, callee: &Value, receiver: &Value, args: Args<'_>) -> PyResult {
         if let Some(function) = callee.downcast_exact::<Function>() {
             return HOOKS.call_function.get()(self, function, Some(receiver), args);
+        }
+        if let Some(wrapper) = callee.downcast_exact::<SlotWrapper>().filter(|wrapper| receiver.class().is_subtype_of(&wrapper.owner)) {
+            self.check_stack(" while calling a Python object")?;
+            return wrapper.call(self, receiver, args);
         }
         match callee.downcast_exact::<MethodDescriptor>() {
             Some(method) if receiver.class().is_subtype_of(&method.owner) => {

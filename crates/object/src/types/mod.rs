@@ -4,12 +4,16 @@
 //! its dict is built later still, when an attribute is first looked up.
 
 pub mod attributes;
+mod create;
 pub mod flags;
+mod hierarchy;
 mod lookup;
 mod native_dict;
 mod ready;
 pub mod shape;
 pub mod slots;
+pub mod special;
+pub mod wrapper;
 
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
@@ -17,6 +21,8 @@ use std::ffi::c_char;
 use std::mem::offset_of;
 use std::ptr::null;
 
+pub use create::{INSTANCE_PROPERTIES, check_class_name, create_class, new_class, new_exception_class};
+pub use hierarchy::most_derived_metaclass;
 pub use lookup::is_plain_data;
 pub use ready::Layout;
 
@@ -83,6 +89,8 @@ pub struct TypeData {
     pub shapes: Shapes,
     /// The offsets of the instances' `__slots__`, inherited ones included.
     pub member_offsets: Box<[u32]>,
+    /// The interned names of the `__slots__` that this class adds.
+    slot_names: RefCell<Vec<Ref<Str>>>,
     /// Direct subclasses, uncounted. Each takes itself out when it is freed.
     pub subclasses: RefCell<Vec<*const Type>>,
     /// `__name__` and `__qualname__`. Empty for a native class, whose spec has its name.
@@ -109,6 +117,12 @@ impl Trace for Type {
 impl Type {
     pub const VERSION_OFFSET: i32 = offset_of!(Self, version) as i32;
     pub const FLAGS_OFFSET: i32 = offset_of!(Self, flags) as i32;
+
+    /// The class `object`.
+    #[inline(always)]
+    pub fn object() -> &'static Self {
+        <Object as Class>::class()
+    }
 
     #[inline(always)]
     pub fn data(&self) -> &TypeData {

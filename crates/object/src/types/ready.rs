@@ -53,6 +53,7 @@ impl TypeData {
             layout,
             shapes: Default::default(),
             member_offsets,
+            slot_names: RefCell::default(),
             subclasses: RefCell::default(),
             name: OptField::empty(),
             qualname: OptField::empty(),
@@ -132,6 +133,8 @@ impl Type {
         }
         if self.is(&crate::exc::BaseExceptionType) {
             self.dict_offset.set(offset_of!(crate::BaseException, dict) as isize);
+        } else if self.is(&TYPE) {
+            self.dict_offset.set(offset_of!(Self, dict) as isize);
         } else if self.is(crate::Module::class()) {
             self.dict_offset.set(crate::Module::DICT_OFFSET);
         }

@@ -1,0 +1,1 @@
+//! Native modules close to the runtime.
