@@ -5,6 +5,7 @@
 
 extern crate self as scoria_object;
 
+pub mod buffer;
 pub mod builtin;
 mod error;
 mod field;
@@ -18,6 +19,8 @@ pub mod types;
 pub mod value;
 pub mod watch;
 
+pub use buffer::{Buffer, MemoryView, WritableBuffer};
+pub use builtin::bytearray::ByteArray;
 pub use builtin::bytes::Bytes;
 pub use builtin::code::Code;
 pub use builtin::descriptor::{BuiltinFunction, MethodDescriptor};
@@ -33,6 +36,7 @@ pub use builtin::set::{FrozenSet, Set};
 pub use builtin::slice::{Range, Slice};
 pub use builtin::string::Str;
 pub use builtin::struct_sequence::StructSequence;
+pub use builtin::template::{Interpolation, Template};
 pub use builtin::tuple::Tuple;
 pub use error::{Catch, OrRaise, PyResult, Raised};
 pub use field::{Field, Global, Handle, OptField};

@@ -2,10 +2,11 @@
 
 use std::cell::Cell;
 
-use crate::{Class, Object, PyResult, Ref, Type, Vm, assert_offsets, class, flags, heap};
+use crate::buffer::View;
+use crate::{Class, MemoryView, Object, PyResult, Ref, Type, Vm, assert_offsets, class, flags, heap, methods, raise};
 
 /// An immutable sequence of bytes.
-#[class(name = "bytes", subclassable, item_size = 1, flags = flags::BYTES_SUBCLASS | flags::MATCH_SELF)]
+#[class(name = "bytes", subclassable, item_size = 1, flags = flags::BYTES_SUBCLASS | flags::MATCH_SELF, methods(bytes_buffer))]
 pub struct Bytes {
     head: Object,
     /// The number of bytes that follow the struct, before a NUL.
@@ -78,5 +79,22 @@ impl std::ops::Deref for Bytes {
     #[inline(always)]
     fn deref(&self) -> &[u8] {
         self.as_slice()
+    }
+}
+
+#[methods]
+mod bytes_buffer {
+    #[slot]
+    fn buffer(bytes: &Bytes, _flags: i32) -> View {
+        View::of_bytes(bytes)
+    }
+
+    /// Return a memoryview of these bytes.
+    #[method("(flags, /)")]
+    fn __buffer__(vm: &Vm, bytes: &Bytes, flags: i32) -> PyResult<Ref<MemoryView>> {
+        if flags & crate::buffer::request::WRITABLE != 0 {
+            return raise!(vm, BufferError, "Object is not writable.");
+        }
+        Ok(MemoryView::new(View::of_bytes(bytes)))
     }
 }

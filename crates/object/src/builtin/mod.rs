@@ -1,5 +1,6 @@
 //! The layouts of the builtin types and their hot operations. Their Python methods live in higher crates.
 
+pub mod bytearray;
 pub mod bytes;
 pub mod code;
 pub mod descriptor;
@@ -18,6 +19,7 @@ pub mod singleton;
 pub mod slice;
 pub mod string;
 pub mod struct_sequence;
+pub mod template;
 pub mod tuple;
 pub mod weakref;
 

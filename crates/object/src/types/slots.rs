@@ -35,6 +35,8 @@ pub type Call = fn(&Vm, &Value, Args<'_>) -> PyResult;
 pub type New = fn(&Vm, &Type, Args<'_>) -> PyResult;
 pub type Init = fn(&Vm, &Value, Args<'_>) -> PyResult<()>;
 pub type Finalize = fn(&Vm, &Value) -> PyResult<()>;
+/// Takes flags from `buffer::request`, which a contiguous exporter may ignore.
+pub type Export = fn(&Vm, &Value, i32) -> PyResult<crate::buffer::View>;
 
 /// A slot's function with its signature erased.
 pub type Erased = unsafe fn();
@@ -105,6 +107,8 @@ slots! {
     // Empty for `object.__init__`.
     INIT: Init;
     DEL: Finalize;
+    // Native classes only: `View::acquire` finds a Python `__buffer__` by name.
+    BUFFER: Export;
 }
 
 impl BinaryOp {

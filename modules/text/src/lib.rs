@@ -1,0 +1,3 @@
+//! The native modules for text.
+
+pub static MODULES: &[&scoria_object::ModuleDef] = &[];
