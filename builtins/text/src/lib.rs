@@ -1,1 +1,46 @@
-//! The methods of str, bytes, bytearray and memoryview.
+//! The methods of str, bytes, bytearray and memoryview, and the codec registry.
+
+#![forbid(unsafe_code)]
+
+mod binary;
+pub mod codecs;
+mod functions;
+mod iterators;
+mod memoryview;
+mod percent;
+mod shared;
+mod string;
+
+use scoria_object::prelude::*;
+use scoria_object::{BuiltinFunction, ByteArray, MemoryView};
+
+/// Whether `-b` asked for warnings where bytes are mixed up with strings.
+pub static BYTES_WARNING: Global<Cell<bool>> = Global::new(Cell::new(false));
+
+fn warn_about_bytes(vm: &Vm, message: &str) -> PyResult<()> {
+    if BYTES_WARNING.get() { vm.warn(&exc::BytesWarning, message, 1) } else { Ok(()) }
+}
+
+pub fn install() {
+    for class in [Str::class(), Bytes::class(), ByteArray::class()] {
+        shared::TABLES.iter().for_each(|table| class.extend(table));
+    }
+    Str::class().extend(&string::string::TABLE);
+    Bytes::class().extend(&binary::common::TABLE);
+    Bytes::class().extend(&binary::bytes::bytes::TABLE);
+    ByteArray::class().extend(&binary::common::TABLE);
+    ByteArray::class().extend(&binary::bytearray::bytearray::TABLE);
+    MemoryView::class().extend(&memoryview::memory::TABLE);
+    MemoryView::class().extend(&scoria_object::builtin::mixins::generic::TABLE);
+    codecs::install();
+}
+
+pub fn populate(_: &Vm, builtins: &Module) {
+    for class in [Str::class(), Bytes::class(), ByteArray::class(), MemoryView::class()] {
+        builtins.add_class(class);
+    }
+    for definition in functions::functions::TABLE.functions {
+        let function = BuiltinFunction::new(definition, builtins.to_value(), intern!("builtins").to_value());
+        builtins.add(definition.name, function);
+    }
+}

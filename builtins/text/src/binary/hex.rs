@@ -1,0 +1,65 @@
+//! Bytes as hexadecimal digits.
+
+use scoria_object::Buffer;
+use scoria_object::prelude::*;
+
+fn separator_byte(vm: &Vm, separator: &Value) -> PyResult<u8> {
+    if vm.len(separator)? != 1 {
+        return raise!(vm, ValueError, "sep must be length 1.");
+    }
+    let code = match (separator.downcast::<Str>(), separator.downcast::<Bytes>()) {
+        (Some(string), _) => string.text().try_get(0),
+        (_, Some(bytes)) => Text::Latin1(bytes).try_get(0),
+        _ => return raise!(vm, TypeError, "sep must be str or bytes."),
+    };
+    match code {
+        Some(code @ ..0x80) => Ok(code as u8),
+        _ => raise!(vm, ValueError, "sep must be ASCII."),
+    }
+}
+
+pub fn to_hex(vm: &Vm, bytes: &[u8], separator: Option<&Value>, group: i32) -> PyResult<TextBuf> {
+    let separator = separator.map(|separator| separator_byte(vm, separator)).transpose()?.filter(|_| group != 0);
+    let mut out = Vec::with_capacity(bytes.len() * 2);
+    for (index, &byte) in bytes.iter().enumerate() {
+        let counted = if group > 0 { bytes.len() - index } else { index };
+        out.extend(separator.filter(|_| index > 0 && counted.is_multiple_of(group.unsigned_abs() as usize)));
+        out.extend([byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]));
+    }
+    Ok(TextBuf::from_latin1(out))
+}
+
+pub fn from_hex(vm: &Vm, digits: &Value) -> PyResult<Vec<u8>> {
+    let invalid =
+        |at| vm.error(&exc::ValueError, format_args!("non-hexadecimal number found in fromhex() arg at position {at}"));
+    let buffer = Buffer::try_new(vm, digits)?;
+    let digits = match (digits.downcast::<Str>(), &buffer) {
+        (Some(string), _) => {
+            let first_wide = || string.text().chars().take_while(|&code| code < 0x80).count();
+            string.as_ascii().ok_or_else(|| invalid(first_wide()))?.as_bytes()
+        }
+        (_, Some(buffer)) => buffer,
+        _ => {
+            return raise!(
+                vm,
+                TypeError,
+                "fromhex() argument must be str or bytes-like, not {}",
+                digits.class().full_name()
+            );
+        }
+    };
+    let digit = |at: usize| match digits.get(at) {
+        Some(&digit) => char::from(digit).to_digit(16).map(|digit| digit as u8).ok_or_else(|| invalid(at)),
+        None => raise!(vm, ValueError, "fromhex() arg must contain an even number of hexadecimal digits"),
+    };
+    let (mut bytes, mut at) = (Vec::with_capacity(digits.len() / 2), 0);
+    while let Some(&first) = digits.get(at) {
+        if scoria_text::Flavor::Bytes.is_space(first.into()) {
+            at += 1;
+        } else {
+            bytes.push(digit(at)? << 4 | digit(at + 1)?);
+            at += 2;
+        }
+    }
+    Ok(bytes)
+}

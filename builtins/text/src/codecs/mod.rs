@@ -1,0 +1,161 @@
+//! Converting between strings and bytes: the everyday encodings directly, and the rest through the registry.
+
+mod errors;
+mod handlers;
+mod recovery;
+pub mod registry;
+
+use std::borrow::Cow;
+
+pub(crate) use errors::install;
+pub use recovery::{Recovery, run_decoder, run_encoder};
+use scoria_object::FromArg;
+use scoria_object::native::Mismatch;
+use scoria_object::prelude::*;
+use scoria_text::codecs::{Ascii, Decoder, Encoder, Handler, Latin1, Utf8};
+
+/// The name of an encoding or of an error handler, as an argument.
+#[derive(Clone, Copy)]
+pub struct Name<'a>(pub &'a str);
+
+impl<'a> FromArg<'a> for Name<'a> {
+    #[inline]
+    fn from_arg(vm: &Vm, value: &'a Value) -> Result<Self, Mismatch> {
+        let name = <&str>::from_arg(vm, value)?;
+        if name.bytes().any(|byte| byte == 0) {
+            return Err(vm.error(&exc::ValueError, "embedded null character").into());
+        }
+        Ok(Self(name))
+    }
+}
+
+impl<'a> Name<'a> {
+    #[inline]
+    pub fn or_utf8(encoding: Option<Self>) -> &'a str {
+        encoding.map_or("utf-8", |name| name.0)
+    }
+}
+
+/// The encodings that need no registry. Each is stateless and agrees with ASCII.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Everyday {
+    Utf8,
+    Ascii,
+    Latin1,
+}
+
+impl Everyday {
+    #[inline]
+    pub fn named(encoding: &str) -> Option<Self> {
+        let mut lower = [0; 10];
+        let lower = lower.get_mut(..encoding.len())?;
+        for (place, byte) in lower.iter_mut().zip(encoding.bytes()) {
+            *place = if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };
+        }
+        match &*lower {
+            b"utf-8" | b"utf8" => Some(Self::Utf8),
+            b"ascii" | b"us-ascii" => Some(Self::Ascii),
+            b"latin-1" | b"latin1" | b"iso-8859-1" | b"iso8859-1" => Some(Self::Latin1),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn encode<'a>(self, vm: &Vm, string: &'a Str, errors: Option<&str>) -> PyResult<Cow<'a, [u8]>> {
+        let encoder: &dyn Encoder = match (self, string.text()) {
+            (_, Text::Latin1(bytes)) if string.is_ascii() || self == Self::Latin1 => return Ok(bytes.into()),
+            (Self::Utf8, _) => &Utf8,
+            (Self::Ascii, _) => &Ascii,
+            (Self::Latin1, _) => &Latin1,
+        };
+        run_encoder(vm, encoder, string, errors, Vec::new()).map(Cow::Owned)
+    }
+
+    /// Also returns how many bytes were used, which is all of them if the input is the `last`.
+    #[inline]
+    pub fn decode(self, vm: &Vm, input: &[u8], errors: Option<&str>, last: bool) -> PyResult<(Ref<Str>, usize)> {
+        let decoder: &mut dyn Decoder = match self {
+            Self::Utf8 if !input.is_ascii() => &mut Utf8,
+            Self::Ascii if !input.is_ascii() => &mut Ascii,
+            _ => return Ok((Str::from_text(Text::Latin1(input)), input.len())),
+        };
+        run_decoder(vm, decoder, input, errors, last)
+    }
+}
+
+/// `string.encode(encoding, errors)`.
+pub fn encode(vm: &Vm, string: &Str, encoding: &str, errors: Option<&str>) -> PyResult<Ref<Bytes>> {
+    if let Some(everyday) = Everyday::named(encoding) {
+        return Ok(Bytes::new(&everyday.encode(vm, string, errors)?));
+    }
+    let codec = registry::lookup_text(vm, encoding, Some("codecs.encode()"))?;
+    registry::apply(vm, &codec, registry::Direction::Encode, &string.as_value(), encoding, errors)?.into_ref().or_else(|other| {
+        let found = other.type_name();
+        raise!(vm, TypeError, "'{encoding}' encoder returned '{found}' instead of 'bytes'; use codecs.encode() to encode to arbitrary types")
+    })
+}
+
+/// `input.decode(encoding, errors)`.
+pub fn decode(vm: &Vm, input: &[u8], encoding: &str, errors: Option<&str>) -> PyResult<Ref<Str>> {
+    if let Some(everyday) = Everyday::named(encoding).or(input.is_empty().then_some(Everyday::Ascii)) {
+        return Ok(everyday.decode(vm, input, errors, true)?.0);
+    }
+    let codec = registry::lookup_text(vm, encoding, Some("codecs.decode()"))?;
+    let input = scoria_object::MemoryView::of(vm, &input.into_value())?;
+    registry::apply(vm, &codec, registry::Direction::Decode, input.value(), encoding, errors)?.into_ref().or_else(|other| {
+        let found = other.type_name();
+        raise!(vm, TypeError, "'{encoding}' decoder returned '{found}' instead of 'str'; use codecs.decode() to decode to arbitrary types")
+    })
+}
+
+/// `os.fsencode`: UTF-8, with escaped surrogates turned back into their bytes.
+pub fn fs_encode<'a>(vm: &Vm, string: &'a Str) -> PyResult<Cow<'a, [u8]>> {
+    Everyday::Utf8.encode(vm, string, Some("surrogateescape"))
+}
+
+/// `os.fsdecode`.
+pub fn fs_decode(bytes: &[u8]) -> Ref<Str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return Str::new(text);
+    }
+    let decoded = scoria_text::codecs::decode(&mut Utf8, bytes, Handler::SurrogateEscape);
+    Str::from_text(decoded.expect("invalid UTF-8 starts with a byte that can be escaped").as_text())
+}
+
+/// `os.fspath`, or `None` if `path` is not a str, a bytes or a path-like object.
+pub fn try_fspath(vm: &Vm, path: &Value) -> PyResult<Option<Value>> {
+    let is_plain = |path: &Value| path.is_a::<Str>() || path.is_a::<Bytes>();
+    if is_plain(path) {
+        return Ok(Some(path.clone()));
+    }
+    let method = vm.lookup_special(path, intern!("__fspath__"))?.filter(|method| !method.is_none());
+    match method.map(|method| vm.call(&method, &[])).transpose()? {
+        Some(other) if !is_plain(&other) => {
+            raise!(
+                vm,
+                TypeError,
+                "expected {}.__fspath__() to return str or bytes, not {}",
+                path.type_name(),
+                other.type_name()
+            )
+        }
+        plain => Ok(plain),
+    }
+}
+
+/// `os.fspath`.
+pub fn fspath(vm: &Vm, path: &Value) -> PyResult {
+    try_fspath(vm, path)?.ok_or_else(|| {
+        vm.error(&exc::TypeError, format_args!("expected str, bytes or os.PathLike object, not {}", path.type_name()))
+    })
+}
+
+/// `os.fsencode(path)`, for the operating system.
+pub fn fs_c_string(vm: &Vm, path: &Value) -> PyResult<std::ffi::CString> {
+    let path = fspath(vm, path)?;
+    let bytes = match path.downcast::<Str>() {
+        Some(string) => fs_encode(vm, string)?.into_owned(),
+        None => scoria_object::Buffer::new(vm, &path)?.to_vec(),
+    };
+    std::ffi::CString::new(bytes).or_else(|_| raise!(vm, ValueError, "embedded null byte"))
+}

@@ -1,0 +1,125 @@
+//! The methods that str, bytes and bytearray have in common, written once.
+
+mod cutting;
+mod finding;
+mod shaping;
+
+use std::ops::Range;
+
+use scoria_object::native::{MethodTable, Mismatch};
+use scoria_object::prelude::*;
+use scoria_object::{Buffer, ByteArray, FromArg};
+use scoria_text::Flavor;
+use scoria_text::edit::TooLong;
+pub use shaping::replaced;
+
+pub static TABLES: [&MethodTable; 3] = [&finding::table::TABLE, &cutting::table::TABLE, &shaping::table::TABLE];
+
+/// A receiver or an operand of a shared method.
+pub enum Subject<'a> {
+    Str(&'a Str),
+    Bytes(&'a Bytes),
+    /// A bytearray, or as an operand any bytes-like object.
+    Buffer(Buffer),
+}
+
+impl<'a> FromArg<'a> for Subject<'a> {
+    #[inline(always)]
+    fn from_arg(vm: &Vm, value: &'a Value) -> Result<Self, Mismatch> {
+        Self::of(vm, value)?.ok_or(Mismatch::Expected("str, bytes or bytearray"))
+    }
+}
+
+impl<'a> Subject<'a> {
+    #[inline(always)]
+    pub fn of(vm: &Vm, value: &'a Value) -> PyResult<Option<Self>> {
+        match value.downcast() {
+            Some(string) => Ok(Some(Self::Str(string))),
+            None => Self::of_binary(vm, value),
+        }
+    }
+
+    fn of_binary(vm: &Vm, value: &'a Value) -> PyResult<Option<Self>> {
+        match value.downcast::<ByteArray>() {
+            Some(array) => Ok(Some(Self::Buffer(array.view().into_buffer(vm)?))),
+            None => Ok(value.downcast().map(Self::Bytes)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn text(&self) -> Text<'_> {
+        match self {
+            Self::Str(string) => string.text(),
+            Self::Bytes(bytes) => Text::Latin1(bytes),
+            Self::Buffer(buffer) => Text::Latin1(buffer),
+        }
+    }
+
+    /// The contents of a subject that is not a string.
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        if let Text::Latin1(bytes) = self.text() { bytes } else { &[] }
+    }
+
+    #[inline(always)]
+    pub fn flavor(&self) -> Flavor {
+        if matches!(self, Self::Str(_)) { Flavor::Str } else { Flavor::Bytes }
+    }
+
+    /// An argument of the receiver's kind. `complaint` has `{}` for the type of one that is not a string.
+    #[inline(always)]
+    pub fn operand<'b>(&self, vm: &Vm, value: &'b Value, complaint: &str) -> PyResult<Subject<'b>> {
+        match (self, value.downcast()) {
+            (Self::Str(_), Some(string)) => Ok(Subject::Str(string)),
+            _ => self.other_operand(vm, value, complaint),
+        }
+    }
+
+    fn other_operand<'b>(&self, vm: &Vm, value: &'b Value, complaint: &str) -> PyResult<Subject<'b>> {
+        match (self, value.downcast_exact()) {
+            (Self::Str(_), _) => {
+                let found = if value.is_none() && complaint.contains("()") { "None".into() } else { value.type_name() };
+                raise!(vm, TypeError, "{}", complaint.replace("{}", &found))
+            }
+            (_, Some(bytes)) => Ok(Subject::Bytes(bytes)),
+            _ => Buffer::new(vm, value).map(Subject::Buffer),
+        }
+    }
+
+    /// An object of the receiver's base type.
+    #[inline]
+    pub fn make(&self, text: Text<'_>) -> Value {
+        match (self, text) {
+            (Self::Bytes(_), Text::Latin1(bytes)) => Bytes::new(bytes).into(),
+            (Self::Buffer(_), Text::Latin1(bytes)) => ByteArray::new(bytes).into(),
+            _ => Str::from_text(text).into(),
+        }
+    }
+
+    #[inline]
+    pub fn piece(&self, range: Range<usize>) -> Value {
+        match self {
+            Self::Str(string) => string.substring(range).into(),
+            Self::Bytes(bytes) if range.len() == bytes.len() && bytes.is_exact() => bytes.to_value(),
+            _ => self.make(self.text().slice(range)),
+        }
+    }
+
+    pub fn whole(&self) -> Value {
+        self.piece(0..self.text().len())
+    }
+
+    fn make_or_raise(&self, vm: &Vm, built: Result<TextBuf, TooLong>) -> PyResult {
+        match built {
+            Ok(built) => Ok(self.make(built.as_text())),
+            Err(TooLong::Overflow) => raise!(vm, OverflowError, "new string is too long"),
+            Err(TooLong::NoMemory) => Err(vm.memory_error()),
+        }
+    }
+}
+
+/// A count in which a negative number means no limit.
+#[inline]
+fn limit(count: isize) -> usize {
+    count.try_into().unwrap_or(usize::MAX)
+}

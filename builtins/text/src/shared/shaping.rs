@@ -1,0 +1,137 @@
+//! Replacing, padding, changing case and formatting.
+
+use scoria_object::prelude::*;
+use scoria_text::case::{self, Case};
+use scoria_text::{Flavor, edit};
+
+use super::{Subject, limit};
+
+pub fn replaced(vm: &Vm, subject: &Subject, old: Text, new: Text, count: isize) -> PyResult {
+    match edit::replace(subject.text(), old, new, limit(count)).transpose() {
+        Some(built) => subject.make_or_raise(vm, built),
+        None => Ok(subject.whole()),
+    }
+}
+
+fn fill_character(vm: &Vm, subject: &Subject, fill: &Value, method: &str) -> PyResult<u32> {
+    let given = Subject::of(vm, fill)?.filter(|given| given.flavor() == subject.flavor());
+    let found = if fill.is_none() && subject.flavor() == Flavor::Bytes { "None".into() } else { fill.type_name() };
+    match (subject.flavor(), given.as_ref().map(Subject::text)) {
+        (_, Some(text)) if text.len() == 1 => Ok(text.get(0)),
+        (Flavor::Str, Some(_)) => raise!(vm, TypeError, "The fill character must be exactly one character long"),
+        (Flavor::Str, None) => raise!(vm, TypeError, "The fill character must be a unicode character, not {found}"),
+        (_, Some(text)) => raise!(
+            vm,
+            TypeError,
+            "{method}(): argument 2 must be a byte string of length 1, not a {found} object of length {}",
+            text.len()
+        ),
+        (_, None) => raise!(vm, TypeError, "{method}() argument 2 must be a byte string of length 1, not {found}"),
+    }
+}
+
+/// `left_share` says how much of the missing width goes on the left.
+fn padded(
+    vm: &Vm,
+    subject: &Subject,
+    width: isize,
+    fill: Option<&Value>,
+    method: &str,
+    left_share: impl Fn(usize) -> usize,
+) -> PyResult {
+    let fill = fill.map_or(Ok(b' '.into()), |fill| fill_character(vm, subject, fill, method))?;
+    match (width.max(0) as usize).saturating_sub(subject.text().len()) {
+        0 => Ok(subject.whole()),
+        missing => {
+            let left = left_share(missing);
+            subject.make_or_raise(vm, edit::pad(subject.text(), left, missing - left, fill))
+        }
+    }
+}
+
+fn in_case(subject: &Subject, case: Case) -> Value {
+    let mut short = [0; 64];
+    if let Subject::Str(string) = subject
+        && let Some((ascii, copy)) = string.as_ascii().zip(short.get_mut(..string.len()))
+    {
+        copy.copy_from_slice(ascii.as_bytes());
+        case::convert_ascii(copy, case);
+        return subject.make(Text::Latin1(copy));
+    }
+    subject.make(case::convert(subject.text(), case, subject.flavor()).as_text())
+}
+
+#[methods]
+pub mod table {
+    #[slot]
+    fn __mod__(vm: &Vm, template: Subject, arguments: &Value) -> PyResult {
+        let formatted = crate::percent::format(vm, &template, arguments)?;
+        Ok(template.make(formatted.as_text()))
+    }
+
+    /// Return a copy centred in `width` characters.
+    #[method("(width, fillchar=' ', /)")]
+    fn center(vm: &Vm, subject: Subject, width: isize, fill: Option<&Value>) -> PyResult {
+        padded(vm, &subject, width, fill, "center", |missing| missing / 2 + (missing & width as usize & 1))
+    }
+
+    /// Return a copy padded on the right to `width` characters.
+    #[method("(width, fillchar=' ', /)")]
+    fn ljust(vm: &Vm, subject: Subject, width: isize, fill: Option<&Value>) -> PyResult {
+        padded(vm, &subject, width, fill, "ljust", |_| 0)
+    }
+
+    /// Return a copy padded on the left to `width` characters.
+    #[method("(width, fillchar=' ', /)")]
+    fn rjust(vm: &Vm, subject: Subject, width: isize, fill: Option<&Value>) -> PyResult {
+        padded(vm, &subject, width, fill, "rjust", |missing| missing)
+    }
+
+    /// Return a copy padded to `width` characters with zeros, after any sign.
+    #[method("(width, /)")]
+    fn zfill(vm: &Vm, subject: Subject, width: isize) -> PyResult {
+        if width <= subject.text().len() as isize {
+            return Ok(subject.whole());
+        }
+        subject.make_or_raise(vm, edit::zero_fill(subject.text(), width as usize))
+    }
+
+    /// Return a copy with spaces in place of tabs, up to the next multiple of `tabsize` columns.
+    #[method("(tabsize=8)")]
+    fn expandtabs(vm: &Vm, subject: Subject, tab_size: i32) -> PyResult {
+        if scoria_text::search::find_char(subject.text(), b'\t'.into()).is_none() {
+            return Ok(subject.whole());
+        }
+        subject.make_or_raise(vm, edit::expand_tabs(subject.text(), tab_size.max(0) as usize))
+    }
+
+    /// Return a copy in lowercase.
+    #[method]
+    fn lower(subject: Subject) -> Value {
+        in_case(&subject, Case::Lower)
+    }
+
+    /// Return a copy in uppercase.
+    #[method]
+    fn upper(subject: Subject) -> Value {
+        in_case(&subject, Case::Upper)
+    }
+
+    /// Return a copy with lowercase and uppercase exchanged.
+    #[method]
+    fn swapcase(subject: Subject) -> Value {
+        in_case(&subject, Case::Swap)
+    }
+
+    /// Return a copy that starts with a capital and goes on in lowercase.
+    #[method]
+    fn capitalize(subject: Subject) -> Value {
+        in_case(&subject, Case::Capitalize)
+    }
+
+    /// Return a copy in which each word starts with a capital and goes on in lowercase.
+    #[method]
+    fn title(subject: Subject) -> Value {
+        in_case(&subject, Case::Title)
+    }
+}

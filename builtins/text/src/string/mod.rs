@@ -1,0 +1,273 @@
+//! The methods that only `str` has.
+#![allow(clippy::module_inception)]
+
+mod format;
+mod translate;
+
+use scoria_numeric::format::Spec;
+use scoria_object::Buffer;
+use scoria_object::builtin::slice::wrap_index;
+use scoria_object::prelude::*;
+use scoria_text::case::{self, Case};
+use scoria_text::{Flavor, repr, unicode};
+
+use crate::codecs::{self, Name};
+use crate::iterators::{AsciiIterator, StrIterator};
+use crate::shared::{Subject, replaced};
+
+#[inline]
+pub fn or_value_error<T>(vm: &Vm, parsed: Result<T, &str>) -> PyResult<T> {
+    parsed.map_err(|message| vm.error(&exc::ValueError, message))
+}
+
+/// Appends `text`, cut to the spec's precision and padded to its width.
+#[inline]
+pub fn push_padded(vm: &Vm, out: &mut TextBuf, text: Text, spec: &Spec) -> PyResult<()> {
+    let text = spec.precision.map_or(text, |precision| text.slice(0..precision.min(text.len())));
+    if spec.width <= text.len() {
+        out.push_text(text);
+        return Ok(());
+    }
+    out.try_reserve(spec.width).or_raise(vm)?;
+    let (before, after) = spec.padding(text.len());
+    out.push_repeated(spec.fill, before);
+    out.push_text(text);
+    out.push_repeated(spec.fill, after);
+    Ok(())
+}
+
+fn join_items(vm: &Vm, separator: &Str, items: &[Value]) -> PyResult<Ref<Str>> {
+    if let Some(index) = items.iter().position(|item| !item.is_a::<Str>()) {
+        return raise!(
+            vm,
+            TypeError,
+            "sequence item {index}: expected str instance, {} found",
+            items[index].type_name()
+        );
+    }
+    let mut strings = items.iter().filter_map(Value::downcast::<Str>);
+    match strings.next() {
+        Some(only) if items.len() == 1 => Ok(only.to_exact()),
+        Some(first) if !separator.is_empty() => {
+            Str::concat(vm, [first].into_iter().chain(strings.flat_map(|string| [separator, string])))
+        }
+        first => Str::concat(vm, first.into_iter().chain(strings)),
+    }
+}
+
+/// Passes on the items to join, without copying those of a list or a tuple. `join` must not run Python.
+pub fn with_join_items<R>(vm: &Vm, iterable: &Value, join: impl FnOnce(&[Value]) -> PyResult<R>) -> PyResult<R> {
+    if let Some(list) = iterable.downcast_exact::<List>() {
+        list.with_items(join)
+    } else if let Some(tuple) = iterable.downcast_exact::<Tuple>() {
+        join(tuple)
+    } else if iterable.is_iterable() {
+        join(&vm.collect(iterable)?)
+    } else {
+        raise!(vm, TypeError, "can only join an iterable")
+    }
+}
+
+#[methods]
+pub mod string {
+    #[new("(object='', encoding='utf-8', errors='strict')")]
+    fn new(
+        vm: &Vm,
+        class: &Type,
+        object: Option<&Value>,
+        encoding: Option<Name>,
+        errors: Option<Name>,
+    ) -> PyResult<Ref<Str>> {
+        let string = match object {
+            None => Str::empty().to_ref(),
+            Some(object) if encoding.is_none() && errors.is_none() => vm.str(object)?,
+            Some(object) if object.is_a::<Str>() => return raise!(vm, TypeError, "decoding str is not supported"),
+            Some(object) => match Buffer::try_new(vm, object)? {
+                Some(bytes) => codecs::decode(vm, &bytes, Name::or_utf8(encoding), errors.map(|name| name.0))?,
+                None => {
+                    return raise!(
+                        vm,
+                        TypeError,
+                        "decoding to str: need a bytes-like object, {} found",
+                        object.type_name()
+                    );
+                }
+            },
+        };
+        Ok(if class.is(Str::class()) { string } else { Str::new_as(class, string.text()) })
+    }
+
+    #[slot]
+    fn __len__(string: &Str) -> usize {
+        string.len()
+    }
+
+    #[slot]
+    fn __hash__(string: &Str) -> i64 {
+        string.hash()
+    }
+
+    #[slot]
+    fn compare(left: &Str, right: &Str, op: CompareOp) -> bool {
+        if op.is_equality() {
+            (left == right) == (op == CompareOp::Eq)
+        } else {
+            op.holds(left.text().cmp(&right.text()))
+        }
+    }
+
+    #[slot]
+    fn __str__(string: &Str) -> Ref<Str> {
+        string.to_exact()
+    }
+
+    #[slot]
+    fn __repr__(string: &Str) -> TextBuf {
+        repr::repr(string.text(), Flavor::Str)
+    }
+
+    #[slot]
+    fn __iter__(string: &Str) -> Value {
+        if string.is_ascii() { AsciiIterator::over(string) } else { StrIterator::over(string) }
+    }
+
+    #[slot]
+    fn __getitem__(vm: &Vm, string: &Str, key: &Value) -> PyResult<Ref<Str>> {
+        if let Some(slice) = key.downcast_exact::<Slice>() {
+            let (text, selection) = (string.text(), slice.bounds(vm)?.clamp(string.len()));
+            if let Some(range) = selection.as_range() {
+                return Ok(string.substring(range));
+            }
+            let picked = match text {
+                Text::Latin1(units) => TextBuf::from_latin1(selection.positions().map(|index| units[index]).collect()),
+                _ => selection.positions().map(|index| text.get(index)).collect(),
+            };
+            return Ok(Str::from_text(picked.as_text()));
+        }
+        if key.as_small_int().is_none() && key.class().slot(slots::INDEX).is_none() {
+            return raise!(vm, TypeError, "string indices must be integers, not '{}'", key.type_name());
+        }
+        match wrap_index(vm.to_index(key, &exc::IndexError)?, string.len()) {
+            Some(index) => Ok(Str::from_char(string.text().get(index))),
+            None => raise!(vm, IndexError, "string index out of range"),
+        }
+    }
+
+    #[slot]
+    fn concat(vm: &Vm, left: &Str, right: &Value) -> PyResult<Ref<Str>> {
+        match right.downcast::<Str>() {
+            Some(right) if right.is_empty() => Ok(left.to_exact()),
+            Some(right) if left.is_empty() => Ok(right.to_exact()),
+            Some(right) => Str::concat(vm, [left, right].into_iter()),
+            None => raise!(vm, TypeError, "can only concatenate str (not \"{}\") to str", right.type_name()),
+        }
+    }
+
+    #[slot]
+    fn repeat(vm: &Vm, string: &Str, count: isize) -> PyResult<Ref<Str>> {
+        string.repeat(vm, count.max(0) as usize)
+    }
+
+    #[slot]
+    fn __rmod__(vm: &Vm, argument: &Value, template: &Str) -> PyResult<TextBuf> {
+        crate::percent::format(vm, &Subject::Str(template), argument)
+    }
+
+    /// Return the string laid out as `format_spec` says.
+    #[method("(format_spec, /)")]
+    fn __format__(vm: &Vm, string: &Str, spec: Text) -> PyResult<Ref<Str>> {
+        if spec.is_empty() {
+            return vm.str(&string.as_value());
+        }
+        let mut out = TextBuf::new();
+        format::push_string(vm, &mut out, string, spec)?;
+        Ok(Str::from_text(out.as_text()))
+    }
+
+    #[method]
+    fn __getnewargs__(string: &Str) -> Ref<Tuple> {
+        tuple![string.text()]
+    }
+
+    /// Return the size of the string in memory, in bytes.
+    #[method]
+    fn __sizeof__(string: &Str) -> usize {
+        let header = if !string.is_exact() { 64 } else { 56 - 16 * usize::from(string.is_ascii()) };
+        header + (string.len() + 1) * string.text().width()
+    }
+
+    /// Return the string as bytes in `encoding`. `errors` names the handler for characters that it lacks.
+    #[method("(encoding='utf-8', errors='strict')")]
+    fn encode(vm: &Vm, string: &Str, encoding: Option<Name>, errors: Option<Name>) -> PyResult<Ref<Bytes>> {
+        codecs::encode(vm, string, Name::or_utf8(encoding), errors.map(|name| name.0))
+    }
+
+    /// Return the strings of `iterable` in a row, with this one between them.
+    #[method("(iterable, /)")]
+    fn join(vm: &Vm, separator: &Str, iterable: &Value) -> PyResult<Ref<Str>> {
+        with_join_items(vm, iterable, |items| join_items(vm, separator, items))
+    }
+
+    /// Return a copy with `new` in place of `old`, at most `count` times unless that is negative.
+    #[method("(old, new, /, count=-1)")]
+    fn replace(vm: &Vm, string: &Str, old: Text, new: Text, count: isize) -> PyResult {
+        replaced(vm, &Subject::Str(string), old, new, count)
+    }
+
+    /// Return a copy for comparisons that ignore case.
+    #[method]
+    fn casefold(string: &Str) -> TextBuf {
+        case::convert(string.text(), Case::Fold, Flavor::Str)
+    }
+
+    /// Return whether there is at least one character, and all are decimal digits.
+    #[method]
+    fn isdecimal(string: &Str) -> bool {
+        Flavor::Str.all(string.text(), unicode::is_decimal)
+    }
+
+    /// Return whether there is at least one character, and all have a numeric value.
+    #[method]
+    fn isnumeric(string: &Str) -> bool {
+        Flavor::Str.all(string.text(), unicode::is_numeric)
+    }
+
+    /// Return whether the string has the form of a Python name. Keywords have it too.
+    #[method]
+    fn isidentifier(string: &Str) -> bool {
+        unicode::is_identifier(string.text())
+    }
+
+    /// Return whether `repr` would show every character as it is.
+    #[method]
+    fn isprintable(string: &Str) -> bool {
+        string.text().chars().all(unicode::is_printable)
+    }
+
+    /// Return the string with each field in braces replaced by an argument.
+    #[method("(*args, **kwargs)")]
+    fn format(vm: &Vm, template: &Str, args: Args) -> PyResult<Ref<Str>> {
+        format::expand(vm, template, format::Source::Call(args))
+    }
+
+    /// Return the string with each field in braces replaced by an item of `mapping`.
+    #[method("(mapping, /)")]
+    fn format_map(vm: &Vm, template: &Str, mapping: &Value) -> PyResult<Ref<Str>> {
+        format::expand(vm, template, format::Source::Mapping(mapping))
+    }
+
+    /// Return a copy with each character replaced by `table[ord(character)]`, if there is one. None deletes it.
+    #[method("(table, /)")]
+    fn translate(vm: &Vm, string: &Str, table: &Value) -> PyResult<TextBuf> {
+        translate::translate(vm, string.text(), table)
+    }
+
+    /// Return a table for `translate`: from a dict, or mapping the characters of `x` to those of `y` and deleting `z`.
+    #[staticmethod("(x, y=<unrepresentable>, z=<unrepresentable>, /)")]
+    fn maketrans(vm: &Vm, x: &Value, y: Option<Text>, z: Option<Text>) -> PyResult<Ref<Dict>> {
+        match y {
+            Some(to) => translate::table_from_strings(vm, x, to, z.unwrap_or(Text::EMPTY)),
+            None => translate::table_from_dict(vm, x),
+        }
+    }
+}
