@@ -1,6 +1,6 @@
 //! Method tables and parts that many native classes share.
 
-use crate::{Class, OptField, PyResult, Ref, Trace, Tuple, Value, Vm, methods};
+use crate::{Class, OptField, PyResult, Ref, TextBuf, Trace, Tuple, Value, Vm, methods};
 
 /// For iterators, which are their own iterators.
 #[methods]
@@ -45,5 +45,23 @@ impl ReusedTuple {
     #[inline]
     pub fn pair(&self, pair: Option<(Value, Value)>) -> Option<Value> {
         pair.map(|(first, second)| self.fill(&mut [first, second]).into())
+    }
+}
+
+impl Vm {
+    /// `open`, the items' reprs with commas between them, and `close`.
+    pub fn repr_items(&self, open: &str, items: impl IntoIterator<Item = Value>, close: &str) -> PyResult<TextBuf> {
+        let mut text = TextBuf::from(open);
+        for (index, item) in items.into_iter().enumerate() {
+            text.push_str(if index > 0 { ", " } else { "" });
+            text.push_text(self.repr(&item)?.text());
+        }
+        text.push_str(close);
+        Ok(text)
+    }
+
+    /// `object.__getstate__()`, for the `__reduce__` of a class that can be subclassed.
+    pub fn state_of(&self, object: &Value) -> PyResult {
+        self.call_method(object, crate::intern!("__getstate__"), &[])
     }
 }

@@ -21,6 +21,7 @@ pub mod string;
 pub mod struct_sequence;
 pub mod template;
 pub mod tuple;
+pub mod tuple_getter;
 pub mod weakref;
 
 /// Checks at compile time that fields are where C extensions read them.

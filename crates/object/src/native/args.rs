@@ -123,6 +123,15 @@ impl<'a> Kwargs<'a> {
         self.iter().find_map(|(name, value)| (name == wanted).then_some(value))
     }
 
+    /// Refuses keywords in the `__new__` of `T`, unless a subclass's `__init__` is there to take them.
+    #[inline]
+    pub fn reject_in_new<T: Class>(self, vm: &Vm, class: &crate::Type) -> PyResult<()> {
+        if self.is_empty() || !class.shares_slot(T::class(), crate::slots::INIT) {
+            return Ok(());
+        }
+        raise!(vm, TypeError, "{}() takes no keyword arguments", T::class().short_name())
+    }
+
     pub fn to_dict(self) -> Ref<Dict> {
         let dict = Dict::new();
         self.iter().for_each(|(name, value)| dict.set_str(name, value.clone()));
@@ -139,7 +148,8 @@ pub struct OwnedArgs {
 impl OwnedArgs {
     pub fn new<'a>(positional: &[Value], keywords: impl IntoIterator<Item = (&'a Str, &'a Value)>) -> Self {
         let mut values: SmallVec<_> = positional.iter().cloned().collect();
-        let (names, keyword_values): (Vec<_>, Vec<_>) = keywords.into_iter().map(|(name, value)| (name.to_value(), value.clone())).unzip();
+        let (names, keyword_values): (Vec<_>, Vec<_>) =
+            keywords.into_iter().map(|(name, value)| (name.to_value(), value.clone())).unzip();
         values.extend(keyword_values);
         Self { values, names: (!names.is_empty()).then(|| Tuple::from_vec(names)) }
     }

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::{PyResult, Str, Value, Vm, raise, slots};
+use crate::{PyResult, Str, Tuple, Value, Vm, raise, slots};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[repr(u8)]
@@ -31,7 +31,12 @@ impl CompareOp {
     pub fn method_name(self) -> &'static Str {
         use crate::builtin::string::Name;
         static NAMES: [Name; 6] = [
-            Name::new("__lt__"), Name::new("__le__"), Name::new("__eq__"), Name::new("__ne__"), Name::new("__gt__"), Name::new("__ge__"),
+            Name::new("__lt__"),
+            Name::new("__le__"),
+            Name::new("__eq__"),
+            Name::new("__ne__"),
+            Name::new("__gt__"),
+            Name::new("__ge__"),
         ];
         NAMES[self as usize].get()
     }
@@ -58,7 +63,9 @@ impl Vm {
     pub fn compare(&self, left: &Value, right: &Value, op: CompareOp) -> PyResult {
         self.check_stack(" in comparison")?;
         let attempt = |left: &Value, right: &Value, op| match left.class().slot(slots::COMPARE) {
-            Some(compare) => compare(self, left, right, op).map(|answer| Some(answer).filter(|answer| !answer.is_not_implemented())),
+            Some(compare) => {
+                compare(self, left, right, op).map(|answer| Some(answer).filter(|answer| !answer.is_not_implemented()))
+            }
             None => Ok(None),
         };
         let subclass_first = !right.class().is(left.class()) && right.class().is_subtype_of(left.class());
@@ -89,12 +96,39 @@ impl Vm {
 
     fn compare_objects(&self, left: &Value, right: &Value, op: CompareOp) -> PyResult<bool> {
         if let Some((left, right)) = left.downcast_exact::<Str>().zip(right.downcast_exact::<Str>()) {
-            return Ok(if op.is_equality() { (left == right) == (op == CompareOp::Eq) } else { op.holds(left.text().cmp(&right.text())) });
+            return Ok(if op.is_equality() {
+                (left == right) == (op == CompareOp::Eq)
+            } else {
+                op.holds(left.text().cmp(&right.text()))
+            });
         }
         if let Some((left, right)) = left.as_small_float().zip(right.as_small_float()) {
             return Ok(op.holds_partial(left.partial_cmp(&right)));
         }
+        if let Some((left, right)) = left.downcast_exact::<Tuple>().zip(right.downcast_exact::<Tuple>()) {
+            self.check_stack(" in comparison")?;
+            return match self.first_difference(left, right)? {
+                None => Ok(op.holds(left.len().cmp(&right.len()))),
+                Some(_) if op.is_equality() => Ok(op == CompareOp::Ne),
+                Some((left, right)) => self.compare_bool(left, right, op),
+            };
+        }
         self.truth(&self.compare(left, right, op)?)
+    }
+
+    /// The first pair of corresponding items that are not equal.
+    #[inline]
+    pub fn first_difference<'a>(
+        &self,
+        left: &'a [Value],
+        right: &'a [Value],
+    ) -> PyResult<Option<(&'a Value, &'a Value)>> {
+        for (left, right) in left.iter().zip(right) {
+            if !self.is_or_equals(left, right)? {
+                return Ok(Some((left, right)));
+            }
+        }
+        Ok(None)
     }
 
     /// Equality as containers use it: identity comes first.

@@ -2,13 +2,16 @@
 //! still there, and starts again if not.
 
 mod observe;
+mod order;
+mod pairs;
 mod table;
 
 use std::cell::Cell;
 use std::ptr::null;
 
-use table::{Probe, shorten};
+pub use pairs::for_each_pair;
 pub use table::{Entry, Table};
+use table::{Probe, shorten};
 
 use crate::heap::alloc;
 use crate::{
@@ -254,10 +257,16 @@ impl Dict {
         Some(())
     }
 
-    #[inline(never)]
     fn resize(&self, capacity: usize) -> Option<()> {
+        self.resize_with_gap(capacity, 0)
+    }
+
+    /// The capacity includes `gap` removed entries, which go before the others.
+    #[inline(never)]
+    fn resize_with_gap(&self, capacity: usize, gap: usize) -> Option<()> {
         self.layout_will_change();
         let old = self.table.replace(Table::allocate(capacity)?);
+        self.table().leave_gap(gap as u32);
         // SAFETY: each live entry is moved once, and the old table is then freed without releasing any.
         unsafe {
             let live = (*old).entries().iter().filter(|entry| entry.is_live());
@@ -341,6 +350,18 @@ impl Dict {
             self.set_hashed(vm, key, value)?;
             if other.len() == length { Ok(()) } else { crate::raise!(vm, RuntimeError, "dict mutated during update") }
         })
+    }
+
+    /// `self.update(source)`, from a mapping or an iterable of pairs.
+    pub fn update(&self, vm: &Vm, source: &Value) -> PyResult<()> {
+        match source
+            .downcast::<Self>()
+            .filter(|dict| dict.header().class().shares_slot(Self::class(), crate::slots::ITER))
+        {
+            Some(other) if std::ptr::eq(other, self) => Ok(()),
+            Some(other) => self.update_from_dict(vm, other),
+            None => for_each_pair(vm, source, &mut |key, value| self.set(vm, key, value)),
+        }
     }
 
     /// Passes each item to `visit`, which may change the dict.

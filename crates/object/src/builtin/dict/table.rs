@@ -157,7 +157,11 @@ impl Table {
         let block = alloc::try_allocate(4 * slots + size_of::<Self>() + room * size_of::<Entry>())?.as_ptr();
         // SAFETY: the block has room for the index and the struct.
         unsafe {
-            if slots == 8 { block.cast::<[u64; 4]>().write([0; 4]) } else { block.write_bytes(0, 4 * slots) }
+            if slots == 8 {
+                block.cast::<[u64; 4]>().write([0; 4])
+            } else {
+                block.write_bytes(0, 4 * slots)
+            }
             let table = block.add(4 * slots).cast::<Self>();
             table.write(Self { mask, filled: Cell::new(0), room: Cell::new(room as u32), first: Cell::new(0) });
             Some(table)
@@ -194,20 +198,51 @@ impl Table {
     /// Appends an entry for a key that is not in the table.
     #[inline]
     pub(super) fn push(&self, hash: u64, key: Value, value: Value) {
-        self.push_entry(Entry { tagged_hash: Cell::new(hash << 2), key: OptField::new(key), value: OptField::new(value) });
+        self.push_entry(Entry {
+            tagged_hash: Cell::new(hash << 2),
+            key: OptField::new(key),
+            value: OptField::new(value),
+        });
     }
 
     #[inline(always)]
     pub(super) fn push_entry(&self, entry: Entry) {
-        self.room.set(self.room.get().checked_sub(1).expect("the caller made room"));
-        let mut probe = Probe::new(entry.hash());
-        let mut slot = probe.advance(self);
-        while slot.get() != 0 {
-            slot = probe.advance(self);
-        }
+        let slot = self.claim_slot(entry.hash());
         // SAFETY: there was room, so the position is inside the block.
         unsafe { self.first_entry().add(self.filled.get() as usize).write(entry) };
         self.filled.set(self.filled.get() + 1);
         slot.set(self.filled.get());
+    }
+
+    /// Uses up one insertion's room, and gives the free index slot for a hash.
+    #[inline(always)]
+    fn claim_slot(&self, hash: u64) -> &Cell<u32> {
+        self.room.set(self.room.get().checked_sub(1).expect("the caller made room"));
+        let mut probe = Probe::new(hash);
+        let mut slot = probe.advance(self);
+        while slot.get() != 0 {
+            slot = probe.advance(self);
+        }
+        slot
+    }
+
+    /// Starts an empty table with `count` removed entries, for [`Table::push_front`] to fill.
+    pub(super) fn leave_gap(&self, count: u32) {
+        assert!(self.filled.get() == 0);
+        self.room.set(self.room.get().checked_sub(count).expect("the caller made room"));
+        // SAFETY: there was room for these entries, and all zeros is a removed one.
+        unsafe { self.first_entry().write_bytes(0, count as usize) };
+        self.filled.set(count);
+        self.first.set(count);
+    }
+
+    /// Puts a key that is not in the table into the removed entry just before the first.
+    pub(super) fn push_front(&self, hash: u64, key: Value, value: Value) {
+        self.claim_slot(hash).set(self.first.get());
+        self.first.set(self.first.get() - 1);
+        let entry = &self.entries()[self.first.get() as usize];
+        entry.tagged_hash.set(hash << 2);
+        entry.key.set(key);
+        entry.value.set(value);
     }
 }

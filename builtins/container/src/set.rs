@@ -1,0 +1,477 @@
+//! The methods of `set` and `frozenset`. Which operand an operation copies or walks decides the order of its result,
+//! and follows CPython.
+
+use scoria_object::builtin::mixins::self_iterator;
+use scoria_object::builtin::set::{SetTable, element_hash};
+use scoria_object::prelude::*;
+use scoria_object::{FrozenSet, Set};
+
+type Operation = fn(&Vm, &SetTable, &Value) -> PyResult<SetTable>;
+type Update = fn(&Vm, &SetTable, &Value) -> PyResult<()>;
+
+fn table_of(set: &Value) -> &SetTable {
+    set.as_set().expect("the receiver is a set")
+}
+
+/// A `frozenset` if `model` is one, and otherwise a `set`.
+fn like(model: &Value, table: SetTable) -> Value {
+    match model.is_a::<FrozenSet>() {
+        true => FrozenSet::new_as(FrozenSet::class(), table).into(),
+        false => Set::new_as(Set::class(), table).into(),
+    }
+}
+
+fn collect(vm: &Vm, iterable: &Value) -> PyResult<SetTable> {
+    let table = SetTable::default();
+    table.update(vm, iterable).map(|()| table)
+}
+
+fn copied(vm: &Vm, set: &SetTable) -> PyResult<SetTable> {
+    let copy = SetTable::default();
+    copy.merge(vm, set).map(|()| copy)
+}
+
+/// Passes `visit` each item with its hash, until it returns false. Tells whether it never did.
+fn all_hashed(vm: &Vm, iterable: &Value, mut visit: impl FnMut(&Value, i64) -> PyResult<bool>) -> PyResult<bool> {
+    if let Some(set) = iterable.as_set() {
+        return all_entries(set, visit);
+    }
+    for item in vm.iterate(iterable)? {
+        let item = item?;
+        if !visit(&item, element_hash(vm, &item)?)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn all_entries(set: &SetTable, mut visit: impl FnMut(&Value, i64) -> PyResult<bool>) -> PyResult<bool> {
+    for (key, hash) in set.entries() {
+        if !visit(&key, hash)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn is_subset(vm: &Vm, part: &SetTable, whole: &SetTable) -> PyResult<bool> {
+    Ok(part.len() <= whole.len() && all_entries(part, |key, hash| whole.contains_hashed(vm, key, hash))?)
+}
+
+fn intersect(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<SetTable> {
+    let common = SetTable::default();
+    let keep_if_in = |container: &SetTable, key: &Value, hash| {
+        if container.contains_hashed(vm, key, hash)? {
+            common.add_hashed(vm, key, hash)?;
+        }
+        Ok(common.len() < container.len() || container.is_empty())
+    };
+    match other.as_set() {
+        Some(same) if std::ptr::eq(same, set) => return copied(vm, set),
+        Some(larger) if larger.len() > set.len() => all_entries(set, |key, hash| keep_if_in(larger, key, hash))?,
+        _ => all_hashed(vm, other, |key, hash| keep_if_in(set, key, hash))?,
+    };
+    Ok(common)
+}
+
+fn unite(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<SetTable> {
+    let union = copied(vm, set)?;
+    if !other.as_set().is_some_and(|same| std::ptr::eq(same, set)) {
+        union.update(vm, other)?;
+    }
+    Ok(union)
+}
+
+fn remove_all(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<()> {
+    let discard = |key: &Value, hash| set.discard_hashed(vm, key, hash).map(|_| true);
+    match other.as_set() {
+        Some(same) if std::ptr::eq(same, set) => set.clear(),
+        Some(huge) if huge.len() / 8 > set.len() => all_entries(&intersect(vm, set, other)?, discard).map(drop)?,
+        _ => all_hashed(vm, other, discard).map(drop)?,
+    }
+    set.tidy(vm)
+}
+
+fn subtract(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<SetTable> {
+    let (other_set, other_dict) = (other.as_set(), other.downcast_exact::<Dict>());
+    if other_set.map(SetTable::len).or(other_dict.map(Dict::len)).is_none_or(|length| set.len() / 4 > length) {
+        let rest = copied(vm, set)?;
+        return remove_all(vm, &rest, other).map(|()| rest);
+    }
+    let rest = SetTable::default();
+    for (key, hash) in set.entries() {
+        if !other_set.map_or_else(|| vm.contains(other, &key), |other| other.contains_hashed(vm, &key, hash))? {
+            rest.add_hashed(vm, &key, hash)?;
+        }
+    }
+    Ok(rest)
+}
+
+fn toggle_entries(vm: &Vm, set: &SetTable, other: &SetTable) -> PyResult<()> {
+    other.entries().try_for_each(|(key, hash)| {
+        if set.discard_hashed(vm, &key, hash)? { Ok(()) } else { set.add_hashed(vm, &key, hash) }
+    })
+}
+
+fn toggle_all(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<()> {
+    match other.as_set() {
+        Some(same) if std::ptr::eq(same, set) => remove_all(vm, set, other),
+        Some(other) => toggle_entries(vm, set, other),
+        None => toggle_entries(vm, set, &collect(vm, other)?),
+    }
+}
+
+fn exclusive_or(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<SetTable> {
+    let result = collect(vm, other)?;
+    toggle_entries(vm, &result, set).map(|()| result)
+}
+
+fn keep_common(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<()> {
+    intersect(vm, set, other).map(|common| set.swap_contents(&common))
+}
+
+fn operator(vm: &Vm, left: &Value, right: &Value, operation: Operation) -> PyResult {
+    match left.as_set().filter(|_| right.as_set().is_some()) {
+        Some(set) => Ok(like(left, operation(vm, set, right)?)),
+        None => Ok(Value::not_implemented()),
+    }
+}
+
+fn in_place_operator(vm: &Vm, set: &Set, other: &Value, update: Update) -> PyResult {
+    if other.as_set().is_some() {
+        update(vm, set, other).map(|()| set.to_value())
+    } else {
+        Ok(Value::not_implemented())
+    }
+}
+
+/// Applies `operation` to the first of `others`, and `update` to the result for each of the rest.
+fn fold(vm: &Vm, set: &SetTable, others: &[Value], operation: Operation, update: Update) -> PyResult<SetTable> {
+    let Some((first, rest)) = others.split_first() else { return copied(vm, set) };
+    let result = operation(vm, set, first)?;
+    rest.iter().try_for_each(|other| update(vm, &result, other)).map(|()| result)
+}
+
+fn add_all(vm: &Vm, set: &SetTable, iterable: &Value) -> PyResult<()> {
+    set.update(vm, iterable)
+}
+
+/// The hash to look a key up by. A `set` stands for the equal `frozenset`.
+#[inline]
+fn lookup_hash(vm: &Vm, key: &Value) -> PyResult<i64> {
+    element_hash(vm, key).or_else(|raised| match key.downcast::<Set>() {
+        Some(set) if vm.error_is(&exc::TypeError) => {
+            vm.clear_error();
+            Ok(set.content_hash())
+        }
+        _ => Err(raised),
+    })
+}
+
+#[methods]
+pub mod shared_methods {
+    #[slot]
+    fn __len__(set: &SetTable) -> usize {
+        set.len()
+    }
+
+    #[slot]
+    fn __contains__(vm: &Vm, set: &SetTable, key: &Value) -> PyResult<bool> {
+        set.contains_hashed(vm, key, lookup_hash(vm, key)?)
+    }
+
+    #[slot]
+    fn __iter__(set: Value) -> Ref<SetIterator> {
+        let length = Cell::new(table_of(&set).len());
+        SetIterator {
+            head: Object::NEW,
+            set: OptField::new(set),
+            position: Cell::new(0),
+            remaining: length.clone(),
+            length,
+        }
+        .create()
+    }
+
+    #[slot]
+    fn compare(vm: &Vm, left: &SetTable, right: &Value, op: CompareOp) -> PyResult {
+        let Some(right) = right.as_set() else { return Ok(Value::not_implemented()) };
+        let (part, whole) = if matches!(op, CompareOp::Gt | CompareOp::Ge) { (right, left) } else { (left, right) };
+        let asked = if op == CompareOp::Ne { CompareOp::Eq } else { op };
+        let holds = asked.holds(left.len().cmp(&right.len())) && is_subset(vm, part, whole)?;
+        Ok(Value::bool(holds != (op == CompareOp::Ne)))
+    }
+
+    #[slot]
+    fn __repr__(vm: &Vm, set: &Value) -> PyResult<TextBuf> {
+        let (name, Some(object)) = (set.type_name(), set.as_object()) else { unreachable!("a set is on the heap") };
+        let describe = || match table_of(set).is_empty() {
+            true => Ok(format!("{name}()").as_str().into()),
+            false if set.is_exactly::<Set>() => vm.repr_items("{", table_of(set).iter().collect::<Vec<_>>(), "}"),
+            false => vm.repr_items(&format!("{name}({{"), table_of(set).iter().collect::<Vec<_>>(), "})"),
+        };
+        Ok(vm.guard_repr(object, describe)?.unwrap_or_else(|| format!("{name}(...)").as_str().into()))
+    }
+
+    #[slot]
+    fn __or__(vm: &Vm, left: &Value, right: &Value) -> PyResult {
+        operator(vm, left, right, unite)
+    }
+
+    #[slot]
+    fn __ror__(vm: &Vm, right: &Value, left: &Value) -> PyResult {
+        operator(vm, left, right, unite)
+    }
+
+    #[slot]
+    fn __and__(vm: &Vm, left: &Value, right: &Value) -> PyResult {
+        operator(vm, left, right, intersect)
+    }
+
+    #[slot]
+    fn __rand__(vm: &Vm, right: &Value, left: &Value) -> PyResult {
+        operator(vm, left, right, intersect)
+    }
+
+    #[slot]
+    fn __sub__(vm: &Vm, left: &Value, right: &Value) -> PyResult {
+        operator(vm, left, right, subtract)
+    }
+
+    #[slot]
+    fn __rsub__(vm: &Vm, right: &Value, left: &Value) -> PyResult {
+        operator(vm, left, right, subtract)
+    }
+
+    #[slot]
+    fn __xor__(vm: &Vm, left: &Value, right: &Value) -> PyResult {
+        operator(vm, left, right, exclusive_or)
+    }
+
+    #[slot]
+    fn __rxor__(vm: &Vm, right: &Value, left: &Value) -> PyResult {
+        operator(vm, left, right, exclusive_or)
+    }
+
+    /// Return a set of the elements that are in this one or in any of the others.
+    #[method("(*others)")]
+    fn union(vm: &Vm, set: &Value, others: &[Value]) -> PyResult {
+        Ok(like(set, fold(vm, table_of(set), others, unite, add_all)?))
+    }
+
+    /// Return a set of the elements that are in this one and in all of the others.
+    #[method("(*others)")]
+    fn intersection(vm: &Vm, set: &Value, others: &[Value]) -> PyResult {
+        Ok(like(set, fold(vm, table_of(set), others, intersect, keep_common)?))
+    }
+
+    /// Return a set of the elements that are in this one and in none of the others.
+    #[method("(*others)")]
+    fn difference(vm: &Vm, set: &Value, others: &[Value]) -> PyResult {
+        Ok(like(set, fold(vm, table_of(set), others, subtract, remove_all)?))
+    }
+
+    /// Return a set of the elements that are in exactly one of the two.
+    #[method("(other, /)")]
+    fn symmetric_difference(vm: &Vm, set: &Value, other: &Value) -> PyResult {
+        Ok(like(set, exclusive_or(vm, table_of(set), other)?))
+    }
+
+    /// Return whether every element is also in `other`.
+    #[method("(other, /)")]
+    fn issubset(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<bool> {
+        other
+            .as_set()
+            .map_or_else(|| Ok(intersect(vm, set, other)?.len() == set.len()), |other| is_subset(vm, set, other))
+    }
+
+    /// Return whether every element of `other` is in this set.
+    #[method("(other, /)")]
+    fn issuperset(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<bool> {
+        all_hashed(vm, other, |key, hash| set.contains_hashed(vm, key, hash))
+    }
+
+    /// Return whether no element of `other` is in this set.
+    #[method("(other, /)")]
+    fn isdisjoint(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<bool> {
+        match other.as_set().filter(|other| other.len() > set.len()) {
+            Some(larger) => all_entries(set, |key, hash| Ok(!larger.contains_hashed(vm, key, hash)?)),
+            None => all_hashed(vm, other, |key, hash| Ok(!set.contains_hashed(vm, key, hash)?)),
+        }
+    }
+
+    /// Return a set of the same elements.
+    #[method]
+    fn copy(vm: &Vm, set: &Value) -> PyResult {
+        Ok(if set.is_exactly::<FrozenSet>() { set.clone() } else { like(set, copied(vm, table_of(set))?) })
+    }
+
+    #[method]
+    fn __reduce__(vm: &Vm, set: &Value) -> PyResult<Ref<Tuple>> {
+        let (elements, state) = (vm.collect(set)?, vm.state_of(set)?);
+        Ok(tuple![set.class(), tuple![elements], state])
+    }
+
+    /// Return the number of bytes that the set occupies.
+    #[method]
+    fn __sizeof__(set: &Value) -> usize {
+        set.class().basic_size() + table_of(set).size_in_bytes()
+    }
+}
+
+#[methods]
+pub mod frozen_methods {
+    #[new("(iterable=(), /, **kwargs)")]
+    fn new(vm: &Vm, class: &Type, iterable: Option<&Value>, keywords: Kwargs) -> PyResult {
+        keywords.reject_in_new::<FrozenSet>(vm, class)?;
+        Ok(match iterable {
+            Some(same) if same.is_exactly::<FrozenSet>() && class.is(FrozenSet::class()) => same.clone(),
+            Some(iterable) => FrozenSet::new_as(class, collect(vm, iterable)?).into(),
+            None => FrozenSet::new_as(class, SetTable::default()).into(),
+        })
+    }
+
+    #[slot]
+    fn __hash__(set: &FrozenSet) -> i64 {
+        if set.hash.get() == -1 {
+            set.hash.set(set.content_hash());
+        }
+        set.hash.get()
+    }
+}
+
+#[methods]
+pub mod mutable_methods {
+    #[new("(*args, **kwargs)")]
+    fn new(class: &Type, _args: Args) -> Ref<Set> {
+        Set::new_as(class, SetTable::default())
+    }
+
+    #[init("(iterable=(), /)")]
+    fn init(vm: &Vm, set: &Set, iterable: Option<&Value>) -> PyResult<()> {
+        set.clear();
+        iterable.map_or(Ok(()), |iterable| set.update(vm, iterable))
+    }
+
+    #[slot]
+    fn __ior__(vm: &Vm, set: &Set, other: &Value) -> PyResult {
+        in_place_operator(vm, set, other, add_all)
+    }
+
+    #[slot]
+    fn __iand__(vm: &Vm, set: &Set, other: &Value) -> PyResult {
+        in_place_operator(vm, set, other, keep_common)
+    }
+
+    #[slot]
+    fn __isub__(vm: &Vm, set: &Set, other: &Value) -> PyResult {
+        in_place_operator(vm, set, other, remove_all)
+    }
+
+    #[slot]
+    fn __ixor__(vm: &Vm, set: &Set, other: &Value) -> PyResult {
+        in_place_operator(vm, set, other, toggle_all)
+    }
+
+    /// Put an element in the set, unless an equal one is there.
+    #[method("(object, /)")]
+    fn add(vm: &Vm, set: &Set, key: &Value) -> PyResult<()> {
+        set.add(vm, key)
+    }
+
+    /// Take an element out, if it is there.
+    #[method("(object, /)")]
+    fn discard(vm: &Vm, set: &Set, key: &Value) -> PyResult<()> {
+        set.discard_hashed(vm, key, lookup_hash(vm, key)?).map(drop)
+    }
+
+    /// Take an element out, or raise KeyError.
+    #[method("(object, /)")]
+    fn remove(vm: &Vm, set: &Set, key: &Value) -> PyResult<()> {
+        if set.discard_hashed(vm, key, lookup_hash(vm, key)?)? { Ok(()) } else { Err(vm.key_error(key)) }
+    }
+
+    /// Take out some element and return it.
+    #[method]
+    fn pop(vm: &Vm, set: &Set) -> PyResult {
+        set.pop().ok_or_else(|| vm.error(&exc::KeyError, "pop from an empty set"))
+    }
+
+    /// Make the set empty.
+    #[method]
+    fn clear(set: &Set) {
+        set.clear();
+    }
+
+    /// Add the elements of each of the others.
+    #[method("(*others)")]
+    fn update(vm: &Vm, set: &Set, others: &[Value]) -> PyResult<()> {
+        others.iter().try_for_each(|other| set.update(vm, other))
+    }
+
+    /// Keep only the elements that are in all of the others.
+    #[method("(*others)")]
+    fn intersection_update(vm: &Vm, set: &Set, others: &[Value]) -> PyResult<()> {
+        fold(vm, set, others, intersect, keep_common).map(|common| set.swap_contents(&common))
+    }
+
+    /// Take out the elements that are in any of the others.
+    #[method("(*others)")]
+    fn difference_update(vm: &Vm, set: &Set, others: &[Value]) -> PyResult<()> {
+        others.iter().try_for_each(|other| remove_all(vm, set, other))
+    }
+
+    /// Keep the elements that are in exactly one of the two.
+    #[method("(other, /)")]
+    fn symmetric_difference_update(vm: &Vm, set: &Set, other: &Value) -> PyResult<()> {
+        toggle_all(vm, set, other)
+    }
+}
+
+#[class(name = "set_iterator", methods(set_iterator, self_iterator))]
+pub struct SetIterator {
+    head: Object,
+    set: OptField,
+    position: Cell<usize>,
+    /// The set's length at the start, or `usize::MAX` once it has been seen to change.
+    length: Cell<usize>,
+    remaining: Cell<usize>,
+}
+
+#[methods]
+mod set_iterator {
+    #[slot]
+    fn __next__(vm: &Vm, iterator: &SetIterator) -> PyResult<Option<Value>> {
+        let Some(set) = iterator.set.get() else { return Ok(None) };
+        let (table, mut position) = (table_of(&set), iterator.position.get());
+        if table.len() != iterator.length.get() {
+            iterator.length.set(usize::MAX);
+            return raise!(vm, RuntimeError, "Set changed size during iteration");
+        }
+        let entry = table.next_entry(&mut position);
+        iterator.position.set(position);
+        iterator.remaining.set(iterator.remaining.get().saturating_sub(1));
+        if entry.is_none() {
+            iterator.set.clear();
+        }
+        Ok(entry.map(|(key, _)| key))
+    }
+
+    #[method]
+    fn __length_hint__(iterator: &SetIterator) -> usize {
+        iterator
+            .set
+            .get()
+            .filter(|set| table_of(set).len() == iterator.length.get())
+            .map_or(0, |_| iterator.remaining.get())
+    }
+
+    #[method]
+    fn __reduce__(vm: &Vm, iterator: &SetIterator) -> PyResult<Ref<Tuple>> {
+        let (set, mut position) = (iterator.set.get(), iterator.position.get());
+        crate::reduce_to_list(
+            vm,
+            std::iter::from_fn(|| Some(table_of(set.as_ref()?).next_entry(&mut position)?.0)).collect(),
+        )
+    }
+}

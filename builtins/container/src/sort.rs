@@ -1,0 +1,183 @@
+//! `list.sort`.
+//!
+//! Where the keys are numbers, strings, or tuples that begin with one, each gets a 64-bit *rank* that orders them
+//! as far as it can, and the library sorts by that without touching any object. Only ties of rank, and keys of other
+//! types, reach the merge sort here, which asks `<` alone and survives any answers.
+
+use scoria_object::prelude::*;
+
+/// A key's rank and its original position.
+type Ranked = (u64, usize);
+
+/// Shorter runs are lengthened by binary insertion, which makes the fewest comparisons.
+const MIN_RUN: usize = 64;
+
+pub fn sort_list(vm: &Vm, list: &List, key: Option<&Value>, reverse: bool) -> PyResult<()> {
+    if key.is_none() && list.with_items(|items| items.iter().all(|item| item.as_small_int().is_some())) {
+        list.permute(|items| {
+            items.sort_unstable_by_key(|item| item.word() as i64);
+            if reverse {
+                items.reverse();
+            }
+        });
+        return Ok(());
+    }
+    // The list looks empty to keys and comparisons, so that nothing they do to it can reach the items.
+    let aside = List::new();
+    aside.swap_contents(list);
+    let outcome = sort_aside(vm, &aside, key, reverse);
+    aside.swap_contents(list);
+    outcome?;
+    if aside.capacity() > 0 { raise!(vm, ValueError, "list modified during sort") } else { Ok(()) }
+}
+
+fn sort_aside(vm: &Vm, list: &List, key: Option<&Value>, reverse: bool) -> PyResult<()> {
+    let mut keys = list.to_vec();
+    if let Some(key) = key {
+        for item in &mut keys {
+            *item = vm.call_one(key, item)?;
+        }
+    }
+    let (mut order, ranks_decide) =
+        rank_all(&keys).unwrap_or_else(|| ((0..keys.len()).map(|index| (0, index)).collect(), false));
+    // Reversing before and after keeps equal items in their order.
+    if reverse {
+        order.reverse();
+    }
+    order.sort_by_key(|&(rank, _)| rank);
+    if !ranks_decide {
+        let less = |left: Ranked, right: Ranked| vm.compare_bool(&keys[left.1], &keys[right.1], CompareOp::Lt);
+        for tied in order.chunk_by_mut(|left, right| left.0 == right.0).filter(|tied| tied.len() > 1) {
+            merge_sort(tied, &less)?;
+        }
+    }
+    if reverse {
+        order.reverse();
+    }
+    list.permute(|items| {
+        if items.len() == order.len() {
+            let mut sorted: Vec<Value> = order.iter().map(|&(_, index)| std::mem::take(&mut items[index])).collect();
+            items.swap_with_slice(&mut sorted);
+        }
+    });
+    Ok(())
+}
+
+/// The keys' ranks, and whether equal ranks mean equal keys. `None` if the keys are not all of a kind that has ranks.
+fn rank_all(keys: &[Value]) -> Option<(Vec<Ranked>, bool)> {
+    let in_tuples = keys.first()?.is_exactly::<Tuple>();
+    let rank_with = |rank: fn(&Value) -> Option<u64>| {
+        let mut ranked = Vec::with_capacity(keys.len());
+        for (index, key) in keys.iter().enumerate() {
+            ranked.push((rank(if in_tuples { key.downcast_exact::<Tuple>()?.first()? } else { key })?, index));
+        }
+        Some(ranked)
+    };
+    match rank_with(int_rank).or_else(|| rank_with(float_rank)) {
+        Some(ranked) => Some((ranked, !in_tuples)),
+        None => Some((rank_with(string_rank)?, false)),
+    }
+}
+
+fn int_rank(key: &Value) -> Option<u64> {
+    key.as_small_int().map(|int| int as u64 ^ 1 << 63)
+}
+
+fn float_rank(key: &Value) -> Option<u64> {
+    let float = match key.as_small_int() {
+        Some(int) => (int.unsigned_abs() < 1 << 53).then_some(int as f64)?,
+        None => key.as_f64().filter(|float| key.is_exactly::<Float>() && !float.is_nan())?,
+    };
+    // Adding zero makes both zeros one.
+    let bits = (float + 0.0).to_bits();
+    Some(if bits >> 63 == 1 { !bits } else { bits | 1 << 63 })
+}
+
+/// The first eight characters, a byte each. Nothing counts after one that does not fit in a byte.
+fn string_rank(key: &Value) -> Option<u64> {
+    let mut bytes = [0; 8];
+    for (byte, code) in bytes.iter_mut().zip(key.downcast_exact::<Str>()?.text().chars()) {
+        *byte = code.min(0xff) as u8;
+        if *byte == 0xff {
+            break;
+        }
+    }
+    Some(u64::from_be_bytes(bytes))
+}
+
+/// A stable natural merge sort.
+fn merge_sort(items: &mut [Ranked], less: &impl Fn(Ranked, Ranked) -> PyResult<bool>) -> PyResult<()> {
+    let (mut starts, mut scratch, mut end) = (smallvec::SmallVec::<[usize; 32]>::new(), Vec::new(), 0);
+    while end < items.len() {
+        starts.push(end);
+        end += next_run(&mut items[end..], less)?;
+        // Merging while a run is under twice the length of the next keeps the merges balanced.
+        while let [.., start, middle] = starts[..]
+            && (end == items.len() || middle - start < 2 * (end - middle))
+        {
+            merge(&mut items[start..end], middle - start, &mut scratch, less)?;
+            starts.pop();
+        }
+    }
+    Ok(())
+}
+
+/// Sorts a prefix of `items`, taking all that are already in order or in reverse, and returns its length.
+fn next_run(items: &mut [Ranked], less: &impl Fn(Ranked, Ranked) -> PyResult<bool>) -> PyResult<usize> {
+    let [first, second, ..] = *items else { return Ok(items.len()) };
+    let (descending, mut length) = (less(second, first)?, 2);
+    while length < items.len() && less(items[length], items[length - 1])? == descending {
+        length += 1;
+    }
+    if descending {
+        items[..length].reverse();
+    }
+    while length < items.len().min(MIN_RUN) {
+        let place = partition_point(&items[..length], |item| Ok(!less(items[length], item)?))?;
+        items[place..=length].rotate_right(1);
+        length += 1;
+    }
+    Ok(length)
+}
+
+fn partition_point(items: &[Ranked], goes_before: impl Fn(Ranked) -> PyResult<bool>) -> PyResult<usize> {
+    let (mut low, mut high) = (0, items.len());
+    while low < high {
+        let middle = low.midpoint(high);
+        (low, high) = if goes_before(items[middle])? { (middle + 1, high) } else { (low, middle) };
+    }
+    Ok(low)
+}
+
+fn merge(
+    items: &mut [Ranked],
+    middle: usize,
+    left: &mut Vec<Ranked>,
+    less: &impl Fn(Ranked, Ranked) -> PyResult<bool>,
+) -> PyResult<()> {
+    /// After one side wins this many times running, the rest of its streak is found by bisection.
+    const STREAK: usize = 8;
+    left.clear();
+    left.extend_from_slice(&items[..middle]);
+    let (mut left, mut right, mut streaks) = (&left[..], middle, (0, 0));
+    while !left.is_empty() && right < items.len() {
+        let out = right - left.len();
+        let (from_left, from_right) = match streaks {
+            (STREAK, _) => (partition_point(left, |item| Ok(!less(items[right], item)?))?, 0),
+            (_, STREAK) => (0, partition_point(&items[right..], |item| less(item, left[0]))?),
+            _ if less(items[right], left[0])? => {
+                (items[out], right, streaks) = (items[right], right + 1, (0, streaks.1 + 1));
+                continue;
+            }
+            _ => {
+                (items[out], left, streaks) = (left[0], &left[1..], (streaks.0 + 1, 0));
+                continue;
+            }
+        };
+        items[out..out + from_left].copy_from_slice(&left[..from_left]);
+        items.copy_within(right..right + from_right, out);
+        (left, right, streaks) = (&left[from_left..], right + from_right, (0, 0));
+    }
+    items[right - left.len()..right].copy_from_slice(left);
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! Arithmetic on ints: on immediates if possible, then in 128 bits, and then on digits.
+
+use scoria_numeric::{BigRef, Error};
+use scoria_object::prelude::*;
+
+use crate::operator_table;
+
+/// `word` handles operands of up to 120 bits, and gives `None` to leave the work to `big`.
+#[inline(always)]
+fn apply<W: IntoValue, B: IntoValue>(
+    vm: &Vm,
+    left: &Value,
+    right: &Value,
+    word: impl Fn(i128, i128) -> Option<W>,
+    big: impl Fn(BigRef, BigRef) -> scoria_numeric::Result<B>,
+) -> PyResult {
+    if let Some(result) = narrow(left).zip(narrow(right)).and_then(|(left, right)| word(left, right)) {
+        return Ok(result.into_value());
+    }
+    match left.as_int().zip(right.as_int()) {
+        Some((left, right)) => big(left.view(), right.view()).or_raise(vm).map(B::into_value),
+        None => Ok(Value::not_implemented()),
+    }
+}
+
+#[inline(always)]
+fn narrow(int: &Value) -> Option<i128> {
+    match int.as_small_int() {
+        Some(small) => Some(small.into()),
+        None => int.downcast::<Int>().map(Int::view).filter(|int| int.digits.len() <= 4)?.to_i128(),
+    }
+}
+
+#[inline(always)]
+fn floor_div_mod(dividend: i128, divisor: i128) -> Option<(i128, i128)> {
+    let quotient = match (i64::try_from(dividend), i64::try_from(divisor)) {
+        (Ok(dividend), Ok(divisor)) => dividend.checked_div(divisor)?.into(),
+        _ => dividend.checked_div(divisor)?,
+    };
+    let remainder = dividend - quotient * divisor;
+    Some(if remainder != 0 && (remainder < 0) != (divisor < 0) {
+        (quotient - 1, remainder + divisor)
+    } else {
+        (quotient, remainder)
+    })
+}
+
+fn shift_count(count: BigRef) -> scoria_numeric::Result<u64> {
+    if count.negative {
+        Err(Error::Value("negative shift count".into()))
+    } else {
+        Ok(count.to_u64().unwrap_or(u64::MAX))
+    }
+}
+
+fn shift_left(vm: &Vm, int: &Value, count: &Value) -> PyResult {
+    let word = |int: i128, count| (0..int.unsigned_abs().leading_zeros().into()).contains(&count).then(|| int << count);
+    apply(vm, int, count, word, |int, count| int.shift_left(shift_count(count)?))
+}
+
+fn shift_right(vm: &Vm, int: &Value, count: &Value) -> PyResult {
+    apply(
+        vm,
+        int,
+        count,
+        |int, count| (count >= 0).then(|| int >> count.min(127)),
+        |int, count| Ok(int.shift_right(shift_count(count)?)),
+    )
+}
+
+fn true_divide(vm: &Vm, dividend: &Value, divisor: &Value) -> PyResult {
+    let exact = |int: i128| (int.unsigned_abs() <= 1 << 53).then_some(int as i64 as f64);
+    let word = |dividend, divisor| Some(exact(dividend)? / exact(divisor).filter(|&divisor| divisor != 0.0)?);
+    apply(vm, dividend, divisor, word, |dividend, divisor| dividend.true_div(divisor))
+}
+
+fn power(vm: &Vm, base: &Value, exponent: &Value) -> PyResult {
+    if base.is_a::<Int>() && exponent.as_int().is_some_and(|exponent| exponent.view().negative) {
+        return crate::float::power(vm, base, exponent);
+    }
+    apply(
+        vm,
+        base,
+        exponent,
+        |base, exponent| base.checked_pow(exponent.try_into().ok()?),
+        |base, exponent| base.pow(exponent),
+    )
+}
+
+fn and(vm: &Vm, left: &Value, right: &Value) -> PyResult {
+    apply(vm, left, right, |left, right| Some(left & right), |left, right| Ok(left & right))
+}
+
+fn or(vm: &Vm, left: &Value, right: &Value) -> PyResult {
+    apply(vm, left, right, |left, right| Some(left | right), |left, right| Ok(left | right))
+}
+
+fn xor(vm: &Vm, left: &Value, right: &Value) -> PyResult {
+    apply(vm, left, right, |left, right| Some(left ^ right), |left, right| Ok(left ^ right))
+}
+
+operator_table! { OPERATORS:
+    ADD RADD |vm, left, right| apply(vm, left, right, i128::checked_add, |left, right| Ok(left + right));
+    SUB RSUB |vm, left, right| apply(vm, left, right, i128::checked_sub, |left, right| Ok(left - right));
+    MUL RMUL |vm, left, right| apply(vm, left, right, i128::checked_mul, |left, right| left.times(right));
+    FLOORDIV RFLOORDIV |vm, left, right| apply(vm, left, right, |left, right| Some(floor_div_mod(left, right)?.0), |left, right| left.floor_div(right));
+    MOD RMOD |vm, left, right| apply(vm, left, right, |left, right| Some(floor_div_mod(left, right)?.1), |left, right| left.modulo(right));
+    DIVMOD RDIVMOD |vm, left, right| apply(vm, left, right, floor_div_mod, |left, right| left.div_mod(right));
+    TRUEDIV RTRUEDIV true_divide;
+    POW RPOW power;
+    LSHIFT RLSHIFT shift_left;
+    RSHIFT RRSHIFT shift_right;
+    AND RAND and;
+    OR ROR or;
+    XOR RXOR xor;
+}
+
+/// A bitwise operator, which gives a bool when both operands are.
+fn logical(vm: &Vm, left: &Value, right: &Value, operator: slots::Binary) -> PyResult {
+    let bits = operator(vm, left, right)?;
+    Ok(if left.as_bool().and(right.as_bool()).is_some() { Value::bool(bits.as_small_int() == Some(1)) } else { bits })
+}
+
+operator_table! { LOGICAL_OPERATORS:
+    AND RAND |vm, left, right| logical(vm, left, right, and);
+    OR ROR |vm, left, right| logical(vm, left, right, or);
+    XOR RXOR |vm, left, right| logical(vm, left, right, xor);
+}

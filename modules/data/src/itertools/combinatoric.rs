@@ -1,0 +1,174 @@
+//! Products, permutations and combinations. Each steps a vector of positions through its lexicographic order.
+
+use scoria_object::builtin::mixins::self_iterator;
+use scoria_object::prelude::*;
+
+#[derive(Trace)]
+struct Positions {
+    /// Empty once there are no more.
+    current: RefCell<Option<Vec<usize>>>,
+    started: Cell<bool>,
+}
+
+impl Positions {
+    fn new(vm: &Vm, exists: bool, length: usize, initial: fn(usize) -> usize) -> PyResult<Self> {
+        let mut positions = Vec::new();
+        positions.try_reserve_exact(length).or_raise(vm)?;
+        let current = exists.then(|| {
+            positions.extend((0..length).map(initial));
+            positions
+        });
+        Ok(Self { current: RefCell::new(current), started: Cell::new(false) })
+    }
+
+    /// Moves on with `advance`, except the first time, and picks `item(place, position)` for the first `width` places.
+    #[inline(always)]
+    fn next<'a>(
+        &self,
+        width: usize,
+        advance: impl FnOnce(&mut [usize]) -> Option<()>,
+        item: impl Fn(usize, usize) -> &'a Value,
+    ) -> Option<Value> {
+        let mut current = self.current.borrow_mut();
+        if self.started.replace(true) && advance(current.as_mut()?).is_none() {
+            *current = None;
+        }
+        let items = current.as_ref()?.iter().enumerate().map(|(place, &position)| item(place, position).clone());
+        Some(Tuple::from_exact_iter(width, items).into())
+    }
+}
+
+fn width(vm: &Vm, width: isize) -> PyResult<usize> {
+    usize::try_from(width).or_else(|_| raise!(vm, ValueError, "r must be non-negative"))
+}
+
+/// Gives every tuple of one item from each iterable, as nested loops would.
+#[class(name = "itertools.product", subclassable, methods(product, self_iterator))]
+pub struct Product {
+    head: Object,
+    pools: Vec<Ref<Tuple>>,
+    positions: Positions,
+}
+
+#[methods]
+mod product {
+    #[new("(*iterables, repeat=1)")]
+    fn new(vm: &Vm, class: &Type, iterables: &[Value], repeat: isize) -> PyResult<Ref<Product>> {
+        let Ok(repeat) = usize::try_from(repeat) else {
+            return raise!(vm, ValueError, "repeat argument cannot be negative");
+        };
+        let Some(width) = iterables.len().checked_mul(repeat).filter(|&width| width <= isize::MAX as usize / 8) else {
+            return raise!(vm, OverflowError, "repeat argument too large");
+        };
+        let distinct = iterables
+            .iter()
+            .take(width)
+            .map(|iterable| Tuple::from_iterable(vm, iterable))
+            .collect::<PyResult<Vec<_>>>()?;
+        let positions = Positions::new(vm, distinct.iter().all(|pool| !pool.is_empty()), width, |_| 0)?;
+        Ok(Product { head: Object::NEW, pools: distinct.iter().cycle().take(width).cloned().collect(), positions }
+            .create_as(class))
+    }
+
+    #[slot]
+    fn __next__(this: &Product) -> Option<Value> {
+        let advance = |positions: &mut [usize]| {
+            let place = positions.iter().zip(&this.pools).rposition(|(position, pool)| position + 1 < pool.len())?;
+            positions[place] += 1;
+            positions[place + 1..].fill(0);
+            Some(())
+        };
+        this.positions.next(this.pools.len(), advance, |place, position| &this.pools[place][position])
+    }
+}
+
+/// Gives every ordering of r of the items, or of all of them.
+#[class(name = "itertools.permutations", subclassable, methods(permutations, self_iterator))]
+pub struct Permutations {
+    head: Object,
+    pool: Ref<Tuple>,
+    width: usize,
+    /// Past `width` come the unused positions, in ascending order.
+    positions: Positions,
+}
+
+#[methods]
+mod permutations {
+    #[new("(iterable, r=None)")]
+    fn new(vm: &Vm, class: &Type, iterable: &Value, count: Option<&Value>) -> PyResult<Ref<Permutations>> {
+        let pool = Tuple::from_iterable(vm, iterable)?;
+        let width = match count {
+            Some(count) if count.is_a::<Int>() => width(vm, vm.to_integer(count, "ssize_t")?)?,
+            Some(_) => return raise!(vm, TypeError, "Expected int as r"),
+            None => pool.len(),
+        };
+        let positions = Positions::new(vm, width <= pool.len(), pool.len(), |place| place)?;
+        Ok(Permutations { head: Object::NEW, pool, width, positions }.create_as(class))
+    }
+
+    #[slot]
+    fn __next__(this: &Permutations) -> Option<Value> {
+        let advance = |positions: &mut [usize]| {
+            // With the unused ones in their last order, the next whole permutation differs in the part that shows.
+            positions[this.width..].reverse();
+            let pivot = positions.windows(2).rposition(|pair| pair[0] < pair[1])?;
+            positions.swap(pivot, positions.iter().rposition(|&position| position > positions[pivot])?);
+            positions[pivot + 1..].reverse();
+            Some(())
+        };
+        this.positions.next(this.width, advance, |_, position| &this.pool[position])
+    }
+}
+
+/// `$gap(n)` is the least difference between positions that are `n` places apart.
+macro_rules! combinations {
+    ($(#[$doc:meta])* $class:ident, $name:literal, $table:ident, $gap:ident) => {
+        $(#[$doc])*
+        #[class(name = $name, subclassable, methods($table, self_iterator))]
+        pub struct $class {
+            head: Object,
+            pool: Ref<Tuple>,
+            width: usize,
+            positions: Positions,
+        }
+
+        #[methods]
+        mod $table {
+            #[new("(iterable, r)")]
+            fn new(vm: &Vm, class: &Type, iterable: &Value, count: isize) -> PyResult<Ref<$class>> {
+                let (pool, width) = (Tuple::from_iterable(vm, iterable)?, width(vm, count)?);
+                let positions = Positions::new(vm, width == 0 || $gap(width - 1) < pool.len(), width, $gap)?;
+                Ok($class { head: Object::NEW, pool, width, positions }.create_as(class))
+            }
+
+            #[slot]
+            fn __next__(this: &$class) -> Option<Value> {
+                let advance = |positions: &mut [usize]| {
+                    let place = (0..this.width).rfind(|&place| positions[place] + $gap(this.width - 1 - place) + 1 < this.pool.len())?;
+                    let first = positions[place] + 1;
+                    positions[place..].iter_mut().enumerate().for_each(|(offset, position)| *position = first + $gap(offset));
+                    Some(())
+                };
+                this.positions.next(this.width, advance, |_, position| &this.pool[position])
+            }
+        }
+    };
+}
+
+fn distinct(places: usize) -> usize {
+    places
+}
+
+fn repeatable(_: usize) -> usize {
+    0
+}
+
+combinations! {
+    /// Gives every choice of r of the items, in their original order.
+    Combinations, "itertools.combinations", combinations, distinct
+}
+
+combinations! {
+    /// Gives every choice of r of the items, in their original order, allowing each to be chosen more than once.
+    CombinationsWithReplacement, "itertools.combinations_with_replacement", with_replacement, repeatable
+}

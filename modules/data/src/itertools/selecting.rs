@@ -1,0 +1,203 @@
+//! The iterators that pass items on one at a time.
+
+use scoria_object::builtin::mixins::{generic, self_iterator};
+use scoria_object::prelude::*;
+
+use super::{Step, next_or_release};
+
+/// An iterator made from a function and an iterable. `$next` may use the `switched` flag.
+macro_rules! with_function {
+    ($(#[$doc:meta])* $class:ident, $name:literal, $table:ident, |$vm:ident, $this:ident| $next:block) => {
+        $(#[$doc])*
+        #[class(name = $name, subclassable, methods($table, self_iterator))]
+        pub struct $class {
+            head: Object,
+            function: Value,
+            source: Value,
+            switched: Cell<bool>,
+        }
+
+        #[methods]
+        mod $table {
+            #[new("(function, iterable, /, **kwargs)")]
+            fn new(vm: &Vm, class: &Type, function: Value, iterable: &Value, keywords: Kwargs) -> PyResult<Ref<$class>> {
+                keywords.reject_in_new::<$class>(vm, class)?;
+                Ok($class { head: Object::NEW, function, source: vm.iter(iterable)?, switched: Cell::new(false) }.create_as(class))
+            }
+
+            #[slot]
+            fn __next__($vm: &Vm, $this: &$class) -> PyResult<Option<Value>> $next
+        }
+    };
+}
+
+/// The next item that `accept` takes.
+#[inline]
+fn find(vm: &Vm, source: &Value, accept: impl Fn(&Value) -> PyResult<bool>) -> Step {
+    while let Some(item) = vm.next_or_stop(source)? {
+        if accept(&item)? {
+            return Ok(Some(item));
+        }
+        vm.check_signals()?;
+    }
+    Ok(None)
+}
+
+with_function! {
+    /// Skips items while a predicate holds, and then gives all the rest.
+    DropWhile, "itertools.dropwhile", drop_while, |vm, this| {
+        let item = find(vm, &this.source, |item| Ok(this.switched.get() || !vm.truth(&vm.call_one(&this.function, item)?)?))?;
+        Ok(item.inspect(|_| this.switched.set(true)))
+    }
+}
+
+with_function! {
+    /// Gives items for as long as a predicate holds.
+    TakeWhile, "itertools.takewhile", take_while, |vm, this| {
+        let Some(item) = (if this.switched.get() { None } else { vm.next_or_stop(&this.source)? }) else { return Ok(None) };
+        this.switched.set(!vm.truth(&vm.call_one(&this.function, &item)?)?);
+        Ok((!this.switched.get()).then_some(item))
+    }
+}
+
+with_function! {
+    /// Gives the items for which a function returns something false, or, with no function, the items that are false.
+    FilterFalse, "itertools.filterfalse", filter_false, |vm, this| {
+        find(vm, &this.source, |item| Ok(!if this.function.is_none() { vm.truth(item)? } else { vm.truth(&vm.call_one(&this.function, item)?)? }))
+    }
+}
+
+with_function! {
+    /// Gives `function(*item)` for each item.
+    StarMap, "itertools.starmap", star_map, |vm, this| {
+        vm.next_or_stop(&this.source)?.map(|item| vm.call(&this.function, &Tuple::from_iterable(vm, &item)?)).transpose()
+    }
+}
+
+/// Gives the items of each iterable in turn.
+#[class(name = "itertools.chain", subclassable, methods(chain, self_iterator, generic))]
+pub struct Chain {
+    head: Object,
+    iterables: OptField,
+    current: OptField,
+}
+
+#[methods]
+mod chain {
+    #[new("(*iterables, **kwargs)")]
+    fn new(vm: &Vm, class: &Type, iterables: &[Value], keywords: Kwargs) -> PyResult<Ref<Chain>> {
+        keywords.reject_in_new::<Chain>(vm, class)?;
+        from_iterable(vm, class, Tuple::from_slice(iterables).value())
+    }
+
+    /// Chain the iterables that one iterable gives, taking each only when it is needed.
+    #[classmethod("(iterable, /)")]
+    fn from_iterable(vm: &Vm, class: &Type, iterables: &Value) -> PyResult<Ref<Chain>> {
+        Ok(Chain { head: Object::NEW, iterables: OptField::new(vm.iter(iterables)?), current: OptField::empty() }
+            .create_as(class))
+    }
+
+    #[slot]
+    fn __next__(vm: &Vm, chain: &Chain) -> PyResult<Option<Value>> {
+        loop {
+            if let Some(item) = chain.current.get().map_or(Ok(None), |current| vm.next(&current))? {
+                return Ok(Some(item));
+            }
+            chain.current.clear();
+            let Some(iterable) = next_or_release(vm, &chain.iterables)? else { return Ok(None) };
+            chain.current.set(vm.iter(&iterable).inspect_err(|_| chain.iterables.clear())?);
+            vm.check_signals()?;
+        }
+    }
+}
+
+/// Gives the items of `data` whose corresponding selectors are true.
+#[class(name = "itertools.compress", subclassable, methods(compress, self_iterator))]
+pub struct Compress {
+    head: Object,
+    data: Value,
+    selectors: Value,
+}
+
+#[methods]
+mod compress {
+    #[new("(data, selectors)")]
+    fn new(vm: &Vm, class: &Type, data: &Value, selectors: &Value) -> PyResult<Ref<Compress>> {
+        Ok(Compress { head: Object::NEW, data: vm.iter(data)?, selectors: vm.iter(selectors)? }.create_as(class))
+    }
+
+    #[slot]
+    fn __next__(vm: &Vm, this: &Compress) -> PyResult<Option<Value>> {
+        while let Some(item) = vm.next(&this.data)?
+            && let Some(selector) = vm.next(&this.selectors)?
+        {
+            if vm.truth(&selector)? {
+                return Ok(Some(item));
+            }
+            vm.check_signals()?;
+        }
+        Ok(None)
+    }
+}
+
+/// Gives the items of an iterable at the positions that `[stop]` or `[start:stop:step]` selects.
+#[class(name = "itertools.islice", subclassable, methods(islice, self_iterator))]
+pub struct IteratorSlice {
+    head: Object,
+    source: OptField,
+    taken: Cell<usize>,
+    /// The position of the next item to give.
+    wanted: Cell<usize>,
+    stop: usize,
+    step: usize,
+}
+
+#[methods]
+mod islice {
+    #[new("(iterable, first, second=<unrepresentable>, step=None, /, **kwargs)")]
+    fn new(
+        vm: &Vm,
+        class: &Type,
+        iterable: &Value,
+        first: &Value,
+        second: Option<&Value>,
+        step: Option<&Value>,
+        keywords: Kwargs,
+    ) -> PyResult<Ref<IteratorSlice>> {
+        const RANGE: &str = "must be None or an integer: 0 <= x <= sys.maxsize.";
+        keywords.reject_in_new::<IteratorSlice>(vm, class)?;
+        let read = |bound: Option<&Value>, default: usize| match bound.and_then(Value::non_none) {
+            Some(bound) => {
+                usize::try_from(vm.to_index(bound, &exc::OverflowError).inspect_err(|_| vm.clear_error()).ok()?).ok()
+            }
+            None => Some(default),
+        };
+        let Some(stop) = read(second.or(Some(first)), usize::MAX) else {
+            return raise!(vm, ValueError, "Stop argument for islice() {RANGE}");
+        };
+        let Some(start) = read(second.and(Some(first)), 0) else {
+            return raise!(vm, ValueError, "Indices for islice() {RANGE}");
+        };
+        let Some(step @ 1..) = read(step, 1) else {
+            return raise!(vm, ValueError, "Step for islice() must be a positive integer or None.");
+        };
+        let source = OptField::new(vm.iter(iterable)?);
+        Ok(IteratorSlice { head: Object::NEW, source, taken: Cell::new(0), wanted: Cell::new(start), stop, step }
+            .create_as(class))
+    }
+
+    #[slot]
+    fn __next__(vm: &Vm, slice: &IteratorSlice) -> PyResult<Option<Value>> {
+        while slice.taken.get() < slice.wanted.get() && next_or_release(vm, &slice.source)?.is_some() {
+            slice.taken.update(|taken| taken + 1);
+            vm.check_signals()?;
+        }
+        if slice.taken.get() >= slice.stop {
+            slice.source.clear();
+        }
+        let item = next_or_release(vm, &slice.source)?;
+        slice.taken.update(|taken| taken.saturating_add(1));
+        slice.wanted.update(|wanted| wanted.saturating_add(slice.step).min(slice.stop));
+        Ok(item)
+    }
+}

@@ -1,0 +1,26 @@
+//! Containers, iterators and functional tools.
+
+mod bisect;
+mod collections;
+mod functools;
+mod heapq;
+mod itertools;
+mod operator;
+
+use scoria_object::prelude::*;
+
+pub static MODULES: &[&ModuleDef] =
+    &[&bisect::MODULE, &collections::MODULE, &functools::MODULE, &heapq::MODULE, &itertools::MODULE, &operator::MODULE];
+
+/// `name(positional, key=value, ...)`.
+fn repr_call(vm: &Vm, name: &str, positional: &[Value], keywords: &Dict) -> PyResult<TextBuf> {
+    let mut text = vm.repr_items(&format!("{name}("), positional.iter().cloned(), "")?;
+    for (index, (key, value)) in keywords.items().enumerate() {
+        text.push_str(if index + positional.len() > 0 { ", " } else { "" });
+        text.push_text(vm.str(&key)?.text());
+        text.push_str("=");
+        text.push_text(vm.repr(&value)?.text());
+    }
+    text.push_str(")");
+    Ok(text)
+}

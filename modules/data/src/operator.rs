@@ -1,0 +1,387 @@
+//! `_operator`.
+
+use scoria_object::Buffer;
+use scoria_object::native::OwnedArgs;
+use scoria_object::prelude::*;
+
+pub static MODULE: ModuleDef = ModuleDef {
+    name: "_operator",
+    doc: "Python's operators as functions.",
+    tables: &[&operators::TABLE, &functions::TABLE],
+    classes: &[ItemGetter::class, AttrGetter::class, MethodCaller::class],
+    ..ModuleDef::EMPTY
+};
+
+macro_rules! operators {
+    ($($method:ident($kind:ident) { $($name:ident $op:ident $symbol:literal,)* })*) => {
+        #[methods]
+        mod operators {$($(
+            #[doc = $symbol]
+            #[function("(a, b, /)")]
+            fn $name(vm: &Vm, left: &Value, right: &Value) -> PyResult {
+                vm.$method(left, right, $kind::$op)
+            }
+        )*)*}
+    };
+}
+
+operators! {
+    binary(BinaryOp) {
+        add Add "a + b", sub Sub "a - b", mul Mul "a * b", matmul MatMul "a @ b", truediv TrueDiv "a / b",
+        floordiv FloorDiv "a // b", r#mod Mod "a % b", pow Pow "a ** b", lshift LShift "a << b", rshift RShift "a >> b",
+        and_ And "a & b", or_ Or "a | b", xor Xor "a ^ b",
+    }
+    in_place(BinaryOp) {
+        iadd Add "a += b", isub Sub "a -= b", imul Mul "a *= b", imatmul MatMul "a @= b", itruediv TrueDiv "a /= b",
+        ifloordiv FloorDiv "a //= b", imod Mod "a %= b", ipow Pow "a **= b", ilshift LShift "a <<= b",
+        irshift RShift "a >>= b", iand And "a &= b", ior Or "a |= b", ixor Xor "a ^= b",
+    }
+    compare(CompareOp) {
+        lt Lt "a < b", le Le "a <= b", eq Eq "a == b", ne Ne "a != b", gt Gt "a > b", ge Ge "a >= b",
+    }
+}
+
+fn check_concatenation(vm: &Vm, left: &Value, right: &Value) -> PyResult<()> {
+    let adds = left.class().slot(slots::ADD).or(left.class().slot(slots::IADD)).is_some();
+    if left.class().slot(slots::CONCAT).is_some() || adds && left.is_sequence() && right.is_sequence() {
+        return Ok(());
+    }
+    raise!(vm, TypeError, "'{}' object can't be concatenated", left.type_name())
+}
+
+/// Takes a time that depends only on the length of `known`.
+fn equal_in_constant_time(given: &[u8], known: &[u8]) -> bool {
+    let same_length = given.len() == known.len();
+    let compared = if same_length { given } else { known };
+    compared
+        .iter()
+        .zip(known)
+        .fold(u8::from(!same_length), |difference, (left, right)| std::hint::black_box(difference | (left ^ right)))
+        == 0
+}
+
+#[methods]
+mod functions {
+    /// -a
+    #[function("(a, /)")]
+    fn neg(vm: &Vm, operand: &Value) -> PyResult {
+        vm.negative(operand)
+    }
+
+    /// +a
+    #[function("(a, /)")]
+    fn pos(vm: &Vm, operand: &Value) -> PyResult {
+        vm.positive(operand)
+    }
+
+    /// abs(a)
+    #[function("(a, /)")]
+    fn abs(vm: &Vm, operand: &Value) -> PyResult {
+        vm.absolute(operand)
+    }
+
+    /// ~a
+    #[function("(a, /)")]
+    #[function("(a, /)", name = "inv")]
+    fn invert(vm: &Vm, operand: &Value) -> PyResult {
+        vm.invert(operand)
+    }
+
+    /// Return a as an int, through `__index__`.
+    #[function("(a, /)")]
+    fn index(vm: &Vm, operand: &Value) -> PyResult {
+        vm.index(operand)
+    }
+
+    /// bool(a)
+    #[function("(a, /)")]
+    fn truth(truth: bool) -> bool {
+        truth
+    }
+
+    /// not a
+    #[function("(a, /)")]
+    fn not_(truth: bool) -> bool {
+        !truth
+    }
+
+    /// a is b
+    #[function("(a, b, /)")]
+    fn is_(left: &Value, right: &Value) -> bool {
+        left.is(right)
+    }
+
+    /// a is not b
+    #[function("(a, b, /)")]
+    fn is_not(left: &Value, right: &Value) -> bool {
+        !left.is(right)
+    }
+
+    /// a is None
+    #[function("(a, /)")]
+    fn is_none(operand: &Value) -> bool {
+        operand.is_none()
+    }
+
+    /// a is not None
+    #[function("(a, /)")]
+    fn is_not_none(operand: &Value) -> bool {
+        !operand.is_none()
+    }
+
+    /// a + b, for sequences
+    #[function("(a, b, /)")]
+    fn concat(vm: &Vm, left: &Value, right: &Value) -> PyResult {
+        check_concatenation(vm, left, right).and_then(|()| vm.binary(left, right, BinaryOp::Add))
+    }
+
+    /// a += b, for sequences
+    #[function("(a, b, /)")]
+    fn iconcat(vm: &Vm, left: &Value, right: &Value) -> PyResult {
+        check_concatenation(vm, left, right).and_then(|()| vm.in_place(left, right, BinaryOp::Add))
+    }
+
+    /// b in a
+    #[function("(a, b, /)")]
+    fn contains(vm: &Vm, container: &Value, item: &Value) -> PyResult<bool> {
+        vm.contains(container, item)
+    }
+
+    /// Return the number of items of a that equal b.
+    #[function("(a, b, /)", name = "countOf")]
+    fn count_of(vm: &Vm, iterable: &Value, wanted: &Value) -> PyResult<usize> {
+        vm.iterate(iterable)?.map(|item| vm.is_or_equals(&item?, wanted).map(usize::from)).sum()
+    }
+
+    /// Return the position of the first item of a that equals b.
+    #[function("(a, b, /)", name = "indexOf")]
+    fn index_of(vm: &Vm, iterable: &Value, wanted: &Value) -> PyResult<usize> {
+        for (index, item) in vm.iterate(iterable)?.enumerate() {
+            if vm.is_or_equals(&item?, wanted)? {
+                return Ok(index);
+            }
+        }
+        raise!(vm, ValueError, "sequence.index(x): x not in sequence")
+    }
+
+    /// `a[b]`
+    #[function("(a, b, /)")]
+    fn getitem(vm: &Vm, container: &Value, key: &Value) -> PyResult {
+        vm.get_item(container, key)
+    }
+
+    /// `a[b] = c`
+    #[function("(a, b, c, /)")]
+    fn setitem(vm: &Vm, container: &Value, key: &Value, value: &Value) -> PyResult<()> {
+        vm.set_item(container, key, value)
+    }
+
+    /// `del a[b]`
+    #[function("(a, b, /)")]
+    fn delitem(vm: &Vm, container: &Value, key: &Value) -> PyResult<()> {
+        vm.del_item(container, key)
+    }
+
+    /// Return an object's length, or else its own estimate of it, or else `default`.
+    #[function("(obj, default=0, /)")]
+    fn length_hint(vm: &Vm, object: &Value, default: isize) -> PyResult<isize> {
+        vm.length_hint(object, default as usize).map(|hint| hint as isize)
+    }
+
+    /// obj(*args, **kwargs)
+    #[function("(obj, /, *args, **kwargs)")]
+    fn call(vm: &Vm, args: Args) -> PyResult {
+        let Some((callee, args)) = args.split_first() else {
+            return raise!(vm, TypeError, "call expected at least 1 argument, got 0");
+        };
+        vm.call_with(callee, args)
+    }
+
+    /// Return a == b, for ASCII strings or bytes, in a time that does not reveal where they differ.
+    #[function("(a, b, /)")]
+    fn _compare_digest(vm: &Vm, left: &Value, right: &Value) -> PyResult<bool> {
+        if let Some((left, right)) = left.downcast::<Str>().zip(right.downcast::<Str>()) {
+            return match left.as_ascii().zip(right.as_ascii()) {
+                Some((left, right)) => Ok(equal_in_constant_time(left.as_bytes(), right.as_bytes())),
+                None => raise!(vm, TypeError, "comparing strings with non-ASCII characters is not supported"),
+            };
+        }
+        if !left.is_buffer() && !right.is_buffer() {
+            let (left, right) = (left.type_name(), right.type_name());
+            return raise!(
+                vm,
+                TypeError,
+                "unsupported operand types(s) or combination of types: '{left}' and '{right}'"
+            );
+        }
+        let bytes = |value| Buffer::new(vm, value);
+        Ok(equal_in_constant_time(&bytes(left)?, &bytes(right)?))
+    }
+}
+
+/// The one result, or a tuple of several.
+#[inline]
+fn gather<T>(parts: &[T], fetch: impl Fn(&T) -> PyResult) -> PyResult {
+    match parts {
+        [only] => fetch(only),
+        _ => {
+            let results = parts.iter().map(fetch).collect::<PyResult<smallvec::SmallVec<[Value; 8]>>>()?;
+            Ok(Tuple::from_exact_iter(results.len(), results.into_iter()).into())
+        }
+    }
+}
+
+fn at_least_one(vm: &Vm, class: &Type, arguments: &[Value]) -> PyResult<Ref<Tuple>> {
+    if arguments.is_empty() {
+        raise!(vm, TypeError, "{} expected 1 argument, got 0", class.short_name())
+    } else {
+        Ok(Tuple::from_slice(arguments))
+    }
+}
+
+fn describe(vm: &Vm, object: &Object, arguments: &[Value], keywords: &Dict) -> PyResult<TextBuf> {
+    let name = object.class().name();
+    Ok(vm
+        .guard_repr(object, || crate::repr_call(vm, &name, arguments, keywords))?
+        .unwrap_or_else(|| format!("{name}(...)").as_str().into()))
+}
+
+#[methods]
+mod takes_one_object {
+    #[getter]
+    fn __text_signature__(_: &Value) -> &'static str {
+        "(obj, /)"
+    }
+}
+
+/// A function that subscripts its argument with each of the given items.
+#[class(name = "operator.itemgetter", methods(item_getter, takes_one_object))]
+struct ItemGetter {
+    head: Object,
+    keys: Ref<Tuple>,
+}
+
+#[methods]
+mod item_getter {
+    #[new("(item, /, *items)")]
+    fn new(vm: &Vm, class: &Type, args: Args) -> PyResult<Ref<ItemGetter>> {
+        args.reject_keywords(vm, "itemgetter")?;
+        Ok(ItemGetter { head: Object::NEW, keys: at_least_one(vm, class, &args)? }.create())
+    }
+
+    #[call("(obj, /)")]
+    fn call(vm: &Vm, getter: &ItemGetter, object: &Value) -> PyResult {
+        gather(&getter.keys, |key| vm.get_item(object, key))
+    }
+
+    #[slot]
+    fn __repr__(vm: &Vm, getter: &ItemGetter) -> PyResult<TextBuf> {
+        describe(vm, &getter.head, &getter.keys, &Dict::new())
+    }
+
+    #[method]
+    fn __reduce__(getter: &ItemGetter) -> Ref<Tuple> {
+        tuple![ItemGetter::class(), &getter.keys]
+    }
+}
+
+/// A function that reads each of the given attributes, which may be dotted, from its argument.
+#[class(name = "operator.attrgetter", methods(attr_getter, takes_one_object))]
+struct AttrGetter {
+    head: Object,
+    names: Ref<Tuple>,
+    paths: Vec<Vec<Ref<Str>>>,
+}
+
+#[methods]
+mod attr_getter {
+    #[new("(attr, /, *attrs)")]
+    fn new(vm: &Vm, class: &Type, args: Args) -> PyResult<Ref<AttrGetter>> {
+        args.reject_keywords(vm, "attrgetter")?;
+        let path = |name: &Value| {
+            let Some(name) = name.downcast::<Str>() else {
+                return raise!(vm, TypeError, "attribute name must be a string");
+            };
+            let codes: Vec<u32> = name.text().chars().collect();
+            let step = |step: &[u32]| Str::from_text(step.iter().copied().collect::<TextBuf>().as_text()).interned();
+            Ok(codes.split(|&code| code == u32::from(b'.')).map(step).collect())
+        };
+        Ok(AttrGetter {
+            head: Object::NEW,
+            names: at_least_one(vm, class, &args)?,
+            paths: args.iter().map(path).collect::<PyResult<_>>()?,
+        }
+        .create())
+    }
+
+    #[call("(obj, /)")]
+    fn call(vm: &Vm, getter: &AttrGetter, object: &Value) -> PyResult {
+        gather(&getter.paths, |path| path.iter().try_fold(object.clone(), |owner, name| vm.get_attr(&owner, name)))
+    }
+
+    #[slot]
+    fn __repr__(vm: &Vm, getter: &AttrGetter) -> PyResult<TextBuf> {
+        describe(vm, &getter.head, &getter.names, &Dict::new())
+    }
+
+    #[method]
+    fn __reduce__(getter: &AttrGetter) -> Ref<Tuple> {
+        tuple![AttrGetter::class(), &getter.names]
+    }
+}
+
+/// A function that calls the named method of its argument, with the other arguments given here.
+#[class(name = "operator.methodcaller", methods(method_caller, takes_one_object))]
+struct MethodCaller {
+    head: Object,
+    name: Ref<Str>,
+    arguments: Ref<Tuple>,
+    keywords: Ref<Dict>,
+}
+
+#[methods]
+mod method_caller {
+    #[new("(name, /, *args, **kwargs)")]
+    fn new(vm: &Vm, _: &Type, args: Args) -> PyResult<Ref<MethodCaller>> {
+        let Some((name, args)) = args.split_first() else {
+            return raise!(vm, TypeError, "methodcaller needs at least one argument, the method name");
+        };
+        let Some(name) = name.downcast::<Str>() else { return raise!(vm, TypeError, "method name must be a string") };
+        Ok(MethodCaller {
+            head: Object::NEW,
+            name: name.interned(),
+            arguments: Tuple::from_slice(&args),
+            keywords: args.kwargs().to_dict(),
+        }
+        .create())
+    }
+
+    #[call("(obj, /)")]
+    fn call(vm: &Vm, caller: &MethodCaller, object: &Value) -> PyResult {
+        if caller.keywords.is_empty() {
+            return vm.call_method(object, &caller.name, &caller.arguments);
+        }
+        vm.get_method(object, &caller.name)?.call(
+            vm,
+            object,
+            OwnedArgs::from_dict(vm, &caller.arguments, &caller.keywords)?.as_args(),
+        )
+    }
+
+    #[slot]
+    fn __repr__(vm: &Vm, caller: &MethodCaller) -> PyResult<TextBuf> {
+        describe(vm, &caller.head, &[&[caller.name.to_value()], &caller.arguments[..]].concat(), &caller.keywords)
+    }
+
+    #[method]
+    fn __reduce__(vm: &Vm, caller: &MethodCaller) -> PyResult<Ref<Tuple>> {
+        let (class, name) = (MethodCaller::class().to_value(), caller.name.to_value());
+        if caller.keywords.is_empty() {
+            return Ok(tuple![class, Tuple::from_vec([&[name], &caller.arguments[..]].concat())]);
+        }
+        Ok(tuple![
+            vm.call_with_dict(&vm.import_from("functools", "partial")?, &[class, name], Some(&caller.keywords))?,
+            &caller.arguments
+        ])
+    }
+}

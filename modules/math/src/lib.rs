@@ -1,0 +1,11 @@
+//! The numeric modules.
+
+mod cmath;
+mod integer;
+mod math;
+mod random;
+mod sums;
+
+use scoria_object::ModuleDef;
+
+pub static MODULES: &[&ModuleDef] = &[&math::MODULE, &cmath::MODULE, &random::MODULE];
