@@ -101,13 +101,19 @@ fn drain() {
 }
 
 /// Deallocates an exact instance of a native class that has nothing but its own fields.
-pub(crate) unsafe extern "C" fn dealloc_plain<T: Class>(object: *mut Object) {
+///
+/// # Safety
+/// Only a type's deallocator calls this, on the untracked object that it was given.
+pub unsafe extern "C" fn dealloc_plain<T: Class>(object: *mut Object) {
     object.cast::<T>().drop_in_place();
     alloc::free(object.cast::<u8>().sub(prefix_size(T::FLAGS)));
 }
 
 /// Deallocates an instance of any class.
-pub(crate) unsafe extern "C" fn dealloc_general(pointer: *mut Object) {
+///
+/// # Safety
+/// Only a type's deallocator calls this, on the untracked object that it was given.
+pub unsafe extern "C" fn dealloc_general(pointer: *mut Object) {
     let object = &*pointer;
     if object.class().slot(slots::DEL).is_some() && resurrected_by_finalizer(object) {
         return;

@@ -94,6 +94,15 @@ impl Vm {
         self.try_binary(left, right, op)?.map_or_else(|| self.sequence_operator(left, right, op, true), Ok)
     }
 
+    /// The rest of an operator, once the left operand's own method has answered `NotImplemented`.
+    pub fn reflected(&self, left: &Value, right: &Value, op: BinaryOp, in_place: bool) -> PyResult {
+        let method = right.class().slot(op.reflected_slot()).filter(|_| !left.class().is(right.class()));
+        match method.map(|method| method(self, right, left)).transpose()? {
+            Some(result) if !result.is_not_implemented() => Ok(result),
+            _ => self.sequence_operator(left, right, op, in_place),
+        }
+    }
+
     /// The last resort of an operator: a sequence's `+` and `*`.
     fn sequence_operator(&self, left: &Value, right: &Value, op: BinaryOp, in_place: bool) -> PyResult {
         let class = left.class();

@@ -3,7 +3,7 @@
 //! Invariant: if a type has a version, so do all of its bases, so a change need only be passed down
 //! through subclasses that have one.
 
-use std::cell::Cell;
+use std::cell::{Cell, LazyCell, RefCell};
 use std::ptr::null;
 use std::rc::Weak;
 
@@ -25,6 +25,10 @@ static CACHE: Global<[Cached; CACHE_SIZE]> = Global::new(
     [const { Cached { version: Cell::new(0), name: OptField::empty(), entry: Cell::new(null()) } }; CACHE_SIZE],
 );
 static LAST_VERSION: Global<Cell<u32>> = Global::new(Cell::new(0));
+
+/// The type that has each version, so that feedback can name types without keeping them alive.
+static BY_VERSION: Global<LazyCell<RefCell<foldhash::HashMap<u32, *const Type>>>> =
+    Global::new(LazyCell::new(RefCell::default));
 
 /// Whether a class attribute is no descriptor. One such value can replace another without a new version.
 #[inline]
@@ -75,9 +79,14 @@ impl Type {
     }
 
     /// The version, assigning one if need be. Zero if the type cannot have one.
+    #[inline]
     pub fn ensure_version(&self) -> u32 {
-        if self.version.get() != 0 || self.is_heap_type() && !self.mro.is_set() {
-            return self.version.get();
+        if self.version.get() != 0 { self.version.get() } else { self.assign_version() }
+    }
+
+    fn assign_version(&self) -> u32 {
+        if self.is_heap_type() && !self.mro.is_set() {
+            return 0;
         }
         for class in self.mro().iter().rev().filter_map(|class| class.downcast::<Self>()) {
             // A made-up MRO can name a class that does not know this one as a subclass.
@@ -85,9 +94,17 @@ impl Type {
             if class.version.get() == 0 {
                 LAST_VERSION.set(next);
                 class.version.set(next);
+                BY_VERSION.borrow_mut().insert(next, class);
             }
         }
         self.version.get()
+    }
+
+    /// The type that has `version` now, if any does.
+    pub fn with_version(version: u32) -> Option<Ref<Self>> {
+        // SAFETY: a type gives up its version before it is freed.
+        let class = unsafe { &**BY_VERSION.borrow().get(&version)? };
+        (class.header().count() > 0).then(|| class.to_ref())
     }
 
     fn descends_from(&self, ancestor: &Self) -> bool {
@@ -104,7 +121,7 @@ impl Type {
         while let Some(class) = pending.pop() {
             // SAFETY: a subclass stays allocated while it is on its base's list, and no code runs here.
             let class = unsafe { &*class };
-            if class.version.replace(0) != 0 {
+            if BY_VERSION.borrow_mut().remove(&class.version.replace(0)).is_some() {
                 if class.watched.replace(false) {
                     watch::notify(class.address(), Aspect::Whole);
                 }

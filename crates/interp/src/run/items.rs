@@ -1,0 +1,122 @@
+//! Subscripts, membership, and building and unpacking sequences.
+
+use scoria_object::builtin::slice::wrap_index;
+use scoria_object::prelude::*;
+use smallvec::SmallVec;
+
+use crate::activation::Running;
+use crate::code::{Instruction, own, seen};
+
+/// Records the kind of a subscript's container and key. Anything but an int key counts as `FLOAT`.
+#[inline(always)]
+fn note_subscript(instruction: &Instruction, container: &Value, key: &Value) {
+    instruction.note(match key.as_small_int() {
+        Some(0..) => seen::INT,
+        Some(_) => seen::INT | seen::WIDE,
+        None => seen::FLOAT,
+    });
+    if container.is_exactly::<List>() {
+        instruction.note(seen::LIST);
+    } else if container.is_exactly::<Tuple>() {
+        instruction.note(seen::TUPLE);
+    } else {
+        instruction.note_type_of(container);
+    }
+}
+
+#[inline(never)]
+pub unsafe fn get_item(vm: &Vm, frame: Running, instruction: &Instruction) -> PyResult<()> {
+    let (container, key) = (frame.get(instruction.b), frame.second(instruction));
+    note_subscript(instruction, &container, &key);
+    let from_tuple = |(tuple, index): (&Tuple, i64)| Some(tuple[wrap_index(index as isize, tuple.len())?].clone());
+    let item = match container.downcast_exact::<Tuple>().zip(key.as_small_int()).and_then(from_tuple) {
+        Some(item) => item,
+        None => vm.get_item(&container, &key)?,
+    };
+    frame.release_both(instruction);
+    frame.set(instruction.a, item);
+    Ok(())
+}
+
+#[inline(never)]
+pub unsafe fn set_item(vm: &Vm, frame: Running, instruction: &Instruction) -> PyResult<()> {
+    let (container, key) = (frame.get(instruction.b), frame.second(instruction));
+    note_subscript(instruction, &container, &key);
+    let value = frame.acquire(instruction, instruction.a, own::A);
+    match container.downcast_exact::<Dict>() {
+        Some(dict) => dict.set(vm, &key, value)?,
+        None => vm.set_item(&container, &key, &value)?,
+    }
+    frame.release_both(instruction);
+    Ok(())
+}
+
+#[inline(never)]
+pub unsafe fn contains(vm: &Vm, frame: Running, instruction: &Instruction) -> PyResult<()> {
+    let container = frame.get(instruction.c.get());
+    instruction.note_type_of(&container);
+    let found = vm.contains(&container, &frame.get(instruction.b))?;
+    frame.release_both(instruction);
+    frame.set(instruction.a, Value::bool(found == instruction.has(Instruction::SENSE)));
+    Ok(())
+}
+
+#[inline(never)]
+pub unsafe fn build_list(frame: Running, instruction: &Instruction) {
+    let items = instruction.operands().iter().map(|operand| frame.acquire_operand(operand));
+    frame.set(instruction.a, List::from_exact_iter(items.len(), items).into());
+}
+
+#[inline(always)]
+pub unsafe fn list_append(vm: &Vm, frame: Running, instruction: &Instruction) -> PyResult<()> {
+    match frame.get(instruction.b).downcast::<List>() {
+        Some(list) => list.append(vm, frame.acquire(instruction, instruction.a, own::A)),
+        None => raise!(vm, SystemError, "LIST_APPEND needs a list"),
+    }
+}
+
+/// An iterator over what is being unpacked.
+pub fn iterate_to_unpack(vm: &Vm, iterable: &Value) -> PyResult {
+    if !iterable.is_iterable() {
+        return raise!(vm, TypeError, "cannot unpack non-iterable {} object", iterable.type_name());
+    }
+    vm.iter(iterable)
+}
+
+/// Exactly `count` items, or the error of an assignment to that many targets.
+pub fn exact_items(vm: &Vm, iterable: &Value, count: usize) -> PyResult<SmallVec<[Value; 8]>> {
+    if let Some(list) = iterable.downcast_exact::<List>().filter(|list| list.len() == count) {
+        return Ok(list.with_items(|items| items.iter().cloned().collect()));
+    }
+    if let Some(tuple) = iterable.downcast_exact::<Tuple>().filter(|tuple| tuple.len() == count) {
+        return Ok(tuple.iter().cloned().collect());
+    }
+    let (iterator, mut items) = (iterate_to_unpack(vm, iterable)?, SmallVec::new());
+    while items.len() < count {
+        match vm.next(&iterator)? {
+            Some(item) => items.push(item),
+            None => return raise!(vm, ValueError, "not enough values to unpack (expected {count}, got {})", items.len()),
+        }
+    }
+    if vm.next(&iterator)?.is_none() {
+        return Ok(items);
+    }
+    let is_sized = iterable.is_exactly::<List>() || iterable.is_exactly::<Tuple>() || iterable.is_exactly::<Dict>();
+    let got = if is_sized { format!(", got {}", vm.len(iterable)?) } else { String::new() };
+    raise!(vm, ValueError, "too many values to unpack (expected {count}{got})")
+}
+
+#[inline(never)]
+pub unsafe fn unpack(vm: &Vm, frame: Running, instruction: &Instruction) -> PyResult<()> {
+    let (sequence, targets) = (frame.acquire(instruction, instruction.b, own::B), instruction.operands());
+    if let Some(tuple) = sequence.downcast_exact::<Tuple>().filter(|tuple| tuple.len() == targets.len()) {
+        instruction.note(seen::TUPLE);
+        targets.iter().zip(tuple.iter()).for_each(|(target, item)| frame.set(target.register(), item.clone()));
+    } else {
+        instruction.note(if sequence.is_exactly::<List>() { seen::LIST } else { seen::OTHER });
+        let items = exact_items(vm, &sequence, targets.len())?;
+        targets.iter().zip(items).for_each(|(target, item)| frame.set(target.register(), item));
+    }
+    frame.release(sequence);
+    Ok(())
+}
