@@ -16,12 +16,14 @@ mod prepare;
 pub mod symbols;
 pub mod tables;
 mod unparse;
+mod validate;
 
 pub use code::{Code, flags, local_kind};
 pub use constant::{Constant, Name, looks_like_name};
 pub use error::{Error, ErrorKind, Result, Warning};
 pub use parse::parse;
 pub use prepare::prepare;
+pub use validate::validate;
 
 /// The deepest syntax tree that is compiled.
 pub const MAX_DEPTH: usize = 6000;
@@ -59,7 +61,7 @@ pub fn compile(source: &str, options: &Options, warnings: &mut Vec<Warning>) -> 
     compile_tree(parse(source, options, warnings)?, options, warnings)
 }
 
-/// Compiles a well-formed tree no deeper than [`MAX_DEPTH`].
+/// Compiles a tree that passes [`validate()`] and is no deeper than [`MAX_DEPTH`].
 pub fn compile_tree(mut tree: ast::Mod, options: &Options, warnings: &mut Vec<Warning>) -> Result<Code> {
     let code = prepare(&mut tree, options, true, warnings).and_then(|flags| {
         let table = symbols::build(&tree, flags)?;

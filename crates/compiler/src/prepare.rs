@@ -193,7 +193,7 @@ impl Rewriter<'_> {
 }
 
 /// The value of a literal pattern such as `-1` or `1+2j`.
-fn signed_number(expression: &Expr) -> Option<Constant> {
+pub(crate) fn signed_number(expression: &Expr) -> Option<Constant> {
     match &expression.kind {
         ExprKind::Constant { value, .. } => Some(value.clone()),
         ExprKind::UnaryOp { op: UnaryOperator::USub, operand } => {

@@ -66,6 +66,13 @@ impl File {
         Some(File::at(&File::table()[index]))
     }
 
+    /// Whether any file lies under `directory`.
+    pub fn any_in(directory: &str) -> bool {
+        let prefix = format!("{directory}/");
+        let first = File::table().partition_point(|entry| File::at(entry).path_bytes() < prefix.as_bytes());
+        File::table().get(first).is_some_and(|entry| File::at(entry).path().starts_with(&prefix))
+    }
+
     fn path_bytes(self) -> &'static [u8] {
         bytes(word(self.0, FileField::Path as usize))
     }
@@ -136,9 +143,9 @@ fn decode(encoded: u32) -> Constant {
     }
 }
 
-/// The fields of a code object, each read when it is asked for.
+/// The fields of the code object at an offset of the image, each read when it is asked for.
 #[derive(Clone, Copy)]
-pub struct Code(u32);
+pub struct Code(pub u32);
 
 macro_rules! code_fields {
     ($($method:ident: $field:ident -> $type:ty = $read:expr;)*) => {

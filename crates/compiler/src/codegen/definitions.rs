@@ -18,7 +18,7 @@ pub(super) fn clean_docstring(text: &[u8]) -> Constant {
     }
     let indentation = |line: &[u8]| line.iter().take_while(|&&byte| byte == b' ').count();
     let lines = || expanded.split_inclusive(|&byte| byte == b'\n');
-    let filled = lines().skip(1).filter(|line| line.get(indentation(line)) != Some(&b'\n'));
+    let filled = lines().skip(1).filter(|line| line.get(indentation(line)).is_some_and(|&byte| byte != b'\n'));
     let margin = filled.map(indentation).min().unwrap_or(0);
     let mut cleaned = Vec::with_capacity(expanded.len());
     for (index, line) in lines().enumerate() {

@@ -174,7 +174,8 @@ impl Lowering<'_> {
         }
         let kind = if template {
             let text = self.without_comments(self.expression_range(field));
-            let str = Constant::str(text.trim_end_matches(|last: char| last.is_whitespace() || last == '='));
+            let str =
+                Constant::str(if field.debug_text.is_some() { text.trim_end().trim_end_matches('=') } else { &text });
             ExprKind::Interpolation { value, str, conversion, format_spec }
         } else {
             ExprKind::FormattedValue { value, conversion, format_spec }

@@ -1,0 +1,181 @@
+//! The settings that come from `-X` options, environment variables and the executable's location.
+
+use std::ffi::{CStr, OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use scoria_modules_runtime::config::Config;
+use scoria_modules_runtime::import::library;
+
+use crate::arguments::JitMode;
+
+/// A setting that an `-X` option or else a variable gives, and how to name its source in a message.
+fn setting(config: &Config, option: &str, variable: &str) -> Option<(String, OsString)> {
+    let given =
+        config.x_options.iter().rev().find_map(|given| match given.as_bytes().strip_prefix(option.as_bytes())? {
+            [] => Some(OsString::new()),
+            [b'=', value @ ..] => Some(OsStr::from_bytes(value).to_owned()),
+            _ => None,
+        });
+    given
+        .map(|value| (format!("-X {option}"), value))
+        .or_else(|| Some((variable.to_owned(), config.variable(variable)?)))
+}
+
+fn parsed<T>(
+    config: &Config,
+    option: &str,
+    variable: &str,
+    expected: &str,
+    parse: impl Fn(&str) -> Option<T>,
+) -> Result<Option<T>, String> {
+    let value = setting(config, option, variable)
+        .map(|(source, value)| value.to_str().and_then(parse).ok_or(format!("{source}: {expected}")));
+    value.transpose()
+}
+
+fn switch(config: &Config, option: &str, variable: &str) -> Result<Option<bool>, String> {
+    parsed(config, option, variable, "the value must be 0 or 1", |value| {
+        matches!(value, "" | "0" | "1").then_some(value != "0")
+    })
+}
+
+/// A variable that counts as 1 unless it is a number.
+fn level(config: &Config, variable: &str) -> u8 {
+    config.variable(variable).map_or(0, |value| value.to_str().and_then(|value| value.parse().ok()).unwrap_or(1))
+}
+
+pub fn complete(config: &mut Config) -> Result<JitMode, String> {
+    config.debug = config.debug.max(level(config, "PYTHONDEBUG").min(1));
+    config.inspect = config.inspect.max(level(config, "PYTHONINSPECT").min(1));
+    config.optimize = config.optimize.max(level(config, "PYTHONOPTIMIZE"));
+    config.verbose = config.verbose.max(level(config, "PYTHONVERBOSE"));
+    config.dont_write_bytecode |= level(config, "PYTHONDONTWRITEBYTECODE") > 0;
+    config.no_user_site |= level(config, "PYTHONNOUSERSITE") > 0;
+    config.unbuffered |= level(config, "PYTHONUNBUFFERED") > 0;
+    config.safe_path |= config.variable("PYTHONSAFEPATH").is_some();
+    config.dev_mode = setting(config, "dev", "PYTHONDEVMODE").is_some();
+    config.fault_handler = config.dev_mode || setting(config, "faulthandler", "PYTHONFAULTHANDLER").is_some();
+    config.import_time =
+        setting(config, "importtime", "PYTHONPROFILEIMPORTTIME").is_some_and(|(_, value)| value != "0");
+    config.warn_default_encoding = setting(config, "warn_default_encoding", "PYTHONWARNDEFAULTENCODING").is_some();
+    config.pycache_prefix =
+        setting(config, "pycache_prefix", "PYTHONPYCACHEPREFIX").map(|(_, path)| path).filter(|path| !path.is_empty());
+    config.context_aware_warnings =
+        switch(config, "context_aware_warnings", "PYTHON_CONTEXT_AWARE_WARNINGS")?.unwrap_or(false);
+    config.thread_inherit_context =
+        switch(config, "thread_inherit_context", "PYTHON_THREAD_INHERIT_CONTEXT")?.unwrap_or(false);
+    let is_plain_locale = adopt_locale(config);
+    config.utf8_mode = switch(config, "utf8", "PYTHONUTF8")?.unwrap_or(is_plain_locale);
+
+    let frozen = |value: &str| matches!(value, "" | "on" | "off").then_some(value != "off");
+    config.use_frozen_modules =
+        parsed(config, "frozen_modules", "PYTHON_FROZEN_MODULES", "expected \"on\" or \"off\"", frozen)?
+            .unwrap_or(true);
+    let digits = |value: &str| value.parse().ok().filter(|&digits: &usize| digits == 0 || digits >= 640);
+    let expected = "invalid limit; must be >= 640 or 0 for unlimited.";
+    config.int_max_str_digits = parsed(config, "int_max_str_digits", "PYTHONINTMAXSTRDIGITS", expected, digits)?;
+    let count = |value: &str| {
+        if value == "default" { Some(None) } else { value.parse().ok().filter(|&count| count > 0).map(Some) }
+    };
+    config.cpu_count = parsed(
+        config,
+        "cpu_count",
+        "PYTHON_CPU_COUNT",
+        "n is missing or an invalid number, n must be greater than 0",
+        count,
+    )?
+    .flatten();
+    if let Some(seed) = config.variable("PYTHONHASHSEED").filter(|seed| seed != "random") {
+        let seed = seed.to_str().and_then(|seed| seed.parse().ok());
+        config.hash_seed =
+            Some(seed.ok_or("PYTHONHASHSEED must be \"random\" or an integer in range [0; 4294967295]")?);
+    }
+    config.warning_options = warning_options(config);
+    locate(config);
+
+    let modes = [("on", JitMode::On), ("off", JitMode::Off), ("eager", JitMode::Eager)];
+    let mode = |value: &str| modes.into_iter().find_map(|(name, mode)| (name == value).then_some(mode));
+    Ok(parsed(config, "jit", "SCORIA_JIT", "expected \"on\", \"off\" or \"eager\"", mode)?.unwrap_or(JitMode::On))
+}
+
+/// Lowest priority first.
+fn warning_options(config: &Config) -> Vec<OsString> {
+    let variable = config.variable("PYTHONWARNINGS").unwrap_or_default();
+    let from_variable =
+        variable.as_bytes().split(|&byte| byte == b',').filter(|option| !option.is_empty()).map(OsStr::from_bytes);
+    let bytes =
+        [None, Some("default::BytesWarning"), Some("error::BytesWarning")][usize::from(config.bytes_warning.min(2))];
+    let all = config
+        .dev_mode
+        .then_some("default".as_ref())
+        .into_iter()
+        .chain(from_variable)
+        .chain(config.warning_options.iter().map(|option| &**option));
+    let mut options = Vec::<OsString>::new();
+    for option in all.chain(bytes.map(OsStr::new)) {
+        if !options.iter().any(|earlier| earlier == option) {
+            options.push(option.to_owned());
+        }
+    }
+    options
+}
+
+/// Takes the character set from the environment, upgrading the C locale to UTF-8. Returns whether it was the C locale.
+fn adopt_locale(config: &Config) -> bool {
+    // SAFETY: no other thread exists yet, and the name that `setlocale` returns is read before the next call.
+    unsafe {
+        let name = libc::setlocale(libc::LC_CTYPE, c"".as_ptr());
+        let is_plain = name.is_null() || matches!(CStr::from_ptr(name).to_bytes(), b"C" | b"POSIX");
+        let may_coerce = std::env::var_os("LC_ALL").is_none_or(|all| all.is_empty())
+            && config.variable("PYTHONCOERCECLOCALE").is_none_or(|value| value != "0");
+        if is_plain && may_coerce && !libc::setlocale(libc::LC_CTYPE, c"C.UTF-8".as_ptr()).is_null() {
+            std::env::set_var("LC_CTYPE", "C.UTF-8");
+        }
+        is_plain
+    }
+}
+
+/// Makes a path absolute without following links, since a virtual environment's executable is one.
+fn absolute(path: &Path) -> PathBuf {
+    let path = std::path::absolute(if path.as_os_str().is_empty() { Path::new(".") } else { path })
+        .unwrap_or_else(|_| path.to_owned());
+    path.components().fold(PathBuf::new(), |mut normal, component| {
+        if component != std::path::Component::ParentDir || !normal.pop() {
+            normal.push(component);
+        }
+        normal
+    })
+}
+
+fn find_executable(name: &OsStr) -> Option<PathBuf> {
+    if name.as_bytes().contains(&b'/') {
+        return Some(absolute(name.as_ref()));
+    }
+    let is_executable =
+        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0);
+    std::env::split_paths(&std::env::var_os("PATH")?)
+        .map(|directory| absolute(&directory.join(name)))
+        .find(is_executable)
+}
+
+fn locate(config: &mut Config) {
+    let named = config.original_arguments.first().and_then(|name| find_executable(name));
+    config.executable = named.or_else(|| std::env::current_exe().ok()).unwrap_or_default();
+    config.base_executable = config.executable.clone();
+    config.home = library::default_home();
+    let directories = || config.executable.ancestors().skip(1).take(2);
+    if let Some(settings) =
+        directories().find_map(|directory| std::fs::read_to_string(directory.join("pyvenv.cfg")).ok())
+    {
+        config.virtual_environment = directories().last().map(Path::to_owned);
+        let recorded =
+            settings.lines().filter_map(|line| line.split_once('=')).find(|(key, _)| key.trim() == "executable");
+        let linked = config.executable.canonicalize().ok().filter(|_| config.executable.is_symlink());
+        config.base_executable =
+            linked.or(recorded.map(|(_, path)| path.trim().into())).unwrap_or_else(|| config.executable.clone());
+    }
+    config.search_path =
+        config.variable("PYTHONPATH").iter().flat_map(std::env::split_paths).map(|path| absolute(&path)).collect();
+}

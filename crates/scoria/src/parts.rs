@@ -1,0 +1,35 @@
+//! The crates that make up the runtime.
+
+use std::hash::BuildHasher;
+
+use scoria_modules_runtime::config::Config;
+use scoria_object::prelude::*;
+
+use crate::arguments::JitMode;
+
+static NATIVE_MODULES: &[&[&ModuleDef]] = &[
+    scoria_modules_data::MODULES,
+    scoria_modules_math::MODULES,
+    scoria_modules_text::MODULES,
+    scoria_modules_runtime::MODULES,
+];
+
+/// Connects the crates to the object core, before any object exists.
+pub fn install(config: &Config, _jit: JitMode) {
+    let seed = config.hash_seed.map_or_else(|| std::hash::RandomState::new().hash_one(0), u64::from);
+    scoria_object::builtin::string::set_hash_seed(seed);
+    scoria_builtins_number::install();
+    scoria_builtins_container::install();
+    scoria_builtins_text::install();
+    scoria_builtins_text::BYTES_WARNING.set(config.bytes_warning > 0);
+    scoria_interp::install();
+    scoria_modules_runtime::install();
+    scoria_modules_runtime::import::register_builtin_modules(NATIVE_MODULES);
+}
+
+pub fn populate(vm: &Vm, builtins: &Module) {
+    scoria_builtins_number::populate(vm, builtins);
+    scoria_builtins_container::populate(vm, builtins);
+    scoria_builtins_text::populate(vm, builtins);
+    scoria_modules_runtime::populate(vm, builtins);
+}

@@ -1,0 +1,99 @@
+//! Builds the modules and streams that every program finds ready.
+
+use std::ffi::CStr;
+
+use scoria_modules_runtime::config::Config;
+use scoria_modules_runtime::{import, report, sys};
+use scoria_object::RUNTIME;
+use scoria_object::prelude::*;
+
+use crate::Exit;
+
+/// Returns the `__main__` module.
+pub fn start(vm: &Vm, config: &Config) -> PyResult<Ref<Module>> {
+    // SAFETY: ignoring a signal needs no handler. The failed write then raises an exception instead.
+    unsafe {
+        libc::signal(libc::SIGPIPE, libc::SIG_IGN);
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+    }
+    let builtins = Module::with_dict(Module::class(), RUNTIME.builtins().to_ref());
+    builtins.set_up(intern!("builtins"), "The functions, classes and constants that are always in scope.".into_value());
+    crate::parts::populate(vm, &builtins);
+    builtins.add("__debug__", config.optimize == 0);
+    let sys = sys::create(vm)?;
+    RUNTIME.modules().set_str(intern!("builtins"), builtins.clone());
+    import::start(vm, &sys)?;
+    vm.import("encodings")?;
+    vm.import("_signal")?;
+    builtins.add("open", vm.import_from("_io", "open")?);
+    open_streams(vm, config, &sys)?;
+
+    let main = Module::new(intern!("__main__"));
+    main.add("__loader__", vm.import_from("_frozen_importlib", "BuiltinImporter")?);
+    main.add("__builtins__", builtins);
+    RUNTIME.modules().set_str(intern!("__main__"), main.clone());
+    if config.fault_handler
+        && let Some(enable) = vm.import_from("faulthandler", "enable").catch(vm, &exc::ImportError)?
+    {
+        vm.call(&enable, &[])?;
+    }
+    if !config.warning_options.is_empty() {
+        vm.import("warnings")?;
+    }
+    if !config.no_site {
+        vm.import("site")?;
+    }
+    import::library::program_has_started();
+    Ok(main)
+}
+
+pub fn report_failure(vm: &Vm) -> Exit {
+    let exception = vm.take_error();
+    report::write_error(vm, "Fatal Python error: failed to start\n");
+    report::display(vm, exception.value());
+    Exit::Status(1)
+}
+
+/// The encoding and error handler of standard input and output.
+fn stream_encoding(config: &Config) -> (String, String) {
+    // SAFETY: both calls return C strings, which are copied before the locale can change.
+    let [locale, character_set] = unsafe {
+        [libc::setlocale(libc::LC_CTYPE, std::ptr::null()), libc::nl_langinfo(libc::CODESET)]
+            .map(|name| CStr::from_ptr(name).to_string_lossy().into_owned())
+    };
+    let setting = config.variable("PYTHONIOENCODING").unwrap_or_default().to_string_lossy().into_owned();
+    let (encoding, errors) = setting.split_once(':').unwrap_or((&setting, ""));
+    let is_lenient =
+        encoding.is_empty() && (config.utf8_mode || matches!(&*locale, "C" | "POSIX" | "C.UTF-8" | "C.utf8" | "UTF-8"));
+    let or = |given: &str, default: &str| if given.is_empty() { default } else { given }.to_owned();
+    (
+        or(encoding, if config.utf8_mode { "utf-8" } else { &character_set }),
+        or(errors, if is_lenient { "surrogateescape" } else { "strict" }),
+    )
+}
+
+fn open_streams(vm: &Vm, config: &Config, sys: &Module) -> PyResult<()> {
+    let (encoding, errors) = stream_encoding(config);
+    let codec = vm.call_one(&vm.import_from("_codecs", "lookup")?, &encoding.into_value())?;
+    let encoding = vm.get_attr(&codec, intern!("name"))?;
+    let (open, wrapper) = (vm.import_from("_io", "open")?, vm.import_from("_io", "TextIOWrapper")?);
+    for (descriptor, name, mode, errors) in
+        [(0, "stdin", "r", &*errors), (1, "stdout", "w", &errors), (2, "stderr", "w", "backslashreplace")]
+    {
+        let is_raw = config.unbuffered && descriptor != 0;
+        let arguments = tuple![descriptor, format!("{mode}b"), if is_raw { 0 } else { -1 }, (), (), (), false];
+        // A stream that the parent closed is `None`.
+        let mut stream = vm.call(&open, &arguments).catch(vm, &exc::OSError)?.unwrap_or_default();
+        if !stream.is_none() {
+            let raw = if is_raw { stream.clone() } else { vm.get_attr(&stream, intern!("raw"))? };
+            vm.set_attr(&raw, intern!("name"), &format!("<{name}>").into_value())?;
+            let by_line = !config.unbuffered
+                && (descriptor == 2 || vm.truth(&vm.call_method(&raw, intern!("isatty"), &[])?)?);
+            stream = vm.call(&wrapper, &tuple![stream, &encoding, errors, "\n", by_line, config.unbuffered])?;
+            vm.set_attr(&stream, intern!("mode"), &mode.into_value())?;
+        }
+        sys.add(&format!("__{name}__"), &stream);
+        sys.add(name, stream);
+    }
+    Ok(())
+}

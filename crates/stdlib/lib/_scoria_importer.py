@@ -1,0 +1,47 @@
+"""Imports the embedded standard library without touching the file system."""
+
+import _imp
+import sys
+
+from _frozen_importlib import ModuleSpec
+from _frozen_importlib_external import FileFinder, SourceFileLoader, _get_supported_file_loaders
+
+
+class LibraryLoader(SourceFileLoader):
+    """Loads a module from the executable, whether or not its file has been unpacked."""
+
+    def get_code(self, fullname: str) -> object:
+        code = None if sys.flags.optimize else _imp._library_code(self.path)
+        return code or super().get_code(fullname)
+
+    def get_data(self, path: str) -> bytes:
+        data = _imp._library_data(str(path))
+        return super().get_data(path) if data is None else data
+
+
+class LibraryFinder(FileFinder):
+    """Finds the modules in one directory of the embedded library."""
+
+    def find_spec(self, fullname: str, target: object = None) -> ModuleSpec | None:
+        stem = f"{self.path}/{fullname.rpartition('.')[2]}"
+        is_package = _imp._is_library_package(stem)
+        if is_package is None:
+            return None
+        path = f"{stem}/__init__.py" if is_package else f"{stem}.py"
+        spec = ModuleSpec(fullname, LibraryLoader(fullname, path), origin=path)
+        spec._set_fileattr = True
+        if is_package:
+            spec.submodule_search_locations = [stem]
+        return spec
+
+
+def library_hook(path: str) -> LibraryFinder:
+    if not _imp._is_library_directory(path):
+        raise ImportError("not a directory of the embedded library", path=path)
+    return LibraryFinder(path, *_get_supported_file_loaders())
+
+
+def install() -> None:
+    import zipimport
+
+    sys.path_hooks[:0] = [library_hook, zipimport.zipimporter]

@@ -1,0 +1,37 @@
+//! The path from source text to a running program: code objects, `compile` and `exec`, `import`, and `sys`.
+
+mod ast;
+pub mod atexit;
+mod code;
+pub mod config;
+pub mod eval;
+pub mod import;
+mod marshal;
+mod opcode;
+pub mod report;
+pub mod source;
+pub mod sys;
+mod text;
+
+use scoria_object::prelude::*;
+use scoria_object::{BuiltinFunction, Code, HOOKS};
+
+pub use text::os_str;
+
+pub static MODULES: &[&ModuleDef] = &[&ast::MODULE, &atexit::MODULE, &import::IMP, &marshal::MODULE, &opcode::MODULE];
+
+pub fn install() {
+    Code::class().extend(&code::METHODS);
+    HOOKS.import.install(import::import);
+    HOOKS.import_name.install(import::import_statement);
+    HOOKS.import_from.install(import::import_from);
+    HOOKS.report_unraisable.install(report::unraisable);
+}
+
+pub fn populate(_: &Vm, builtins: &Module) {
+    for definition in [&eval::BUILTINS, &import::BUILTINS].into_iter().flat_map(|table| table.functions) {
+        let function = BuiltinFunction::new(definition, builtins.to_value(), intern!("builtins").to_value());
+        builtins.add(definition.name, function);
+    }
+    import::remember_builtin_import();
+}

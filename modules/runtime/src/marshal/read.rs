@@ -1,0 +1,229 @@
+use scoria_numeric::BigRef;
+use scoria_object::builtin::code::{CodeBody, CodeHeader};
+use scoria_object::prelude::*;
+use scoria_object::{Complex, FrozenSet, Set};
+
+use super::{MAX_DEPTH, REMEMBER};
+
+pub enum Input<'a> {
+    Memory(&'a [u8]),
+    /// A file, and what was read from it last.
+    File(&'a Value, Vec<u8>),
+}
+
+pub fn object(vm: &Vm, input: Input<'_>, allow_code: bool) -> PyResult {
+    Reader { vm, input, allow_code, remembered: Vec::new(), depth: 0 }.object("object")
+}
+
+struct Reader<'a> {
+    vm: &'a Vm,
+    input: Input<'a>,
+    allow_code: bool,
+    /// An object that is still being read is here only if it is mutable.
+    remembered: Vec<Option<Value>>,
+    depth: usize,
+}
+
+impl Reader<'_> {
+    fn bad<T>(&self, what: &str) -> PyResult<T> {
+        raise!(self.vm, ValueError, "bad marshal data ({what})")
+    }
+
+    fn bytes(&mut self, count: usize) -> PyResult<&[u8]> {
+        let vm = self.vm;
+        match &mut self.input {
+            Input::Memory(rest) => {
+                rest.split_off(..count).ok_or_else(|| vm.error(&exc::EOFError, "marshal data too short"))
+            }
+            Input::File(file, last) => {
+                let buffer = vm.call_one(&scoria_object::ByteArray::class().as_value(), &count.into_value())?;
+                let read = vm.call_method(file, intern!("readinto"), std::slice::from_ref(&buffer))?;
+                let read = vm.to_index(&read, &exc::ValueError)?;
+                *last = scoria_object::Buffer::new(vm, &buffer)?.to_vec();
+                match read.cmp(&(count as isize)) {
+                    std::cmp::Ordering::Equal if last.len() == count => Ok(last),
+                    std::cmp::Ordering::Greater => raise!(
+                        vm,
+                        ValueError,
+                        "read() returned too much data: {count} bytes requested, {read} returned"
+                    ),
+                    _ => raise!(vm, EOFError, "EOF read where not expected"),
+                }
+            }
+        }
+    }
+
+    fn array<const N: usize>(&mut self) -> PyResult<[u8; N]> {
+        Ok(self.bytes(N)?.try_into().expect("that many were read"))
+    }
+
+    fn word(&mut self) -> PyResult<i32> {
+        self.array().map(i32::from_le_bytes)
+    }
+
+    fn length(&mut self, is_short: bool, of: &str) -> PyResult<usize> {
+        if is_short {
+            return self.array().map(|[length]| length.into());
+        }
+        usize::try_from(self.word()?).or_else(|_| self.bad(&format!("{of} size out of range")))
+    }
+
+    fn object(&mut self, within: &str) -> PyResult {
+        self.object_or_end()?.map_or_else(|| raise!(self.vm, TypeError, "NULL object in marshal data for {within}"), Ok)
+    }
+
+    fn objects(&mut self, count: usize, within: &str) -> PyResult<Vec<Value>> {
+        let mut items = Vec::with_capacity(count.min(1 << 12));
+        for _ in 0..count {
+            items.push(self.object(within)?);
+        }
+        Ok(items)
+    }
+
+    fn object_or_end(&mut self) -> PyResult<Option<Value>> {
+        let Some([byte]) = self.array().catch(self.vm, &exc::EOFError)? else {
+            return raise!(self.vm, EOFError, "EOF read where object expected");
+        };
+        Ok(Some(match byte & !REMEMBER {
+            b'0' => return Ok(None),
+            b'N' => Value::none(),
+            b'T' => Value::bool(true),
+            b'F' => Value::bool(false),
+            b'.' => Value::ellipsis(),
+            b'S' => exc::StopIteration.to_value(),
+            b'r' => {
+                let number = self.word()? as usize;
+                self.remembered.get(number).cloned().flatten().map_or_else(|| self.bad("invalid reference"), Ok)?
+            }
+            _ if self.depth >= MAX_DEPTH => return raise!(self.vm, ValueError, "recursion limit exceeded"),
+            tag => {
+                let number = (byte & REMEMBER != 0).then_some(self.remembered.len());
+                self.remembered.extend(number.map(|_| None));
+                self.depth += 1;
+                let value = scoria_compiler::recurse(|| self.contents(tag, number))?;
+                self.depth -= 1;
+                self.remember(number, &value);
+                value
+            }
+        }))
+    }
+
+    fn remember(&mut self, number: Option<usize>, value: &Value) {
+        if let Some(number) = number {
+            self.remembered[number] = Some(value.clone());
+        }
+    }
+
+    fn contents(&mut self, tag: u8, number: Option<usize>) -> PyResult {
+        let vm = self.vm;
+        Ok(match tag {
+            b'i' => self.word()?.into_value(),
+            b'I' => i64::from_le_bytes(self.array()?).into_value(),
+            b'l' => self.big_int()?,
+            b'f' | b'g' => Value::float(self.float(tag == b'f')?),
+            b'x' | b'y' => {
+                Complex::new(scoria_numeric::Complex { re: self.float(tag == b'x')?, im: self.float(tag == b'x')? })
+                    .into()
+            }
+            b's' => self.length(false, "bytes object").and_then(|length| self.bytes(length))?.into_value(),
+            b'a' | b'A' | b'z' | b'Z' | b'u' | b't' => {
+                let bytes = self.length(matches!(tag, b'z' | b'Z'), "string").and_then(|length| self.bytes(length))?;
+                let is_interned = matches!(tag, b'A' | b'Z' | b't');
+                if let (true, Ok(text)) = (is_interned, str::from_utf8(bytes)) {
+                    return Ok(Str::intern(text).into());
+                }
+                match crate::text::decode(bytes) {
+                    Some(text) => text.into(),
+                    None => vm.call_method(&bytes.into_value(), intern!("decode"), &[])?,
+                }
+            }
+            b'(' | b')' => {
+                Tuple::from_vec(self.length(tag == b')', "tuple").and_then(|count| self.objects(count, "tuple"))?)
+                    .into()
+            }
+            b'[' => {
+                let list = List::new();
+                self.remember(number, list.value());
+                (0..self.length(false, "list")?).try_for_each(|_| list.append(vm, self.object("list")?))?;
+                list.into()
+            }
+            b'{' => {
+                let dict = Dict::new();
+                self.remember(number, dict.value());
+                while let Some(key) = self.object_or_end()?
+                    && let Some(value) = self.object_or_end()?
+                {
+                    dict.set(vm, &key, value)?;
+                }
+                dict.into()
+            }
+            b'<' | b'>' => {
+                let items = Tuple::from_vec(self.length(false, "set").and_then(|count| self.objects(count, "set"))?);
+                if tag == b'<' {
+                    Set::from_iterable(vm, items.value())?.into()
+                } else {
+                    FrozenSet::from_iterable(vm, items.value())?.into()
+                }
+            }
+            b':' => Slice::new(self.object("slice")?, self.object("slice")?, self.object("slice")?).into(),
+            b'c' if self.allow_code => self.code()?,
+            b'c' => return raise!(vm, ValueError, "unmarshalling code objects is disallowed"),
+            _ => return self.bad("unknown type code"),
+        })
+    }
+
+    fn float(&mut self, as_text: bool) -> PyResult<f64> {
+        if !as_text {
+            return self.array().map(f64::from_le_bytes);
+        }
+        let text = self.length(true, "float").and_then(|length| self.bytes(length))?;
+        scoria_numeric::float::parse(text).map_or_else(|| self.bad("invalid float"), Ok)
+    }
+
+    fn big_int(&mut self) -> PyResult {
+        let count = self.word()?;
+        let halves = self.bytes(count.unsigned_abs() as usize * 2)?.as_chunks().0;
+        let halves: Vec<u32> = halves.iter().map(|half| u16::from_le_bytes(*half).into()).collect();
+        if halves.iter().any(|half| half >> 15 != 0) {
+            return self.bad("digit out of range in long");
+        }
+        if halves.last() == Some(&0) {
+            return self.bad("unnormalized long data");
+        }
+        let digits: Vec<_> = halves.chunks(2).map(|pair| pair[0] | pair.get(1).map_or(0, |high| high << 15)).collect();
+        Ok(Int::from_big(BigRef { negative: count < 0, digits: &digits }))
+    }
+
+    fn field<T: Class>(&mut self) -> PyResult<Ref<T>> {
+        self.object("code")?.into_ref().or_else(|_| self.bad("invalid code object"))
+    }
+
+    fn table(&mut self) -> PyResult<std::borrow::Cow<'static, [u8]>> {
+        Ok(self.field::<Bytes>()?.to_vec().into())
+    }
+
+    fn code(&mut self) -> PyResult {
+        let mut counts = [0; 5];
+        for count in &mut counts {
+            *count = self.length(false, "code")? as u32;
+        }
+        let [arg_count, positional_only_count, keyword_only_count, stack_size, flags] = counts;
+        let (bytecode, constants, names) = (self.table()?, self.field()?, self.field()?);
+        let (local_names, local_kinds) = (self.field()?, self.table()?);
+        let (filename, name, qualname, first_line) = (self.field()?, self.field()?, self.field()?, self.word()?);
+        let (line_table, exception_table) = (self.table()?, self.table()?);
+        let header = CodeHeader {
+            flags,
+            arg_count,
+            positional_only_count,
+            keyword_only_count,
+            stack_size,
+            first_line,
+            filename,
+            name,
+            qualname,
+        };
+        let body = CodeBody { bytecode, constants, names, local_names, local_kinds, line_table, exception_table };
+        crate::code::checked(self.vm, header, body).map(Into::into)
+    }
+}

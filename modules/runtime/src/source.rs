@@ -1,0 +1,122 @@
+//! Source code as Python hands it over, and the compiler's complaints as Python exceptions.
+
+use std::borrow::Cow;
+
+use scoria_compiler::{Error, ErrorKind, Warning};
+use scoria_object::prelude::*;
+
+/// The encoding that a comment on one of the first two lines declares.
+pub fn declared_encoding(source: &[u8]) -> Option<&str> {
+    let lines = source
+        .split_inclusive(|&byte| byte == b'\n')
+        .flat_map(|line| line.trim_ascii_end().split(|&byte| byte == b'\r'));
+    let comments = lines.take(2).map(<[u8]>::trim_ascii_start).take_while(|line| line.is_empty() || line[0] == b'#');
+    comments.flat_map(|line| (0..line.len()).map(|start| &line[start..])).find_map(|rest| {
+        let rest = rest.strip_prefix(b"coding:").or_else(|| rest.strip_prefix(b"coding="))?.trim_ascii_start();
+        let length = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(byte)).count();
+        str::from_utf8(&rest[..length]).ok().filter(|name| !name.is_empty())
+    })
+}
+
+/// Editors add suffixes such as `-unix` to these two.
+fn normal_name(encoding: &str) -> &str {
+    let lower = encoding.to_ascii_lowercase().replace('_', "-") + "-";
+    match lower {
+        _ if lower.starts_with("utf-8-") => "utf-8",
+        _ if ["latin-1-", "iso-8859-1-", "iso-latin-1-"].iter().any(|name| lower.starts_with(name)) => "iso-8859-1",
+        _ => encoding,
+    }
+}
+
+/// Decodes the bytes of a source file by its byte order mark and its coding comment.
+pub fn decode<'a>(vm: &Vm, source: &'a [u8], filename: &Str) -> PyResult<Cow<'a, str>> {
+    let unmarked = source.strip_prefix(b"\xef\xbb\xbf");
+    let source = unmarked.unwrap_or(source);
+    let declared = declared_encoding(source).map(normal_name);
+    let reject = |message: String, line: i32| {
+        let text = source
+            .split_inclusive(|&byte| byte == b'\n')
+            .nth((line - 1) as usize)
+            .map(|text| String::from_utf8_lossy(text).into_owned());
+        Err(raise(vm, &Error { line, text, ..*Error::new(ErrorKind::Syntax, message) }, filename))
+    };
+    match declared.unwrap_or("utf-8") {
+        "utf-8" => str::from_utf8(source).map(Cow::from).or_else(|error| {
+            let (before, byte) = (&source[..error.valid_up_to()], source[error.valid_up_to()]);
+            let line = before.iter().filter(|&&byte| byte == b'\n').count() as i32 + 1;
+            if declared.is_some() || unmarked.is_some() {
+                return reject(
+                    format!(
+                        "'utf-8' codec can't decode byte {byte:#04x} in position {}: invalid start byte",
+                        before.len()
+                    ),
+                    line,
+                );
+            }
+            let place = if filename.text().try_get(0) == Some('<'.into()) {
+                String::new()
+            } else {
+                format!("in file {filename} ")
+            };
+            let advice = "but no encoding declared; see https://peps.python.org/pep-0263/ for details";
+            reject(format!("Non-UTF-8 code starting with '\\x{byte:02x}' {place}on line {line}, {advice}"), line)
+        }),
+        encoding if unmarked.is_some() => reject(format!("encoding problem: {encoding} with BOM"), 1),
+        encoding => {
+            let decoded = vm.call_method(&source.into_value(), intern!("decode"), &[encoding.into_value()]);
+            match decoded.and_then(|text| Ok(vm.str(&text)?.to_str(vm)?.to_owned())) {
+                Ok(text) => Ok(text.into()),
+                Err(_) if vm.error_is(&exc::LookupError) || vm.error_is(&exc::ValueError) => {
+                    reject(vm.str(vm.take_error().value())?.to_string(), 0)
+                }
+                Err(raised) => Err(raised),
+            }
+        }
+    }
+}
+
+/// A line of a file, for an error found after parsing.
+fn line_of_file(filename: &Str, line: i32) -> Option<String> {
+    let path = filename.as_str().filter(|path| std::path::Path::new(path).is_file())?;
+    let contents = std::fs::read(path).ok()?;
+    let text = contents.split_inclusive(|&byte| byte == b'\n').nth(usize::try_from(line - 1).ok()?)?;
+    Some(String::from_utf8_lossy(text).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+pub fn raise(vm: &Vm, error: &Error, filename: &Str) -> Raised {
+    let class = match error.kind {
+        ErrorKind::Syntax => &exc::SyntaxError,
+        ErrorKind::Indentation => &exc::IndentationError,
+        ErrorKind::Tab => &exc::TabError,
+        ErrorKind::IncompleteInput => &exc::_IncompleteInputError,
+        ErrorKind::Recursion => &exc::RecursionError,
+        ErrorKind::Value => &exc::ValueError,
+        ErrorKind::Type => &exc::TypeError,
+        ErrorKind::System => &exc::SystemError,
+    };
+    if error.line < 0 {
+        return vm.error(class, &error.message);
+    }
+    let text = error.text.clone().or_else(|| line_of_file(filename, error.line));
+    let place = tuple![filename, error.line, error.offset, text, error.end_line, error.end_offset];
+    vm.error_with(class, &[error.message.as_str().into_value(), place.into()])
+}
+
+/// Runs a stage of the compiler, issues its warnings and raises its error.
+pub fn report<T>(
+    vm: &Vm,
+    filename: &Str,
+    stage: impl FnOnce(&mut Vec<Warning>) -> scoria_compiler::Result<T>,
+) -> PyResult<T> {
+    let mut warnings = Vec::new();
+    let result = stage(&mut warnings);
+    for Warning { message, error } in warnings {
+        let arguments =
+            [message.into_value(), exc::SyntaxWarning.to_value(), filename.to_value(), error.line.into_value()];
+        if vm.call(&vm.import_from("_warnings", "warn_explicit")?, &arguments).catch(vm, &exc::SyntaxWarning)?.is_none()
+        {
+            return Err(raise(vm, &error, filename));
+        }
+    }
+    result.map_err(|error| raise(vm, &error, filename))
+}
