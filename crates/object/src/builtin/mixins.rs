@@ -1,6 +1,6 @@
 //! Method tables and parts that many native classes share.
 
-use crate::{Class, OptField, PyResult, Ref, TextBuf, Trace, Tuple, Value, Vm, methods};
+use crate::{Class, PyResult, Vm, OptField, Ref, TextBuf, Trace, Tuple, Value, methods};
 
 /// For iterators, which are their own iterators.
 #[methods]
@@ -16,8 +16,8 @@ pub mod self_iterator {
 pub mod generic {
     /// Return the generic alias for this class with the given parameters.
     #[classmethod("(item, /)")]
-    fn __class_getitem__(vm: &Vm, class: Value, item: Value) -> PyResult {
-        vm.call(&vm.import_from("_types", "GenericAlias")?, &[class, item])
+    fn __class_getitem__(class: &Value, item: &Value) -> Value {
+        crate::HOOKS.generic_alias.get()(class, item)
     }
 }
 

@@ -73,6 +73,12 @@ impl WeakRef {
         Ok(reference)
     }
 
+    /// The reference or the proxy that `value` is.
+    pub fn of(value: &Value) -> Option<&Self> {
+        // SAFETY: the class has this layout.
+        value.as_object().filter(|object| object.class().has_layout_of::<Self>()).map(|object| unsafe { object.cast() })
+    }
+
     fn is_shareable(&self) -> bool {
         !self.callback.is_set() && !self.head.class().is_heap_type()
     }
@@ -133,7 +139,7 @@ pub fn clear_and_notify(object: &Object) {
 /// Clears the references to and among `garbage`, so that no code can reach it through them, and runs the
 /// callbacks of those that are not garbage themselves. Says whether there were any.
 pub(crate) fn clear_for_garbage(vm: &Vm, garbage: &[Ref<Object>]) -> bool {
-    let references = garbage.iter().filter_map(|object| object.value().downcast::<WeakRef>());
+    let references = garbage.iter().filter_map(|object| WeakRef::of(object.value()));
     references.for_each(WeakRef::unlink);
     let mut pending = Vec::new();
     garbage.iter().for_each(|object| clear(object, &mut pending));

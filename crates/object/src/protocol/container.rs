@@ -39,7 +39,7 @@ impl Vm {
             return raise!(self, TypeError, "'{}' object is not subscriptable", container.type_name());
         };
         if class.is(Type::class()) {
-            return self.call(&self.import_from("_types", "GenericAlias")?, &[container.clone(), key.clone()]);
+            return Ok(crate::HOOKS.generic_alias.get()(container, key));
         }
         match self.lookup_attr(container, intern!("__class_getitem__"))?.filter(|method| !method.is_none()) {
             Some(method) => self.call_one(&method, key),

@@ -96,6 +96,8 @@ pub struct Hooks {
     pub import: Hook<fn(&Vm, &Str) -> PyResult>,
     pub import_name: Hook<ImportName>,
     pub import_from: Hook<ImportFrom>,
+    /// `types.GenericAlias(origin, item)`.
+    pub generic_alias: Hook<fn(&Value, &Value) -> Value>,
     /// Builds type variables, aliases and `Generic[...]`.
     pub typing_intrinsic: Hook<Intrinsic>,
     /// Runs the Python handlers of the signals that have arrived. Called on the main thread.
@@ -110,6 +112,7 @@ pub static HOOKS: Global<Hooks> = Global::new(Hooks {
     import: Hook::unset(),
     import_name: Hook::unset(),
     import_from: Hook::unset(),
+    generic_alias: Hook::unset(),
     typing_intrinsic: Hook::unset(),
     run_signal_handlers: Hook::unset(),
 });
