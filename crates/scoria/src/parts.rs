@@ -10,6 +10,8 @@ use crate::arguments::JitMode;
 static NATIVE_MODULES: &[&[&ModuleDef]] = &[
     scoria_modules_data::MODULES,
     scoria_modules_math::MODULES,
+    scoria_modules_binary::MODULES,
+    scoria_modules_regex::MODULES,
     scoria_modules_text::MODULES,
     scoria_modules_runtime::MODULES,
 ];
@@ -20,6 +22,7 @@ pub fn install(config: &Config, _jit: JitMode) {
     scoria_object::builtin::string::set_hash_seed(seed);
     scoria_builtins_number::install();
     scoria_builtins_container::install();
+    scoria_modules_binary::install();
     scoria_builtins_text::install();
     scoria_builtins_text::BYTES_WARNING.set(config.bytes_warning > 0);
     scoria_interp::install();

@@ -1,5 +1,6 @@
 //! The layouts of the builtin types and their hot operations. Their Python methods live in higher crates.
 
+pub mod array;
 pub mod bytearray;
 pub mod bytes;
 pub mod code;
@@ -12,6 +13,7 @@ pub mod list;
 pub mod mapping_proxy;
 pub mod mixins;
 pub mod module;
+pub mod module_error;
 pub mod namespace;
 pub mod number;
 pub mod set;

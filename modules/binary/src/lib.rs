@@ -1,0 +1,12 @@
+//! Packed binary data.
+
+mod array;
+mod binascii;
+mod scalar;
+mod structs;
+
+use scoria_object::ModuleDef;
+
+pub use array::install;
+
+pub static MODULES: &[&ModuleDef] = &[&array::MODULE, &binascii::MODULE, &structs::MODULE];
