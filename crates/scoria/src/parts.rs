@@ -10,6 +10,8 @@ use crate::arguments::JitMode;
 static NATIVE_MODULES: &[&[&ModuleDef]] = &[
     scoria_modules_data::MODULES,
     scoria_modules_math::MODULES,
+    scoria_modules_formats::MODULES,
+    scoria_modules_hashes::MODULES,
     scoria_modules_binary::MODULES,
     scoria_modules_regex::MODULES,
     scoria_modules_text::MODULES,

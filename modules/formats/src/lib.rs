@@ -1,0 +1,17 @@
+//! Data formats.
+
+mod csv;
+mod json;
+
+use scoria_object::prelude::*;
+
+pub static MODULES: &[&ModuleDef] = &[&csv::MODULE, &json::MODULE];
+
+/// Adds a note to the current exception.
+#[cold]
+fn add_note(vm: &Vm, note: impl FnOnce() -> PyResult<String>) -> Raised {
+    let error = vm.take_error();
+    // The error being reported matters more than any in describing it.
+    let _ = note().and_then(|note| vm.call_method(error.value(), intern!("add_note"), &[note.into_value()]));
+    vm.restore_error(error)
+}
