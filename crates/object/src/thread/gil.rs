@@ -124,6 +124,16 @@ pub fn after_fork_in_child(vm: &Vm) {
     Gil::get().acquire();
     THREADS.borrow_mut().retain(|&other| std::ptr::eq(other, vm));
     RUNTIME.main_thread.set(vm.ident.get());
+    FORK_REPAIRS.borrow().clone().into_iter().for_each(|repair| repair(vm));
+}
+
+type Repair = fn(&Vm);
+
+static FORK_REPAIRS: crate::Global<std::cell::RefCell<Vec<Repair>>> = crate::Global::new(std::cell::RefCell::new(Vec::new()));
+
+/// Has `repair` run in the child after every fork, before any Python code: for state that other threads may hold.
+pub fn on_fork_in_child(repair: Repair) {
+    FORK_REPAIRS.borrow_mut().push(repair);
 }
 
 impl Vm {

@@ -9,7 +9,7 @@ use std::cell::{Cell, RefCell};
 use std::mem::offset_of;
 use std::ptr::{null, null_mut};
 
-pub use gil::{after_fork_in_child, run_thread, set_switch_interval, stop_other_threads, switch_interval, threads};
+pub use gil::{after_fork_in_child, on_fork_in_child, run_thread, set_switch_interval, stop_other_threads, switch_interval, threads};
 pub use runtime::{HOOKS, Hook, RUNTIME};
 
 use self::frame::Activation;

@@ -87,7 +87,19 @@ type ImportFrom = fn(&Vm, &Value, &Str) -> PyResult;
 /// One of the bytecode's intrinsic functions, by its number, with one or two operands.
 type Intrinsic = fn(&Vm, u32, &[Value]) -> PyResult;
 
+type Audit = fn(&Vm, &str, &[Value]) -> PyResult<()>;
+
+impl Vm {
+    /// Raises an auditing event. `arguments` runs only if something listens.
+    #[inline]
+    pub fn audit(&self, event: &str, arguments: impl FnOnce() -> Ref<crate::Tuple>) -> PyResult<()> {
+        HOOKS.audit.try_get().map_or(Ok(()), |audit| audit(self, event, &arguments()))
+    }
+}
+
 pub struct Hooks {
+    /// Unset until the first `sys.addaudithook`.
+    pub audit: Hook<Audit>,
     pub call_function: Hook<CallFunction>,
     /// The globals of the innermost Python frame.
     pub current_globals: Hook<fn(&Vm) -> Option<Ref<Dict>>>,
@@ -105,6 +117,7 @@ pub struct Hooks {
 }
 
 pub static HOOKS: Global<Hooks> = Global::new(Hooks {
+    audit: Hook::unset(),
     call_function: Hook::unset(),
     current_globals: Hook::unset(),
     report_unraisable: Hook::unset(),
