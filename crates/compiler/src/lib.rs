@@ -15,6 +15,7 @@ mod parse;
 mod prepare;
 pub mod symbols;
 pub mod tables;
+pub mod tokens;
 mod unparse;
 mod validate;
 

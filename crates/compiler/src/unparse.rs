@@ -226,17 +226,18 @@ fn float(value: f64) -> String {
     split.map_or(text.clone(), |(digits, exponent)| format!("{digits}e{exponent:+03}"))
 }
 
+/// Rust and Python agree on this, except for quotes, backslashes and a combining mark at the start of a string.
+pub fn is_printable(character: char) -> bool {
+    matches!(character, ' '..='~') || format!(" {character}").escape_debug().count() == 2
+}
+
 fn quoted(text: &[u8], is_bytes: bool) -> String {
     let quote = if text.contains(&b'\'') && !text.contains(&b'"') { '"' } else { '\'' };
-    // Rust and Python agree on what is printable, except for a combining mark at the start of a string.
-    let is_printable = |character: char| {
-        matches!(character, ' '..='~') || !is_bytes && format!(" {character}").escape_debug().count() == 2
-    };
     let escape = |point: u32| match char::from_u32(point) {
         Some(character) if character == quote || matches!(character, '\\' | '\n' | '\r' | '\t') => {
             character.escape_default().to_string()
         }
-        Some(character) if is_printable(character) => character.to_string(),
+        Some(character) if is_printable(character) && (character.is_ascii() || !is_bytes) => character.to_string(),
         _ if point <= 0xff => format!("\\x{point:02x}"),
         _ if point <= 0xffff => format!("\\u{point:04x}"),
         _ => format!("\\U{point:08x}"),

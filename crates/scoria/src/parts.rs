@@ -22,6 +22,7 @@ static NATIVE_MODULES: &[&[&ModuleDef]] = &[
 pub fn install(config: &Config, _jit: JitMode) {
     let seed = config.hash_seed.map_or_else(|| std::hash::RandomState::new().hash_one(0), u64::from);
     scoria_object::builtin::string::set_hash_seed(seed);
+    scoria_builtins_core::install();
     scoria_builtins_number::install();
     scoria_builtins_container::install();
     scoria_modules_binary::install();
@@ -33,6 +34,7 @@ pub fn install(config: &Config, _jit: JitMode) {
 }
 
 pub fn populate(vm: &Vm, builtins: &Module) {
+    scoria_builtins_core::populate(vm, builtins);
     scoria_builtins_number::populate(vm, builtins);
     scoria_builtins_container::populate(vm, builtins);
     scoria_builtins_text::populate(vm, builtins);

@@ -87,7 +87,7 @@ impl Runner<'_> {
     }
 
     fn execute(&self, code: &Code) -> PyResult<Exit> {
-        sys::audit(self.vm, "exec", || vec![code.to_value()])?;
+        self.vm.audit("exec", || tuple![code.to_value()])?;
         scoria_interp::run_code(self.vm, code, self.main.dict(), Some(&self.main.dict().as_value()), None)
             .map(|_| SUCCESS)
     }

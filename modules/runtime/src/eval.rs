@@ -116,12 +116,12 @@ fn to_code(vm: &Vm, source: &Value, mode: Mode) -> PyResult<Ref<Code>> {
     let code = match source.downcast::<Code>() {
         Some(code) => code.to_ref(),
         None => with_text(vm, source, filename, function, |text| {
-            crate::sys::audit(vm, "compile", || vec![text.as_bytes().into_value(), filename.to_value()])?;
+            vm.audit("compile", || tuple![text.as_bytes().into_value(), filename.to_value()])?;
             let text = if mode == Mode::Eval { text.trim_start_matches([' ', '\t']) } else { text };
             compile_text(vm, text, filename, &options(mode, inherited_flags(vm)))
         })?,
     };
-    crate::sys::audit(vm, "exec", || vec![code.to_value()])?;
+    vm.audit("exec", || tuple![code.to_value()])?;
     Ok(code)
 }
 
@@ -161,7 +161,7 @@ mod builtins {
         options.optimize = u8::try_from(optimize).unwrap_or(options.optimize);
         options.feature_version =
             u8::try_from(feature_version).ok().filter(|_| wants_tree).unwrap_or(options.feature_version);
-        crate::sys::audit(vm, "compile", || vec![source.clone(), filename.to_value()])?;
+        vm.audit("compile", || tuple![source.clone(), filename.to_value()])?;
 
         let simplify = flags & compile_flags::OPTIMIZED_AST == compile_flags::OPTIMIZED_AST;
         let parse =

@@ -10,21 +10,31 @@ mod marshal;
 mod opcode;
 pub mod report;
 pub mod source;
+mod suggestions;
+mod symtable;
 pub mod sys;
 mod text;
+mod tokenize;
 
 use scoria_object::prelude::*;
 use scoria_object::{BuiltinFunction, Code, HOOKS};
 
 pub use text::os_str;
 
-pub static MODULES: &[&ModuleDef] = &[&ast::MODULE, &atexit::MODULE, &import::IMP, &marshal::MODULE, &opcode::MODULE];
+pub static MODULES: &[&ModuleDef] = &[
+    &ast::MODULE,
+    &atexit::MODULE,
+    &import::IMP,
+    &marshal::MODULE,
+    &opcode::MODULE,
+    &suggestions::MODULE,
+    &symtable::MODULE,
+    &tokenize::MODULE,
+];
 
 pub fn install() {
     Code::class().extend(&code::METHODS);
-    HOOKS.import.install(import::import);
-    HOOKS.import_name.install(import::import_statement);
-    HOOKS.import_from.install(import::import_from);
+    import::install();
     HOOKS.report_unraisable.install(report::unraisable);
 }
 

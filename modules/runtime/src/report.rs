@@ -95,11 +95,7 @@ pub fn uncaught(vm: &Vm, exception: &BaseException) -> PyResult<()> {
         RUNTIME.sys().define(name, value);
     }
     let hook = vm.sys_attribute(intern!("excepthook"));
-    if crate::sys::audit(vm, "sys.excepthook", || {
-        [hook.clone().unwrap_or_default()].into_iter().chain(triple.clone()).collect()
-    })
-    .is_err()
-    {
+    if vm.audit("sys.excepthook", || tuple![hook.clone(), &triple[0], &triple[1], &triple[2]]).is_err() {
         vm.report_unraisable("Exception ignored in audit hook", None);
     }
     match hook.map(|hook| vm.call(&hook, &triple)) {

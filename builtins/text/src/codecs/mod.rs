@@ -157,5 +157,6 @@ pub fn fs_c_string(vm: &Vm, path: &Value) -> PyResult<std::ffi::CString> {
         Some(string) => fs_encode(vm, string)?.into_owned(),
         None => scoria_object::Buffer::new(vm, &path)?.to_vec(),
     };
+    scoria_object::HOOKS.path_used.get()(&bytes);
     std::ffi::CString::new(bytes).or_else(|_| raise!(vm, ValueError, "embedded null byte"))
 }

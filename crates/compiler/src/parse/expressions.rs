@@ -5,7 +5,7 @@ use crate::Result;
 use crate::ast::*;
 use num_bigint::BigInt;
 use ruff_python_ast as ruff;
-use ruff_text_size::{Ranged, TextRange};
+use ruff_text_size::{Ranged, TextRange, TextSize};
 
 macro_rules! same_variant {
     ($value:expr, $from:ident => $to:ident: $($variant:ident)*) => {
@@ -184,28 +184,28 @@ impl Lowering<'_> {
         Ok((args, keywords))
     }
 
-    fn parameter(&mut self, node: &ruff::Parameter) -> Result<Arg> {
+    fn parameter(&mut self, node: &ruff::Parameter, end: TextSize) -> Result<Arg> {
         let position = self.source.position(TextRange::new(node.name.start(), node.end()));
         Ok(Arg {
             arg: self.name(&node.name),
             annotation: self.optional(&node.annotation)?,
-            type_comment: None,
+            type_comment: self.type_comment(end, &[ruff::token::TokenKind::Comma]),
             position,
         })
     }
 
     pub(super) fn parameters(&mut self, node: &ruff::Parameters) -> Result<Box<Arguments>> {
-        let plain = |this: &mut Self, node: &ruff::ParameterWithDefault| this.parameter(&node.parameter);
+        let plain = |this: &mut Self, node: &ruff::ParameterWithDefault| this.parameter(&node.parameter, node.end());
         let defaults = node.posonlyargs.iter().chain(&node.args).filter_map(|node| node.default.as_ref());
         Ok(Box::new(Arguments {
             posonlyargs: self.each(&node.posonlyargs, plain)?,
             args: self.each(&node.args, plain)?,
             defaults: defaults.map(|default| self.expression(default)).collect::<Result<_>>()?,
-            vararg: node.vararg.as_ref().map(|node| self.parameter(node)).transpose()?,
+            vararg: node.vararg.as_ref().map(|node| self.parameter(node, node.end())).transpose()?,
             kwonlyargs: self.each(&node.kwonlyargs, plain)?,
             kw_defaults: self
                 .each(&node.kwonlyargs, |this, node| Ok(this.optional(&node.default)?.map(|default| *default)))?,
-            kwarg: node.kwarg.as_ref().map(|node| self.parameter(node)).transpose()?,
+            kwarg: node.kwarg.as_ref().map(|node| self.parameter(node, node.end())).transpose()?,
         }))
     }
 }

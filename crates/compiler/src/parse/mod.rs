@@ -2,15 +2,15 @@
 
 mod diagnose;
 mod expressions;
-mod lexical;
 mod source;
 mod statements;
 mod strings;
+mod type_comments;
 
 use crate::ast::{Mod, Name};
 use crate::{Error, ErrorKind, MAX_DEPTH, Mode, Options, Result, Warning};
 use ruff_python_ast::{self as ruff, PythonVersion, token::Token};
-use ruff_python_parser::{ParseOptions, parse_unchecked};
+use ruff_python_parser::{ParseOptions, Parsed, parse_unchecked};
 use rustc_hash::FxHashSet;
 use source::Source;
 use std::borrow::Cow;
@@ -26,8 +26,16 @@ pub fn parse(text: &str, options: &Options, warnings: &mut Vec<Warning>) -> Resu
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let text: Cow<str> =
         if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() };
+    if options.mode == Mode::FuncType {
+        let start = crate::tables::Position { line: 1, end_line: 1, column: 0, end_column: 0 };
+        let text = type_comments::signature_as_expression(&text).ok_or_else(|| Error::at(start, "invalid syntax"))?;
+        return match parse(&text, &Options { mode: Mode::Eval, ..*options }, warnings)? {
+            Mod::Expression { body } => type_comments::expression_as_signature(*body),
+            other => Ok(other),
+        };
+    }
     let source = Source::new(&text);
-    lexical::check_nesting(&source)?;
+    let reading = diagnose::Reading::new(&source, options, warnings)?;
 
     let mode = if options.mode == Mode::Eval {
         ruff_python_parser::Mode::Expression
@@ -36,15 +44,19 @@ pub fn parse(text: &str, options: &Options, warnings: &mut Vec<Warning>) -> Resu
     };
     let version = PythonVersion { major: 3, minor: options.feature_version.min(14) };
     let parsed = parse_unchecked(&text, ParseOptions::from(mode).with_target_version(version));
-    let tree = diagnose::check(&source, &parsed, options, warnings).and_then(|()| {
+    let tree = reading.check(&parsed).and_then(|()| {
         let names = FxHashSet::default();
         Lowering { source: &source, tokens: parsed.tokens(), options, warnings, names, depth: 0 }
             .module(parsed.syntax())
     });
-    // Ruff's tree has no depth limit and is dropped recursively, but each level takes at least one token.
+    release(parsed);
+    tree
+}
+
+/// Ruff's tree has no depth limit and is dropped recursively, but each level takes at least one token.
+fn release(parsed: Parsed<ruff::Mod>) {
     let stack = (parsed.tokens().len() + 256) * 256;
     stacker::maybe_grow(stack, stack, || drop(parsed));
-    tree
 }
 
 /// Converts Ruff's tree to ours, and makes the checks that Ruff leaves to its caller.
@@ -64,7 +76,7 @@ impl Lowering<'_> {
             ruff::Mod::Module(tree) if self.options.mode == Mode::Single => {
                 Mod::Interactive { body: self.body(&tree.body)? }
             }
-            ruff::Mod::Module(tree) => Mod::Module { body: self.body(&tree.body)?, type_ignores: Vec::new() },
+            ruff::Mod::Module(tree) => Mod::Module { body: self.body(&tree.body)?, type_ignores: self.type_ignores() },
         })
     }
 

@@ -7,6 +7,11 @@ use ruff_python_ast as ruff;
 use ruff_python_ast::token::TokenKind;
 use ruff_text_size::{Ranged, TextRange};
 
+pub(super) fn is_compound(statement: &ruff::Stmt) -> bool {
+    use ruff::Stmt::*;
+    matches!(statement, FunctionDef(_) | ClassDef(_) | For(_) | While(_) | If(_) | With(_) | Match(_) | Try(_))
+}
+
 impl Lowering<'_> {
     pub(super) fn body(&mut self, body: &[ruff::Stmt]) -> Result<Vec<Stmt>> {
         self.each(body, |this, statement| this.nested(|this| this.statement(statement)))
@@ -15,7 +20,17 @@ impl Lowering<'_> {
     fn statement(&mut self, statement: &ruff::Stmt) -> Result<Stmt> {
         use StmtKind::*;
         let mut range = statement.range();
-        let type_comment = None;
+        let after_header = [TokenKind::Rpar, TokenKind::Comma, TokenKind::Colon];
+        let type_comment = match statement {
+            ruff::Stmt::Assign(node) => self.type_comment(node.end(), &[]),
+            ruff::Stmt::For(node) => self.type_comment(node.iter.end(), &after_header),
+            ruff::Stmt::With(node) => node.items.last().and_then(|item| self.type_comment(item.end(), &after_header)),
+            ruff::Stmt::FunctionDef(node) => {
+                let end = node.returns.as_ref().map_or(node.parameters.end(), |returns| returns.end());
+                self.type_comment(end, &[TokenKind::Colon, TokenKind::Newline, TokenKind::NonLogicalNewline])
+            }
+            _ => None,
+        };
         let kind = match statement {
             ruff::Stmt::FunctionDef(node) => {
                 range = self.without_decorators(range, &node.decorator_list);
@@ -118,18 +133,10 @@ impl Lowering<'_> {
             ruff::Stmt::Continue(_) => Continue {},
             ruff::Stmt::IpyEscapeCommand(_) => return Err(self.source.error(range, "invalid syntax")),
         };
-        let is_compound = matches!(
-            statement,
-            ruff::Stmt::FunctionDef(_)
-                | ruff::Stmt::ClassDef(_)
-                | ruff::Stmt::For(_)
-                | ruff::Stmt::While(_)
-                | ruff::Stmt::If(_)
-                | ruff::Stmt::With(_)
-                | ruff::Stmt::Match(_)
-                | ruff::Stmt::Try(_)
-        );
-        Ok(Stmt { kind, position: if is_compound { self.block_position(range) } else { self.source.position(range) } })
+        Ok(Stmt {
+            kind,
+            position: if is_compound(statement) { self.block_position(range) } else { self.source.position(range) },
+        })
     }
 
     /// A semicolon after the last statement of a block belongs to the block.

@@ -108,6 +108,8 @@ pub struct Hooks {
     pub import: Hook<fn(&Vm, &Str) -> PyResult>,
     pub import_name: Hook<ImportName>,
     pub import_from: Hook<ImportFrom>,
+    /// Told each path that goes to the system, so that the embedded library can be unpacked in time.
+    pub path_used: Hook<fn(&[u8])>,
     /// `types.GenericAlias(origin, item)`.
     pub generic_alias: Hook<fn(&Value, &Value) -> Value>,
     /// Builds type variables, aliases and `Generic[...]`.
@@ -125,6 +127,7 @@ pub static HOOKS: Global<Hooks> = Global::new(Hooks {
     import: Hook::unset(),
     import_name: Hook::unset(),
     import_from: Hook::unset(),
+    path_used: Hook::unset(),
     generic_alias: Hook::unset(),
     typing_intrinsic: Hook::unset(),
     run_signal_handlers: Hook::unset(),

@@ -213,9 +213,7 @@ mod code {
             count @ 19.. => return raise!(vm, TypeError, "code expected at most 18 arguments, got {count}"),
             _ => values.resize(FIELDS.len(), Tuple::empty().into()),
         }
-        crate::sys::audit(vm, "code.__new__", || {
-            [6, 10, 11, 0, 1, 2, 3, 4, 5].map(|index| values[index].clone()).into()
-        })?;
+        vm.audit("code.__new__", || Tuple::new([6, 10, 11, 0, 1, 2, 3, 4, 5].map(|index| values[index].clone())))?;
         Fields { vm, function: "code", values: &values }.build()
     }
 

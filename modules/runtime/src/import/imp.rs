@@ -154,9 +154,6 @@ mod functions {
         while LOCK.get().1 > 0 && LOCK.get().0 != vm.ident.get() {
             // It is held only while a finder looks for a module, so waits are rare and short.
             vm.allow_threads(|| std::thread::sleep(std::time::Duration::from_micros(100)));
-            if scoria_object::thread::threads().all(|thread| thread.ident.get() != LOCK.get().0) {
-                reset_lock_after_fork(vm);
-            }
         }
         LOCK.set((vm.ident.get(), LOCK.get().1 + 1));
     }

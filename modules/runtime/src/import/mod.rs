@@ -7,10 +7,10 @@ pub mod library;
 use std::time::{Duration, Instant};
 
 pub use builtins::TABLE as BUILTINS;
-pub use imp::{IMP, MAGIC_NUMBER, builtin_module_names, register_builtin_modules, reset_lock_after_fork};
+pub use imp::{IMP, MAGIC_NUMBER, builtin_module_names, register_builtin_modules};
 use scoria_interp::frames;
-use scoria_object::RUNTIME;
 use scoria_object::prelude::*;
+use scoria_object::{HOOKS, RUNTIME};
 
 use crate::config::Config;
 
@@ -20,6 +20,14 @@ static BUILTIN_IMPORT: Global<OptField> = Global::new(OptField::empty());
 /// Work that is put off until the module of that name is imported.
 type Deferred = (&'static str, Box<dyn FnOnce(&Vm, &Value) -> PyResult<()>>);
 static DEFERRED: Global<RefCell<Vec<Deferred>>> = Global::new(RefCell::new(Vec::new()));
+
+pub(crate) fn install() {
+    HOOKS.import.install(import);
+    HOOKS.import_name.install(import_statement);
+    HOOKS.import_from.install(import_from);
+    HOOKS.path_used.install(library::unpack_if_needed_for);
+    scoria_object::thread::on_fork_in_child(imp::reset_lock_after_fork);
+}
 
 pub(crate) fn remember_builtin_import() {
     BUILTIN_IMPORT.set(RUNTIME.builtins().get_str(intern!("__import__")));
@@ -56,14 +64,7 @@ fn call_importlib(vm: &Vm, function: &Str, arguments: &[Value]) -> PyResult {
 }
 
 /// Calls the `__import__` of the running code's builtins.
-pub(crate) fn import_statement(
-    vm: &Vm,
-    name: &Str,
-    globals: &Dict,
-    locals: &Value,
-    from: &Value,
-    level: &Value,
-) -> PyResult {
+fn import_statement(vm: &Vm, name: &Str, globals: &Dict, locals: &Value, from: &Value, level: &Value) -> PyResult {
     let Some(function) = vm.lookup_item(&frames::builtins(vm), &intern!("__import__").as_value())? else {
         return raise!(vm, ImportError, "__import__ not found");
     };
@@ -74,7 +75,7 @@ pub(crate) fn import_statement(
 }
 
 /// The module of this absolute name, and not its top package.
-pub(crate) fn import(vm: &Vm, name: &Str) -> PyResult {
+fn import(vm: &Vm, name: &Str) -> PyResult {
     load(vm, name).inspect_err(|_| errors::hide_importlib_frames(vm))
 }
 
@@ -101,10 +102,10 @@ fn load(vm: &Vm, name: &Str) -> PyResult {
             return Ok(module);
         }
     }
-    crate::sys::audit(vm, "import", || {
+    vm.audit("import", || {
         let state =
             ["path", "meta_path", "path_hooks"].map(|name| vm.sys_attribute(&Str::new(name)).unwrap_or_default());
-        [name.to_value(), Value::none()].into_iter().chain(state).collect()
+        tuple![name, (), &state[0], &state[1], &state[2]]
     })?;
     let find = || call_importlib(vm, intern!("_find_and_load"), &[name.to_value(), BUILTIN_IMPORT.get_or_none()]);
     let module = if Config::get().import_time { timed(name, find) } else { find() }?;
@@ -216,7 +217,7 @@ fn resolve(vm: &Vm, name: &Str, globals: Option<&Value>, level: i64) -> PyResult
     if name.is_empty() { Ok(package) } else { Str::concat(vm, [&*package, intern!("."), name].into_iter()) }
 }
 
-pub(crate) fn import_from(vm: &Vm, module: &Value, name: &Str) -> PyResult {
+fn import_from(vm: &Vm, module: &Value, name: &Str) -> PyResult {
     if let Some(found) = vm.lookup_attr(module, name)? {
         return Ok(found);
     }

@@ -32,7 +32,7 @@ mod functions {
     /// Return the bytes that stand for `value`.
     #[function("(value, version=5, /, *, allow_code=True)")]
     fn dumps(vm: &Vm, value: &Value, version: i32, allow_code: bool) -> PyResult<Vec<u8>> {
-        crate::sys::audit(vm, "marshal.dumps", || vec![value.clone(), version.into_value()])?;
+        vm.audit("marshal.dumps", || tuple![value.clone(), version.into_value()])?;
         write::object(vm, value, version, allow_code)
     }
 
@@ -45,7 +45,7 @@ mod functions {
     /// Return the value that starts the bytes.
     #[function("(bytes, /, *, allow_code=True)", name = "loads")]
     fn load_bytes(vm: &Vm, bytes: &Value, allow_code: bool) -> PyResult {
-        crate::sys::audit(vm, "marshal.loads", || vec![bytes.clone()])?;
+        vm.audit("marshal.loads", || tuple![bytes.clone()])?;
         read::object(vm, read::Input::Memory(&Buffer::new(vm, bytes)?), allow_code)
     }
 
@@ -56,7 +56,7 @@ mod functions {
         if !probe.is_a::<Bytes>() {
             return raise!(vm, TypeError, "file.read() returned not bytes but {}", probe.type_name());
         }
-        crate::sys::audit(vm, "marshal.load", Vec::new)?;
+        vm.audit("marshal.load", Tuple::empty)?;
         read::object(vm, read::Input::File(file, Vec::new()), allow_code)
     }
 }

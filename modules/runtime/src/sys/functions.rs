@@ -18,13 +18,8 @@ static ASYNC_GENERATOR_HOOKS: StructSequence = struct_sequence!(
 static AUDIT_HOOKS: Global<RefCell<Vec<Value>>> = Global::new(RefCell::new(Vec::new()));
 static DLOPEN_FLAGS: Global<Cell<i32>> = Global::new(Cell::new(libc::RTLD_NOW));
 
-/// Raises an auditing event. `arguments` runs only if something listens.
-pub fn audit(vm: &Vm, event: &str, arguments: impl FnOnce() -> Vec<Value>) -> PyResult<()> {
-    let hooks = AUDIT_HOOKS.borrow().clone();
-    if hooks.is_empty() {
-        return Ok(());
-    }
-    let arguments = [event.into_value(), Tuple::from_vec(arguments()).into()];
+fn call_audit_hooks(vm: &Vm, event: &str, arguments: &[Value]) -> PyResult<()> {
+    let (hooks, arguments) = (AUDIT_HOOKS.borrow().clone(), tuple![event, Tuple::from_slice(arguments)]);
     hooks.iter().try_for_each(|hook| vm.call(hook, &arguments).map(drop))
 }
 
@@ -76,7 +71,7 @@ mod functions {
         let Some(frame) = frames::frame_at(vm, depth.max(0) as usize) else {
             return raise!(vm, ValueError, "call stack is not deep enough");
         };
-        super::audit(vm, "sys._getframe", || vec![frame.to_value()])?;
+        vm.audit("sys._getframe", || tuple![frame.to_value()])?;
         Ok(frame)
     }
 
@@ -219,8 +214,9 @@ mod functions {
     /// Call `hook(event, args)` for every auditing event from now on.
     #[function("(hook)")]
     fn addaudithook(vm: &Vm, hook: &Value) -> PyResult<()> {
-        if super::audit(vm, "sys.addaudithook", Vec::new).catch(vm, &exc::Exception)?.is_some() {
+        if vm.audit("sys.addaudithook", Tuple::empty).catch(vm, &exc::Exception)?.is_some() {
             AUDIT_HOOKS.borrow_mut().push(hook.clone());
+            scoria_object::HOOKS.audit.install(call_audit_hooks);
         }
         Ok(())
     }
@@ -228,7 +224,7 @@ mod functions {
     /// Pass an event to the auditing hooks.
     #[function("(event, /, *args)", name = "audit")]
     fn audit_event(vm: &Vm, event: &str, arguments: &[Value]) -> PyResult<()> {
-        super::audit(vm, event, || arguments.to_vec())
+        vm.audit(event, || Tuple::from_slice(arguments))
     }
 
     #[function("()")]

@@ -4,7 +4,6 @@ mod functions;
 
 use std::os::unix::ffi::OsStrExt;
 
-pub use functions::audit;
 use scoria_object::builtin::struct_sequence::NO_CONSTRUCTOR;
 use scoria_object::prelude::*;
 use scoria_object::{FrozenSet, Namespace, RUNTIME, StructSequence, struct_sequence};
