@@ -8,6 +8,7 @@ use scoria_object::prelude::*;
 use crate::arguments::JitMode;
 
 static NATIVE_MODULES: &[&[&ModuleDef]] = &[
+    scoria_modules_core::MODULES,
     scoria_modules_data::MODULES,
     scoria_modules_math::MODULES,
     scoria_modules_formats::MODULES,
@@ -29,6 +30,7 @@ pub fn install(config: &Config, _jit: JitMode) {
     scoria_builtins_text::install();
     scoria_builtins_text::BYTES_WARNING.set(config.bytes_warning > 0);
     scoria_interp::install();
+    scoria_modules_core::install();
     scoria_modules_runtime::install();
     scoria_modules_runtime::import::register_builtin_modules(NATIVE_MODULES);
 }
