@@ -2,10 +2,11 @@
 
 mod csv;
 mod json;
+mod pickle;
 
 use scoria_object::prelude::*;
 
-pub static MODULES: &[&ModuleDef] = &[&csv::MODULE, &json::MODULE];
+pub static MODULES: &[&ModuleDef] = &[&csv::MODULE, &json::MODULE, &pickle::MODULE];
 
 /// Adds a note to the current exception.
 #[cold]
