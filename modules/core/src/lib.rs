@@ -2,10 +2,12 @@
 
 mod abc;
 mod context;
+mod fault;
 mod gc;
 mod signal;
 mod thread;
 mod types;
+mod typing;
 pub mod warnings;
 mod weakref;
 
@@ -14,22 +16,24 @@ use scoria_object::{HOOKS, ModuleDef};
 pub static MODULES: &[&ModuleDef] = &[
     &abc::MODULE,
     &context::MODULE,
+    &fault::MODULE,
     &gc::MODULE,
     &signal::MODULE,
     &thread::MODULE,
     &types::MODULE,
+    &typing::MODULE,
     &warnings::MODULE,
     &weakref::MODULE,
 ];
 
 pub fn install() {
     HOOKS.warn.install(warnings::warn_from_runtime);
+    HOOKS.typing_intrinsic.install(typing::intrinsic);
     HOOKS.run_signal_handlers.install(signal::run_handlers);
-    // SAFETY: the handler only stores to flags and counters, which is allowed after a fork.
-    unsafe { libc::pthread_atfork(None, None, Some(after_fork_in_child)) };
+    scoria_object::thread::on_fork_in_child(after_fork_in_child);
 }
 
-extern "C" fn after_fork_in_child() {
+fn after_fork_in_child(_: &scoria_object::Vm) {
     thread::forget_other_threads();
     signal::forget_pending();
     warnings::release_after_fork();

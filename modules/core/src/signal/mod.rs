@@ -1,6 +1,6 @@
 //! `_signal`. The real handler only notes the signal, and the main thread runs Python's at its next poll.
 
-mod system;
+pub mod system;
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64};

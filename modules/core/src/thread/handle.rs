@@ -90,14 +90,10 @@ impl Handle {
         Ok(())
     }
 
-    fn mark_done(&self) {
+    fn finish(&self) {
         if !self.is_done.replace(true) {
             self.running.release();
         }
-    }
-
-    fn finish(&self) {
-        self.mark_done();
         UNFINISHED.borrow_mut().retain(|other| other.address() != self.address());
     }
 
@@ -125,8 +121,8 @@ pub fn join_all(vm: &Vm) -> PyResult<()> {
 
 /// For the child of a fork, in which only the calling thread is left.
 pub fn forget_other_threads() {
-    let Ok(handles) = UNFINISHED.try_borrow() else { return };
-    handles.iter().filter(|handle| handle.ident.get() != super::current_ident()).for_each(|handle| handle.mark_done());
+    let handles = UNFINISHED.borrow().clone();
+    handles.iter().filter(|handle| handle.ident.get() != super::current_ident()).for_each(|handle| handle.finish());
     RUNNING_COUNT.set(0);
 }
 
