@@ -35,7 +35,7 @@ fn a_local_is_checked_exactly_where_it_may_be_unbound() {
 
 #[test]
 fn constants_fold_unless_that_would_raise_or_grow() {
-    assert!(module("x = 2 ** 70 // -3").consts.contains(&Constant::int(-(num_bigint::BigInt::from(1) << 70) / 3 - 1)));
+    assert!(module("x = (1 << 70) // -3").consts.contains(&Constant::int((-(1_i128 << 70) / 3 - 1).into())));
     for kept in ["1 // 0", "2 ** 100000", "'x' * 10 ** 9", "1 << -1", "2.0 ** 1e9"] {
         assert!(offset_of(&module(&format!("x = {kept}")), BINARY_OP).is_some(), "{kept}");
     }
@@ -55,8 +55,16 @@ fn tables_give_back_positions_and_handlers() {
 #[test]
 fn deep_source_compiles_or_is_refused_on_a_small_stack() {
     let check = || {
-        for (opening, middle, closing) in [("-", "x", ""), ("", "x", "+x"), ("", "x", ".a"), ("lambda:", "x", ""), ("x if x else ", "x", "")] {
-            let nested = |depth: usize| compile(&[&opening.repeat(depth), middle, &closing.repeat(depth)].concat(), &Options::default(), &mut Vec::new());
+        for (opening, middle, closing) in
+            [("-", "x", ""), ("", "x", "+x"), ("", "x", ".a"), ("lambda:", "x", ""), ("x if x else ", "x", "")]
+        {
+            let nested = |depth: usize| {
+                compile(
+                    &[&opening.repeat(depth), middle, &closing.repeat(depth)].concat(),
+                    &Options::default(),
+                    &mut Vec::new(),
+                )
+            };
             scoria_compiler::discard(nested(2000).unwrap());
             assert_eq!(nested(50_000).unwrap_err().kind, ErrorKind::Recursion);
         }

@@ -68,7 +68,8 @@ fn each_kind_of_program_gets_its_arguments() {
 
 #[test]
 fn scripts_may_have_a_bom_crlf_a_coding_line_and_an_odd_name() {
-    let files: [(&str, &[u8]); 2] = [("-é b.py", b"\xef\xbb\xbfprint('\xc3\xa9')\r\n"), ("old.py", b"# coding: cp1252\nprint('\xe9')")];
+    let files: [(&str, &[u8]); 2] =
+        [("-é b.py", b"\xef\xbb\xbfprint('\xc3\xa9')\r\n"), ("old.py", b"# coding: cp1252\nprint('\xe9')")];
     let sandbox = Sandbox::with_files(&files);
     files.into_iter().for_each(|(name, _)| assert_prints(sandbox.run(&["--", name]), "é\n"));
 }
@@ -93,7 +94,11 @@ fn options_and_variables_reach_the_program() {
     assert_fails(run(&["-Werror", "-c", "import warnings; warnings.warn('old')"]), 1, "UserWarning: old");
     let sandbox = Sandbox::with_files(&[("extra/found.py", b"print('found')")]);
     assert_prints(sandbox.run_with(&["-c", "import found"], &[("PYTHONPATH", "extra")], ""), "found\n");
-    assert_fails(sandbox.run_with(&["-I", "-c", "import found"], &[("PYTHONPATH", "extra")], ""), 1, "ModuleNotFoundError");
+    assert_fails(
+        sandbox.run_with(&["-I", "-c", "import found"], &[("PYTHONPATH", "extra")], ""),
+        1,
+        "ModuleNotFoundError",
+    );
     let hash = |seed| sandbox.run_with(&["-c", "print(hash('text'))"], &[("PYTHONHASHSEED", seed)], "").stdout;
     assert!(hash("1") == hash("1") && hash("1") != hash("2"));
 }

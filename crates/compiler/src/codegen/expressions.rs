@@ -36,6 +36,16 @@ fn constant_slice(bounds: [&Option<Box<Expr>>; 3]) -> Option<Constant> {
     bounds.collect::<Option<_>>().map(Constant::Slice)
 }
 
+fn literal(item: &Expr) -> Option<Constant> {
+    match &item.kind {
+        ExprKind::UnaryOp { op, operand } => crate::fold::unary(*op, operand.as_constant()?),
+        ExprKind::Tuple { elts, .. } => {
+            crate::recurse(|| elts.iter().map(literal).collect::<Option<_>>().map(Constant::Tuple))
+        }
+        _ => item.as_constant().cloned(),
+    }
+}
+
 /// The operand of `CONVERT_VALUE`, or 0 for no conversion.
 fn conversion_operand(conversion: i32) -> Result<u32> {
     match u8::try_from(conversion) {
@@ -279,6 +289,16 @@ impl<'a> Generator<'a> {
         };
         self.expressions(&items[..direct])?;
         self.emit(position, build, pushed + direct as u32);
+        // A long table of literals is one constant, not two instructions for each item.
+        let literals: Vec<_> = items.iter().filter(|_| kind == Display::List).map_while(literal).collect();
+        let direct = if literals.len() > MAX_OPERANDS {
+            let count = literals.len();
+            self.constant(position, Constant::Tuple(literals.into()));
+            self.emit(position, extend, 1);
+            count
+        } else {
+            direct
+        };
         for item in &items[direct..] {
             self.expression(item.as_starred().unwrap_or(item))?;
             self.emit(position, if item.is_starred() { extend } else { add }, 1);

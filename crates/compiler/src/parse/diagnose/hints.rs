@@ -228,7 +228,9 @@ impl Reading<'_> {
             (":", "," | "}") if open == "{" => {
                 Some(self.error(at - 1, at - 1, "expression expected after dictionary key and ':'"))
             }
-            ("*", _) if item + 1 == at && open != "{" => Some(self.error(at, at, "Invalid star expression")),
+            ("*", word) if word != "=" && item + 1 == at && open != "{" => {
+                Some(self.error(at, at, "Invalid star expression"))
+            }
             (_, "," | "}")
                 if open == "{" && has(":") && !has("for") && item < at && self.rightward(item, &[":", ","]) == at =>
             {

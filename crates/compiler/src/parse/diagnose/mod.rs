@@ -111,7 +111,10 @@ impl<'a> Reading<'a> {
         let is_last = fault.start >= self.source.text.len();
         let is_open = matches!(fault.problem, Problem::OpenBracket | Problem::OpenString)
             || fault.problem == Problem::OpenLine && !is_last;
-        let lexical = self.lexical(fault);
+        let mut lexical = self.lexical(fault);
+        if fault.problem == Problem::OpenLine && is_last && self.options.mode != Mode::Exec {
+            lexical.message = "unexpected character after line continuation character".into();
+        }
         // A lexical error usually explains the parser's, even an earlier one.
         Err(match explained.filter(|_| !ends_early && at.is_none_or(|at| self.kind(at) != Kind::End)) {
             None => self.unless_incomplete(is_open, lexical),

@@ -98,13 +98,17 @@ impl Reading<'_> {
                 self.hint(end).or_else(|| Some(self.invalid(at + 1)))
             }
             InvalidAssignmentTarget => self.assignment_target(at, end),
+            InvalidDeleteTarget if self.word(at) == "*" => Some(self.source.error(error, "cannot delete starred")),
             InvalidDeleteTarget => about(&|what| format!("cannot delete {what}")),
             InvalidAugmentedAssignmentTarget => {
                 about(&|what| format!("'{what}' is an illegal expression for augmented assignment"))
             }
             InvalidNamedAssignmentTarget => about(&|what| format!("cannot use assignment expressions with {what}")),
+
             InvalidYieldExpressionUsage if self.word(end) == "=" => self.assignment_target(at, end),
-            ExpectedKeywordParam if !matches!(self.word(at + 1), ")" | "," | ":") => Some(self.invalid(at + 1)),
+            ExpectedKeywordParam if !matches!(self.word(at + 1), ")" | "," | ":" | "**") && self.word(at) == "*" => {
+                Some(self.invalid(at + 1))
+            }
             InvalidStarredExpressionUsage => match (self.before(at), self.word(end)) {
                 ("del", _) => Some(self.source.error(error, "cannot delete starred")),
                 (_, "for" | "async") => {
