@@ -6,11 +6,19 @@ mod functools;
 mod heapq;
 mod itertools;
 mod operator;
+mod queue;
 
 use scoria_object::prelude::*;
 
-pub static MODULES: &[&ModuleDef] =
-    &[&bisect::MODULE, &collections::MODULE, &functools::MODULE, &heapq::MODULE, &itertools::MODULE, &operator::MODULE];
+pub static MODULES: &[&ModuleDef] = &[
+    &bisect::MODULE,
+    &collections::MODULE,
+    &functools::MODULE,
+    &heapq::MODULE,
+    &itertools::MODULE,
+    &operator::MODULE,
+    &queue::MODULE,
+];
 
 /// `name(positional, key=value, ...)`.
 fn repr_call(vm: &Vm, name: &str, positional: &[Value], keywords: &Dict) -> PyResult<TextBuf> {

@@ -1,0 +1,102 @@
+//! `_bz2`.
+
+use bzip2::{Action, Compress, Compression, Decompress, Status};
+use scoria_object::Buffer;
+use scoria_object::prelude::*;
+
+use crate::streaming::{Backlog, Exclusive, Progress, backlog_attributes, pump};
+
+pub static MODULE: ModuleDef = ModuleDef {
+    name: "_bz2",
+    doc: "bzip2 compression.",
+    classes: &[Compressor::class, Decompressor::class],
+    ..ModuleDef::EMPTY
+};
+
+/// Compresses data a piece at a time.
+#[class(name = "_bz2.BZ2Compressor", methods(compressor))]
+struct Compressor {
+    head: Object,
+    /// Empty once it has been flushed.
+    #[untraced]
+    stream: Exclusive<Option<Compress>>,
+}
+
+fn progress(before: (u64, u64), after: (u64, u64), status: Status) -> Progress {
+    Progress {
+        read: (after.0 - before.0) as usize,
+        written: (after.1 - before.1) as usize,
+        finished: status == Status::StreamEnd,
+    }
+}
+
+fn compress_with(vm: &Vm, stream: &mut Compress, mut input: &[u8], action: Action) -> PyResult<Vec<u8>> {
+    let step = |input: &[u8], output: &mut [u8]| {
+        let before = (stream.total_in(), stream.total_out());
+        stream
+            .compress(input, output, action)
+            .map(|status| progress(before, (stream.total_in(), stream.total_out()), status))
+    };
+    Ok(pump(vm, &mut input, usize::MAX, step, |error| vm.error(&exc::RuntimeError, error))?.0)
+}
+
+#[methods]
+mod compressor {
+    #[new("(compresslevel=9, /)")]
+    fn new(vm: &Vm, _: &Type, level: i32) -> PyResult<Ref<Compressor>> {
+        let Some(level) = Compression::try_new(level as u32) else {
+            return raise!(vm, ValueError, "compresslevel must be between 1 and 9");
+        };
+        Ok(Compressor { head: Object::NEW, stream: Exclusive::new(Some(Compress::new(level, 0))) }.create())
+    }
+
+    /// Take more data, and return whatever output is ready.
+    #[method("(data, /)")]
+    fn compress(vm: &Vm, this: &Compressor, data: Buffer) -> PyResult<Vec<u8>> {
+        let mut stream = this.stream.lock(vm);
+        let Some(stream) = &mut *stream else { return raise!(vm, ValueError, "Compressor has been flushed") };
+        compress_with(vm, stream, &data, Action::Run)
+    }
+
+    /// End the stream, and return the rest of the output.
+    #[method]
+    fn flush(vm: &Vm, this: &Compressor) -> PyResult<Vec<u8>> {
+        let Some(mut stream) = this.stream.lock(vm).take() else {
+            return raise!(vm, ValueError, "Repeated call to flush()");
+        };
+        compress_with(vm, &mut stream, &[], Action::Finish)
+    }
+}
+
+/// Decompresses data a piece at a time.
+#[class(name = "_bz2.BZ2Decompressor", methods(decompressor, decompressor_attributes))]
+struct Decompressor {
+    head: Object,
+    #[untraced]
+    state: Exclusive<(Decompress, Backlog)>,
+}
+
+backlog_attributes!(decompressor_attributes for Decompressor);
+
+#[methods]
+mod decompressor {
+    #[new]
+    fn new(_: &Type) -> Ref<Decompressor> {
+        Decompressor { head: Object::NEW, state: Exclusive::new((Decompress::new(false), Backlog::default())) }.create()
+    }
+
+    /// Take more data, and return output, of at most `max_length` bytes unless that is negative.
+    #[method("(data, max_length=-1)")]
+    fn decompress(vm: &Vm, this: &Decompressor, data: Buffer, limit: isize) -> PyResult<Vec<u8>> {
+        let (stream, backlog) = &mut *this.state.lock(vm);
+        let step = |input: &[u8], output: &mut [u8]| {
+            let before = (stream.total_in(), stream.total_out());
+            stream
+                .decompress(input, output)
+                .map(|status| progress(before, (stream.total_in(), stream.total_out()), status))
+        };
+        backlog.feed(vm, &data, limit, |input, limit| {
+            pump(vm, input, limit, step, |_| vm.error(&exc::OSError, "Invalid data stream"))
+        })
+    }
+}

@@ -1,0 +1,137 @@
+//! Driving a compressor or a decompressor, whatever its library.
+
+use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
+
+use scoria_object::prelude::*;
+
+/// State that threads take turns with, and keep while they release the GIL.
+pub struct Exclusive<T>(Mutex<T>);
+
+impl<T: Send> Exclusive<T> {
+    pub fn new(state: T) -> Self {
+        Self(Mutex::new(state))
+    }
+
+    pub fn lock(&self, vm: &Vm) -> MutexGuard<'_, T> {
+        loop {
+            match self.0.try_lock() {
+                Ok(guard) => return guard,
+                Err(TryLockError::Poisoned(poisoned)) => return PoisonError::into_inner(poisoned),
+                Err(TryLockError::WouldBlock) => vm.allow_threads(|| drop(self.0.lock())),
+            }
+        }
+    }
+}
+
+/// What one call into a library did.
+pub struct Progress {
+    pub read: usize,
+    pub written: usize,
+    pub finished: bool,
+}
+
+pub enum Failure<E> {
+    Memory,
+    Library(E),
+}
+
+/// Calls `step` until the stream ends, there are `limit` bytes of output, or nothing more can be done with the input,
+/// which is advanced past what was used. Returns the output and whether the stream ended.
+pub fn pump<E: Send>(
+    vm: &Vm,
+    input: &mut &[u8],
+    limit: usize,
+    mut step: impl FnMut(&[u8], &mut [u8]) -> Result<Progress, E> + Send,
+    describe: impl FnOnce(E) -> Raised,
+) -> PyResult<(Vec<u8>, bool)> {
+    let run = || {
+        let (mut out, mut length) = (Vec::new(), 0);
+        loop {
+            if length == out.len() {
+                let room = length.max(input.len().clamp(1 << 10, 1 << 20)).min(limit - length);
+                out.try_reserve_exact(room).map_err(|_| Failure::Memory)?;
+                out.resize(length + room, 0);
+            }
+            let Progress { read, written, finished } = step(input, &mut out[length..]).map_err(Failure::Library)?;
+            (*input, length) = (&input[read..], length + written);
+            if finished || length == limit || length < out.len() && (input.is_empty() || read + written == 0) {
+                out.truncate(length);
+                return Ok((out, finished));
+            }
+        }
+    };
+    vm.allow_threads(run).map_err(|failure| match failure {
+        Failure::Memory => vm.memory_error(),
+        Failure::Library(error) => describe(error),
+    })
+}
+
+/// The part of a decompressor that keeps the input that it has not reached yet.
+#[derive(Default)]
+pub struct Backlog {
+    input: Vec<u8>,
+    start: usize,
+    pub finished: bool,
+    /// There may be more output even without more input.
+    pub stopped_short: bool,
+}
+
+impl Backlog {
+    pub fn unused(&self) -> &[u8] {
+        if self.finished { &self.input[self.start..] } else { &[] }
+    }
+
+    pub fn needs_input(&self) -> bool {
+        !self.finished && !self.stopped_short
+    }
+
+    /// Has `decompress` work on the old input and the new, for at most `limit` bytes of output unless that is negative.
+    pub fn feed(
+        &mut self,
+        vm: &Vm,
+        data: &[u8],
+        limit: isize,
+        decompress: impl FnOnce(&mut &[u8], usize) -> PyResult<(Vec<u8>, bool)>,
+    ) -> PyResult<Vec<u8>> {
+        if self.finished {
+            return raise!(vm, EOFError, "End of stream already reached");
+        }
+        if !data.is_empty() {
+            self.input.drain(..std::mem::take(&mut self.start));
+            self.input.try_reserve(data.len()).or_raise(vm)?;
+            self.input.extend_from_slice(data);
+        }
+        let (limit, mut rest) = (usize::try_from(limit).unwrap_or(usize::MAX), &self.input[self.start..]);
+        let (output, finished) = decompress(&mut rest, limit)?;
+        (self.start, self.finished, self.stopped_short) =
+            (self.input.len() - rest.len(), finished, !rest.is_empty() || output.len() == limit);
+        Ok(output)
+    }
+}
+
+/// Defines `$table`, the attributes of a class whose `state` field locks a pair that ends with a [`Backlog`].
+macro_rules! backlog_attributes {
+    ($table:ident for $class:ident) => {
+        #[methods]
+        mod $table {
+            /// Whether the end of the stream has been reached.
+            #[getter]
+            fn eof(vm: &Vm, this: &$class) -> bool {
+                this.state.lock(vm).1.finished
+            }
+
+            /// Whether more output is possible only with more input.
+            #[getter]
+            fn needs_input(vm: &Vm, this: &$class) -> bool {
+                this.state.lock(vm).1.needs_input()
+            }
+
+            /// The input that came after the end of the stream.
+            #[getter]
+            fn unused_data(vm: &Vm, this: &$class) -> Ref<Bytes> {
+                Bytes::new(this.state.lock(vm).1.unused())
+            }
+        }
+    };
+}
+pub(crate) use backlog_attributes;
