@@ -1,0 +1,239 @@
+//! Listing directories.
+
+use std::ffi::{CStr, CString};
+use std::io;
+use std::ptr::NonNull;
+
+use scoria_object::builtin::mixins::{generic, self_iterator};
+use scoria_object::prelude::*;
+
+use super::status::{status_of, to_stat_result};
+use crate::call::{WithoutGil, check_errno};
+use crate::path::{Directory, Path};
+
+struct Stream(NonNull<libc::DIR>);
+
+struct RawEntry {
+    name: Vec<u8>,
+    kind: u8,
+    inode: u64,
+}
+
+impl Stream {
+    fn open(vm: &Vm, path: &Path) -> PyResult<Self> {
+        let fd = match path.fd {
+            Some(fd) => blocking!(vm, fcntl(fd, libc::F_DUPFD_CLOEXEC, 0), path)?,
+            None => blocking!(vm, open(path.as_ptr(), libc::O_DIRECTORY | libc::O_CLOEXEC | libc::O_NONBLOCK), path)?,
+        };
+        NonNull::new(raw!(fdopendir(fd))).map(Self).ok_or_else(|| {
+            let error = io::Error::last_os_error();
+            raw!(close(fd));
+            vm.os_error(&error, &[&path.object])
+        })
+    }
+
+    /// Up to `limit` entries, without `.` and `..`.
+    fn read(&mut self, vm: &Vm, limit: usize) -> io::Result<Vec<RawEntry>> {
+        let next = || match check_errno(|| raw!(readdir(self.0.as_ptr()))) {
+            // SAFETY: an entry is valid until the next read, and its name is a C string. It may be shorter than its
+            // type, so only its fields are read.
+            Ok(entry) => (!entry.is_null()).then(|| unsafe {
+                let name = CStr::from_ptr((&raw const (*entry).d_name).cast()).to_bytes().to_vec();
+                Ok(RawEntry { name, kind: (*entry).d_type, inode: (*entry).d_ino })
+            }),
+            Err(error) => Some(Err(error)),
+        };
+        let is_dots =
+            |entry: &io::Result<RawEntry>| entry.as_ref().is_ok_and(|entry| matches!(&*entry.name, b"." | b".."));
+        let mut read = WithoutGil(|| std::iter::from_fn(next).filter(|entry| !is_dots(entry)).take(limit).collect());
+        vm.allow_threads(move || read.run())
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // A descriptor that the caller gave shares its position with ours.
+        raw!(rewinddir(self.0.as_ptr()));
+        raw!(closedir(self.0.as_ptr()));
+    }
+}
+
+/// A file in a directory, with what listing it revealed.
+#[class(name = "posix.DirEntry", methods(dir_entry, generic))]
+pub struct DirEntry {
+    head: Object,
+    #[member(readonly)]
+    #[untraced]
+    name: Value,
+    #[untraced]
+    location: Path,
+    #[untraced]
+    directory: Option<Directory>,
+    kind: u8,
+    inode: u64,
+    /// The mode and the status of the entry itself, and of what it leads to.
+    #[untraced]
+    statuses: [std::cell::OnceCell<(u32, Value)>; 2],
+}
+
+impl DirEntry {
+    fn status(&self, vm: &Vm, follow_symlinks: bool) -> PyResult<&(u32, Value)> {
+        let follows = follow_symlinks && self.is(vm, libc::DT_LNK, false)?;
+        let cache = &self.statuses[usize::from(follows)];
+        if let Some(known) = cache.get() {
+            return Ok(known);
+        }
+        let status = status_of(vm, &self.location, self.directory, follows)?;
+        Ok(cache.get_or_init(|| (status.st_mode, to_stat_result(&status))))
+    }
+
+    fn is(&self, vm: &Vm, kind: u8, follow_symlinks: bool) -> PyResult<bool> {
+        if self.kind != libc::DT_UNKNOWN && !(follow_symlinks && self.kind == libc::DT_LNK) {
+            return Ok(self.kind == kind);
+        }
+        let status = self.status(vm, follow_symlinks).catch(vm, &exc::FileNotFoundError)?;
+        Ok(status.is_some_and(|(mode, _)| (mode & libc::S_IFMT) >> 12 == kind.into()))
+    }
+}
+
+#[methods]
+mod dir_entry {
+    /// The name, joined to the path that was scanned.
+    #[getter]
+    #[method("()", name = "__fspath__")]
+    fn path(entry: &DirEntry) -> Value {
+        entry.location.object.clone()
+    }
+
+    /// Return whether the entry is a directory.
+    #[method("(*, follow_symlinks=True)")]
+    fn is_dir(vm: &Vm, entry: &DirEntry, follow_symlinks: bool) -> PyResult<bool> {
+        entry.is(vm, libc::DT_DIR, follow_symlinks)
+    }
+
+    /// Return whether the entry is a regular file.
+    #[method("(*, follow_symlinks=True)")]
+    fn is_file(vm: &Vm, entry: &DirEntry, follow_symlinks: bool) -> PyResult<bool> {
+        entry.is(vm, libc::DT_REG, follow_symlinks)
+    }
+
+    /// Return whether the entry is a symbolic link.
+    #[method]
+    fn is_symlink(vm: &Vm, entry: &DirEntry) -> PyResult<bool> {
+        entry.is(vm, libc::DT_LNK, false)
+    }
+
+    /// Return False: only Windows has junctions.
+    #[method]
+    fn is_junction(_: &DirEntry) -> bool {
+        false
+    }
+
+    /// Return the entry's status, which is fetched once.
+    #[method("(*, follow_symlinks=True)")]
+    fn stat(vm: &Vm, entry: &DirEntry, follow_symlinks: bool) -> PyResult {
+        Ok(entry.status(vm, follow_symlinks)?.1.clone())
+    }
+
+    #[method]
+    fn inode(entry: &DirEntry) -> u64 {
+        entry.inode
+    }
+
+    #[slot]
+    fn __repr__(vm: &Vm, entry: &DirEntry) -> PyResult<String> {
+        Ok(format!("<DirEntry {}>", vm.repr(&entry.name)?))
+    }
+}
+
+#[class(name = "posix.ScandirIterator", methods(scandir_iterator, self_iterator))]
+struct ScandirIterator {
+    head: Object,
+    #[untraced]
+    path: Path,
+    /// Taken out while it is read, so that no other thread can close it meanwhile.
+    #[untraced]
+    stream: Cell<Option<Stream>>,
+    /// What has been read and not yet given out, last first.
+    #[untraced]
+    ready: RefCell<Vec<RawEntry>>,
+    is_open: Cell<bool>,
+}
+
+#[methods]
+mod scandir_iterator {
+    #[slot]
+    fn __next__(vm: &Vm, scan: &ScandirIterator) -> PyResult<Option<Value>> {
+        if scan.ready.borrow().is_empty()
+            && let Some(mut stream) = scan.stream.take()
+        {
+            let entries = stream.read(vm, 64);
+            if scan.is_open.replace(false) {
+                let entries = entries.map_err(|error| vm.os_error(&error, &[&scan.path.object]))?;
+                scan.is_open.set(!entries.is_empty());
+                scan.stream.set(scan.is_open.get().then_some(stream));
+                scan.ready.borrow_mut().extend(entries.into_iter().rev());
+            }
+        }
+        let Some(RawEntry { name, kind, inode }) = scan.ready.borrow_mut().pop() else { return Ok(None) };
+        let parent = scan.path.name.as_bytes();
+        let joined = [parent, if parent.last().is_none_or(|&last| last == b'/') { b"" } else { b"/" }, &name].concat();
+        let location =
+            Path { object: scan.path.like(&joined), name: CString::new(joined).unwrap_or_default(), fd: None };
+        let (name, directory) = (scan.path.like(&name), scan.path.fd.map(Directory));
+        Ok(Some(
+            DirEntry { head: Object::NEW, name, location, directory, kind, inode, statuses: Default::default() }
+                .create()
+                .into(),
+        ))
+    }
+
+    #[method]
+    fn close(scan: &ScandirIterator) {
+        scan.is_open.set(false);
+        scan.stream.take();
+        scan.ready.take();
+    }
+
+    #[method]
+    fn __enter__(scan: Value) -> Value {
+        scan
+    }
+
+    #[method("(*exc_info)")]
+    fn __exit__(scan: &ScandirIterator, _: &[Value]) {
+        close(scan);
+    }
+
+    #[slot]
+    fn __del__(vm: &Vm, scan: &ScandirIterator) -> PyResult<()> {
+        if !scan.is_open.get() {
+            return Ok(());
+        }
+        close(scan);
+        vm.warn(&exc::ResourceWarning, format_args!("unclosed scandir iterator {}", vm.repr(&scan.as_value())?), 1)
+    }
+}
+
+#[methods]
+pub mod functions {
+    /// Return the names in a directory, in no particular order and without `.` and `..`.
+    #[function("(path=None)")]
+    fn listdir(vm: &Vm, path: Option<&Value>) -> PyResult<Vec<Value>> {
+        let path = Path::or_current(vm, path, "listdir: path")?;
+        vm.audit("os.listdir", || tuple![&path.object])?;
+        let entries =
+            Stream::open(vm, &path)?.read(vm, usize::MAX).map_err(|error| vm.os_error(&error, &[&path.object]))?;
+        Ok(entries.iter().map(|entry| path.like(&entry.name)).collect())
+    }
+
+    /// Return an iterator over the `DirEntry` of each file in a directory.
+    #[function("(path=None)")]
+    fn scandir(vm: &Vm, path: Option<&Value>) -> PyResult<Ref<ScandirIterator>> {
+        let path = Path::or_current(vm, path, "scandir: path")?;
+        vm.audit("os.scandir", || tuple![&path.object])?;
+        let stream = Cell::new(Some(Stream::open(vm, &path)?));
+        Ok(ScandirIterator { head: Object::NEW, path, stream, ready: RefCell::default(), is_open: Cell::new(true) }
+            .create())
+    }
+}
