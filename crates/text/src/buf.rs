@@ -5,7 +5,7 @@ use std::fmt;
 
 use crate::{Text, Unit, with_units};
 
-/// A growable string. It widens only for a code point that needs it, so it is always as narrow as it can be.
+/// A growable string. It widens only for a code point that needs it.
 #[derive(Clone)]
 pub struct TextBuf(Storage);
 
@@ -78,6 +78,20 @@ impl TextBuf {
             Storage::Latin1(units) => units.clear(),
             _ => *self = Self::new(),
         }
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        with_vec!(&mut self.0, units => units.truncate(len))
+    }
+
+    /// Writes `text` from `start`, which is at most the length, over what is there and on past the end.
+    pub fn overwrite(&mut self, start: usize, text: Text) {
+        let inside = text.slice(0..text.len().min(self.len() - start));
+        if !inside.is_empty() {
+            self.make_room_for(inside.char_bound());
+            with_vec!(&mut self.0, units => inside.copy_to(&mut units[start..start + inside.len()]));
+        }
+        self.push_text(text.slice_from(inside.len()));
     }
 
     /// Makes room for `additional` code points, for sizes that a Python program chooses.

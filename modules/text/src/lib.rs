@@ -1,3 +1,8 @@
 //! The native modules for text.
 
-pub static MODULES: &[&scoria_object::ModuleDef] = &[];
+mod charmap;
+mod codecs;
+mod string;
+mod unicodedata;
+
+pub static MODULES: &[&scoria_object::ModuleDef] = &[&codecs::MODULE, &string::MODULE, &unicodedata::MODULE];

@@ -1,0 +1,109 @@
+//! The raw stream under a buffered one.
+
+use scoria_object::prelude::*;
+use scoria_object::{ByteArray, MemoryView};
+
+use crate::call_uninterrupted;
+use crate::file::FileIo;
+
+pub struct Raw(pub Value);
+
+impl Raw {
+    #[inline]
+    pub fn is_closed(&self, vm: &Vm) -> PyResult<bool> {
+        self.0
+            .downcast_exact::<FileIo>()
+            .map_or_else(|| crate::base::reports_closed(vm, &self.0), |file| Ok(file.is_closed()))
+    }
+
+    /// Passes `memory` to `readinto` or `write`, and checks the count that comes back.
+    fn transfer(&self, vm: &Vm, method: &Str, memory: &Value, size: usize) -> PyResult<Option<usize>> {
+        let result = call_uninterrupted(vm, &self.0, method, &[MemoryView::of(vm, memory)?.into()])?;
+        let Some(result) = result.non_none() else { return Ok(None) };
+        match vm.to_index(result, &exc::ValueError) {
+            Ok(count) if (0..=size as isize).contains(&count) => Ok(Some(count as usize)),
+            Ok(count) => raise!(
+                vm,
+                OSError,
+                "raw {method}() returned invalid length {count} (should have been between 0 and {size})"
+            ),
+            Err(_) => Err(vm.error_from_cause(&exc::OSError, format_args!("raw {method}() failed"))),
+        }
+    }
+
+    /// Reads once, adding up to `size` bytes to `out`. `None` if that would block.
+    pub fn read_onto(&self, vm: &Vm, out: &mut Vec<u8>, size: usize) -> PyResult<Option<usize>> {
+        if let Some(file) = self.0.downcast_exact::<FileIo>() {
+            return file.read_onto(vm, out, size);
+        }
+        let room = ByteArray::new(&[]);
+        room.resize(vm, size)?;
+        let _fixed_size = room.view();
+        let count = self.transfer(vm, intern!("readinto"), room.value(), size)?;
+        room.with_bytes(|bytes| out.extend_from_slice(&bytes[..count.unwrap_or(0)]));
+        Ok(count)
+    }
+
+    /// Adds the rest of the stream to `out`. `None` if there is nothing because reading would block.
+    pub fn read_to_end(&self, vm: &Vm, mut out: Vec<u8>) -> PyResult<Option<Vec<u8>>> {
+        if let Some(file) = self.0.downcast_exact::<FileIo>() {
+            return file.read_to_end(vm, out);
+        }
+        let Some(readall) = vm.lookup_attr(&self.0, intern!("readall"))? else {
+            return read_to_end(vm, &self.0, out, &[]);
+        };
+        let rest = vm.call(&readall, &[])?;
+        match rest.downcast::<Bytes>() {
+            Some(rest) => out.extend_from_slice(rest),
+            None if !rest.is_none() => return raise!(vm, TypeError, "readall() should return bytes"),
+            None if out.is_empty() => return Ok(None),
+            None => {}
+        }
+        Ok(Some(out))
+    }
+
+    /// Writes once. `None` if that would block.
+    pub fn write(&self, vm: &Vm, bytes: &[u8]) -> PyResult<Option<usize>> {
+        match self.0.downcast_exact::<FileIo>() {
+            Some(file) => file.write(vm, bytes),
+            None => self.transfer(vm, intern!("write"), &bytes.into_value(), bytes.len()),
+        }
+    }
+
+    pub fn seek(&self, vm: &Vm, offset: i64, whence: i32) -> PyResult<i64> {
+        match self.0.downcast_exact::<FileIo>() {
+            Some(file) => file.seek(vm, offset, whence),
+            None => position(vm, &vm.call_method(&self.0, intern!("seek"), &tuple![offset, whence])?),
+        }
+    }
+
+    pub fn tell(&self, vm: &Vm) -> PyResult<i64> {
+        match self.0.downcast_exact::<FileIo>() {
+            Some(file) => file.seek(vm, 0, libc::SEEK_CUR),
+            None => position(vm, &vm.call_method(&self.0, intern!("tell"), &[])?),
+        }
+    }
+}
+
+fn position(vm: &Vm, reported: &Value) -> PyResult<i64> {
+    match vm.to_index(reported, &exc::ValueError)? {
+        position @ ..0 => raise!(vm, OSError, "Raw stream returned invalid position {position}"),
+        position => Ok(position as i64),
+    }
+}
+
+/// Calls `stream.read(*arguments)` until it gives nothing, adding to `out`.
+pub fn read_to_end(vm: &Vm, stream: &Value, mut out: Vec<u8>, arguments: &[Value]) -> PyResult<Option<Vec<u8>>> {
+    loop {
+        let part = call_uninterrupted(vm, stream, intern!("read"), arguments)?;
+        match part.downcast::<Bytes>() {
+            Some(part) if part.is_empty() => return Ok(Some(out)),
+            Some(part) => {
+                out.try_reserve(part.len()).or_raise(vm)?;
+                out.extend_from_slice(part);
+            }
+            None if part.is_none() => return Ok((!out.is_empty()).then_some(out)),
+            None => return raise!(vm, TypeError, "read() should return bytes"),
+        }
+    }
+}
