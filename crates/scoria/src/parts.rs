@@ -18,6 +18,8 @@ static NATIVE_MODULES: &[&[&ModuleDef]] = &[
     scoria_modules_binary::MODULES,
     scoria_modules_regex::MODULES,
     scoria_modules_text::MODULES,
+    scoria_modules_io::MODULES,
+    scoria_modules_system::MODULES,
     scoria_modules_runtime::MODULES,
 ];
 

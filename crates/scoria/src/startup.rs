@@ -75,23 +75,12 @@ fn stream_encoding(config: &Config) -> (String, String) {
 fn open_streams(vm: &Vm, config: &Config, sys: &Module) -> PyResult<()> {
     let (encoding, errors) = stream_encoding(config);
     let codec = vm.call_one(&vm.import_from("_codecs", "lookup")?, &encoding.into_value())?;
-    let encoding = vm.get_attr(&codec, intern!("name"))?;
-    let (open, wrapper) = (vm.import_from("_io", "open")?, vm.import_from("_io", "TextIOWrapper")?);
-    for (descriptor, name, mode, errors) in
-        [(0, "stdin", "r", &*errors), (1, "stdout", "w", &errors), (2, "stderr", "w", "backslashreplace")]
+    let encoding = vm.str(&vm.get_attr(&codec, intern!("name"))?)?;
+    for (descriptor, name, errors) in
+        [(0, "stdin", &*errors), (1, "stdout", &errors), (2, "stderr", "backslashreplace")]
     {
-        let is_raw = config.unbuffered && descriptor != 0;
-        let arguments = tuple![descriptor, format!("{mode}b"), if is_raw { 0 } else { -1 }, (), (), (), false];
-        // A stream that the parent closed is `None`.
-        let mut stream = vm.call(&open, &arguments).catch(vm, &exc::OSError)?.unwrap_or_default();
-        if !stream.is_none() {
-            let raw = if is_raw { stream.clone() } else { vm.get_attr(&stream, intern!("raw"))? };
-            vm.set_attr(&raw, intern!("name"), &format!("<{name}>").into_value())?;
-            let by_line = !config.unbuffered
-                && (descriptor == 2 || vm.truth(&vm.call_method(&raw, intern!("isatty"), &[])?)?);
-            stream = vm.call(&wrapper, &tuple![stream, &encoding, errors, "\n", by_line, config.unbuffered])?;
-            vm.set_attr(&stream, intern!("mode"), &mode.into_value())?;
-        }
+        let stream =
+            scoria_modules_io::standard_stream(vm, descriptor, encoding.to_str(vm)?, errors, config.unbuffered)?;
         sys.add(&format!("__{name}__"), &stream);
         sys.add(name, stream);
     }

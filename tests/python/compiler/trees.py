@@ -8,7 +8,7 @@ import tokenize
 
 tree = ast.parse("@d\nasync def f(a, /, b=1, *c): return f'{a!r:>{b}}' if é else -1\n")
 function = tree.body[0]
-assert (function.lineno, function.col_offset, function.end_col_offset) == (2, 0, 63)
+assert (function.lineno, function.col_offset, function.end_col_offset) == (2, 0, 62)
 assert ast.unparse(function.body[0]) == "return f'{a!r:>{b}}' if é else -1"
 assert ast.dump(copy.deepcopy(tree)) == ast.dump(tree)
 assert repr(ast.Name("x")) == "Name(id='x', ctx=Load())"
