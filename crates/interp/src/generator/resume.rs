@@ -163,7 +163,12 @@ impl Resumable {
             self.abandon(vm);
             return Ok(Value::none());
         }
-        match self.throw(vm, &[exc::GeneratorExit.to_value()], true).catch(vm, &exc::GeneratorExit)? {
+        self.closed(vm, self.throw(vm, &[exc::GeneratorExit.to_value()], true))
+    }
+
+    /// What `close()` makes of the generator's response.
+    fn closed(&self, vm: &Vm, response: PyResult<Step>) -> PyResult {
+        match response.catch(vm, &exc::GeneratorExit)? {
             Some(Step::Yielded(_)) => raise!(vm, RuntimeError, "{} ignored GeneratorExit", self.kind()),
             Some(Step::Returned(value)) => Ok(value),
             None => Ok(Value::none()),
@@ -171,7 +176,32 @@ impl Resumable {
     }
 }
 
+/// Closes a chain of delegates from the innermost outwards, in a loop, since it can be as long as the recursion limit.
 pub(super) fn close_delegate(vm: &Vm, delegate: &Value) -> PyResult<()> {
+    let (mut chain, mut innermost) = (Vec::new(), delegate.clone());
+    while let Some(generator) = Resumable::of_delegate(&innermost)
+        && let Some(next) = generator.delegate()
+    {
+        // SAFETY: the generator is suspended, and nothing runs its activation until it is unlinked below.
+        unsafe { generator.link(vm, link::ENTRY) };
+        chain.push(std::mem::replace(&mut innermost, next));
+    }
+    let mut outcome = close_iterator(vm, &innermost);
+    drop(innermost);
+    for generator in chain.into_iter().rev() {
+        let generator = Resumable::of_delegate(&generator).expect("the chain holds generators");
+        // SAFETY: it was linked above, and those linked after it have been unlinked.
+        unsafe { generator.unlink(vm, State::Suspended) };
+        let response = match outcome {
+            Ok(()) => generator.throw_here(vm, &[exc::GeneratorExit.to_value()]),
+            Err(Raised) => generator.raise_inside(vm),
+        };
+        outcome = generator.closed(vm, response).map(drop);
+    }
+    outcome
+}
+
+fn close_iterator(vm: &Vm, delegate: &Value) -> PyResult<()> {
     if let Some(inner) = Resumable::of_delegate(delegate) {
         return inner.close(vm).map(drop);
     }
