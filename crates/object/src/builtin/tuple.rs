@@ -142,14 +142,6 @@ impl Trace for Tuple {
     fn trace(&self, visitor: &mut Visitor<'_>) {
         self.iter().for_each(|item| visitor.visit(item));
     }
-
-    /// A reused tuple can close a cycle of otherwise immutable objects.
-    fn break_cycles(&self) {
-        for index in 0..self.len() {
-            // SAFETY: the tuple is garbage, so nothing has borrowed its items.
-            drop(unsafe { self.items_pointer().add(index).replace(Value::none()) });
-        }
-    }
 }
 
 impl Drop for Tuple {

@@ -282,7 +282,7 @@ impl Type {
         self.derive_slot(special.slot(), Some(special.trampoline));
         let Some(second) = special.second_slot() else { return };
         self.derive_slot(second, POWER_TRAMPOLINES.into_iter().find(|trampoline| trampoline.index == second));
-        if second == slots::INPLACE_CONCAT.0 {
+        if second == slots::CONCAT.0 || second == slots::INPLACE_CONCAT.0 {
             // An inherited `+=` comes before a `+` that the subclass defines.
             if let Some(concat) = self.slot(slots::INPLACE_CONCAT).filter(|_| self.slot(slots::IADD).is_none()) {
                 self.set_slot(slots::IADD.define(concat));
