@@ -12,7 +12,7 @@ use crate::text::string_io::StringIo;
 use crate::{DEFAULT_BUFFER_SIZE, Size, ask, call_uninterrupted, limit, unsupported};
 
 /// The base of every stream.
-#[class(name = "_io._IOBase", subclassable, dict, weakref, methods(io_base))]
+#[class(name = "_io._IOBase", subclassable, dict, weakref, methods(constructor, io_base))]
 #[derive(Default)]
 pub struct IoBase {
     head: Object,
@@ -25,17 +25,17 @@ pub struct IoBase {
 }
 
 /// The base of unbuffered byte streams.
-#[class(name = "_io._RawIOBase", subclassable, methods(raw_base))]
+#[class(name = "_io._RawIOBase", subclassable, methods(constructor, raw_base))]
 #[derive(Default)]
 pub struct RawIoBase(pub IoBase);
 
 /// The base of buffered byte streams.
-#[class(name = "_io._BufferedIOBase", subclassable, methods(buffered_base))]
+#[class(name = "_io._BufferedIOBase", subclassable, methods(constructor, buffered_base))]
 #[derive(Default)]
 pub struct BufferedIoBase(pub IoBase);
 
 /// The base of text streams.
-#[class(name = "_io._TextIOBase", subclassable, methods(text_base))]
+#[class(name = "_io._TextIOBase", subclassable, methods(constructor, text_base))]
 #[derive(Default)]
 pub struct TextIoBase(pub IoBase);
 
@@ -99,8 +99,9 @@ pub mod unpicklable {
     }
 }
 
+/// A native class with fields of its own does not inherit `__new__`, so each stream lists this.
 #[methods]
-pub mod io_base {
+pub mod constructor {
     #[new("(*args, **kwargs)")]
     fn new(class: &Type, _: Args) -> Value {
         // With several bases, any stream class may supply the layout.
@@ -115,6 +116,10 @@ pub mod io_base {
         by_layout!(RawIoBase BufferedIoBase TextIoBase);
         IoBase::default().create_as(class).into()
     }
+}
+
+#[methods]
+pub mod io_base {
 
     #[slot]
     fn __del__(vm: &Vm, base: &IoBase) -> PyResult<()> {

@@ -3,11 +3,11 @@
 use scoria_object::prelude::*;
 use scoria_object::{Buffer, ByteArray, MemoryView, WritableBuffer};
 
-use crate::base::{BufferedIoBase, closed_error, copy_of_attributes, restore_state, state_items};
+use crate::base::{BufferedIoBase, closed_error, constructor, copy_of_attributes, restore_state, state_items};
 use crate::{Size, limit};
 
 /// A stream of bytes in memory.
-#[class(name = "_io.BytesIO", subclassable, methods(table))]
+#[class(name = "_io.BytesIO", subclassable, methods(constructor, table))]
 #[derive(Default)]
 pub struct BytesIo {
     base: BufferedIoBase,

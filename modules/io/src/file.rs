@@ -10,7 +10,7 @@ use scoria_builtins_text::codecs::fs_c_string;
 use scoria_object::prelude::*;
 use scoria_object::{Buffer, WritableBuffer};
 
-use crate::base::{RawIoBase, io_base, unpicklable};
+use crate::base::{RawIoBase, constructor, io_base, unpicklable};
 use crate::{DEFAULT_BUFFER_SIZE, Size, describe_attribute, limit, then_always, unsupported};
 
 #[derive(Clone, Copy, Default)]
@@ -65,7 +65,7 @@ impl Mode {
 }
 
 /// A file opened for unbuffered reading and writing of bytes.
-#[class(name = "_io.FileIO", subclassable, methods(file_io, unpicklable))]
+#[class(name = "_io.FileIO", subclassable, methods(constructor, file_io, unpicklable))]
 #[derive(Default)]
 pub struct FileIo {
     base: RawIoBase,

@@ -12,21 +12,21 @@ use scoria_object::{Buffer, FromArg, WritableBuffer};
 use stream::Buffers;
 pub use stream::Stream;
 
-use crate::base::{BufferedIoBase, IoBase, io_base, set_wrapped, unpicklable, warn_unclosed};
+use crate::base::{BufferedIoBase, IoBase, constructor, io_base, set_wrapped, unpicklable, warn_unclosed};
 use crate::{Size, describe_attribute, limit, then_always, unsupported};
 
 /// A buffer over a raw stream that is read.
-#[class(name = "_io.BufferedReader", subclassable, methods(common, reading, unpicklable))]
+#[class(name = "_io.BufferedReader", subclassable, methods(constructor, common, reading, unpicklable))]
 #[derive(Default)]
 pub struct BufferedReader(BufferedIoBase, Buffers);
 
 /// A buffer over a raw stream that is written.
-#[class(name = "_io.BufferedWriter", subclassable, methods(common, writing, unpicklable))]
+#[class(name = "_io.BufferedWriter", subclassable, methods(constructor, common, writing, unpicklable))]
 #[derive(Default)]
 pub struct BufferedWriter(BufferedIoBase, Buffers);
 
 /// A buffer over a raw stream that can seek, and is both read and written.
-#[class(name = "_io.BufferedRandom", subclassable, methods(common, reading, writing, unpicklable))]
+#[class(name = "_io.BufferedRandom", subclassable, methods(constructor, common, reading, writing, unpicklable))]
 #[derive(Default)]
 pub struct BufferedRandom(BufferedIoBase, Buffers);
 

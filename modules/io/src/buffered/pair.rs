@@ -3,11 +3,11 @@
 use scoria_object::prelude::*;
 
 use super::Stream;
-use crate::base::BufferedIoBase;
+use crate::base::{BufferedIoBase, constructor};
 use crate::{ask, then_always};
 
 /// Buffers over two raw streams, one read and one written, such as the directions of a socket.
-#[class(name = "_io.BufferedRWPair", subclassable, methods(both, forwarded))]
+#[class(name = "_io.BufferedRWPair", subclassable, methods(constructor, both, forwarded))]
 #[derive(Default)]
 pub struct BufferedPair {
     base: BufferedIoBase,

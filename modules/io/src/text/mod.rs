@@ -11,12 +11,12 @@ use scoria_object::Buffer;
 use scoria_object::prelude::*;
 use scoria_text::search::find_char;
 
-use crate::base::{TextIoBase, check_closed, closed_error, is_past_start, set_wrapped, unpicklable};
+use crate::base::{TextIoBase, check_closed, closed_error, constructor, is_past_start, set_wrapped, unpicklable};
 use crate::buffered::Stream;
 use crate::{ask, call_uninterrupted, unsupported};
 
 /// Text over a buffered byte stream, with an encoding and a treatment of line endings.
-#[class(name = "_io.TextIOWrapper", subclassable, methods(interface::table, unpicklable))]
+#[class(name = "_io.TextIOWrapper", subclassable, methods(constructor, interface::table, unpicklable))]
 #[derive(Default)]
 pub struct TextIoWrapper {
     base: TextIoBase,
@@ -183,7 +183,12 @@ impl TextIoWrapper {
             (_, Some(encoded)) => match encoded.downcast::<Bytes>() {
                 Some(bytes) => bytes.as_slice().into(),
                 None => {
-                    return raise!(vm, TypeError, "encoder should return a bytes object, not '{}'", encoded.type_name());
+                    return raise!(
+                        vm,
+                        TypeError,
+                        "encoder should return a bytes object, not '{}'",
+                        encoded.type_name()
+                    );
                 }
             },
             _ => return unsupported(vm, "not writable"),

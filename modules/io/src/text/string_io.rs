@@ -3,11 +3,11 @@
 use scoria_object::prelude::*;
 
 use super::newlines::{Newline, Seen};
-use crate::base::{TextIoBase, copy_of_attributes, io_base, restore_state, state_items};
+use crate::base::{TextIoBase, constructor, copy_of_attributes, io_base, restore_state, state_items};
 use crate::{Size, limit};
 
 /// A stream of text in memory.
-#[class(name = "_io.StringIO", subclassable, methods(table))]
+#[class(name = "_io.StringIO", subclassable, methods(constructor, table))]
 #[derive(Default)]
 pub struct StringIo {
     base: TextIoBase,

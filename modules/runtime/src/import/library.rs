@@ -23,6 +23,11 @@ static DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| Config::get().home.join(L
 /// Until the program starts, only `site` looks at the home, to see whether it has a `site-packages`.
 static PROGRAM_HAS_STARTED: AtomicBool = AtomicBool::new(false);
 
+static HAS_PACKAGES: LazyLock<bool> = LazyLock::new(|| {
+    fs::read_dir(Config::get().home.with_file_name("site-packages"))
+        .is_ok_and(|mut installed| installed.next().is_some())
+});
+
 pub fn directory() -> &'static Path {
     &DIRECTORY
 }
@@ -69,9 +74,7 @@ pub fn unpack_if_needed_for(path: &[u8]) {
     if UNPACK.is_completed() || !path.starts_with(home.as_os_str().as_bytes()) {
         return;
     }
-    if PROGRAM_HAS_STARTED.load(Ordering::Relaxed)
-        || fs::read_dir(home.with_file_name("site-packages")).is_ok_and(|mut installed| installed.next().is_some())
-    {
+    if PROGRAM_HAS_STARTED.load(Ordering::Relaxed) || *HAS_PACKAGES {
         UNPACK.call_once(|| {
             if !directory().exists() {
                 let staging = home.with_file_name(format!(".unpacking-{}", std::process::id()));
