@@ -11,6 +11,7 @@ static NATIVE_MODULES: &[&[&ModuleDef]] = &[
     scoria_modules_core::MODULES,
     scoria_modules_data::MODULES,
     scoria_modules_math::MODULES,
+    scoria_modules_decimal::MODULES,
     scoria_modules_compression::MODULES,
     scoria_modules_datetime::MODULES,
     scoria_modules_formats::MODULES,

@@ -75,7 +75,7 @@ impl Spec<'_> {
     }
 
     /// Writes a whole field. `whole` holds the digits before any point, and `tail` everything after them.
-    pub(super) fn write_number(
+    pub fn write_number(
         &self,
         out: &mut Vec<u8>,
         negative: bool,
