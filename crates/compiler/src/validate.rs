@@ -188,7 +188,7 @@ fn expression(kind: &ExprKind, context: Context) -> Result<()> {
             require(ops.len() == comparators.len(), "Compare has a different number of comparators and operands")?;
         }
         NamedExpr { target, value } => {
-            target.as_name().ok_or_else(|| Error::new(ErrorKind::Type, "NamedExpr target isn't a Name"))?;
+            target.as_name().ok_or_else(|| Error::new(ErrorKind::Type, "NamedExpr target must be a Name"))?;
             return children(target, Context::Store).and(loads(&[value]));
         }
         _ => {}

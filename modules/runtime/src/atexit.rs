@@ -56,11 +56,7 @@ mod functions {
     pub fn run(vm: &Vm) {
         for Callback { function, arguments, keywords } in snapshot().into_iter().rev() {
             if vm.call_with_dict(&function, &arguments, Some(&keywords)).is_err() {
-                let exception = vm.take_error();
-                let name =
-                    vm.repr(&function).map_or_else(|_| "<object repr() failed>".to_owned(), |name| name.to_string());
-                let Raised = vm.restore_error(exception);
-                vm.report_unraisable(&format!("Exception ignored in atexit callback {name}"), None);
+                vm.report_unraisable("Exception ignored in atexit callback", Some(&function));
             }
         }
         _clear();

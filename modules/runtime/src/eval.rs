@@ -1,5 +1,6 @@
 //! `compile`, `eval` and `exec`.
 
+use scoria_compiler::ast::Mod;
 use scoria_compiler::{Mode, Options, flags as compile_flags};
 use scoria_interp::frames;
 use scoria_object::builtin::code::local_kinds;
@@ -27,14 +28,14 @@ pub fn options(mode: Mode, flags: u32) -> Options {
 }
 
 pub fn compile_text(vm: &Vm, text: &str, filename: &Str, options: &Options) -> PyResult<Ref<Code>> {
-    let compiled = source::report(vm, filename, |warnings| scoria_compiler::compile(text, options, warnings))?;
-    Ok(code_object(compiled, filename))
+    compile_tree(vm, source::parse(vm, text, filename, options)?, filename, options)
 }
 
-fn code_object(compiled: scoria_compiler::Code, filename: &Str) -> Ref<Code> {
+fn compile_tree(vm: &Vm, tree: Mod, filename: &Str, options: &Options) -> PyResult<Ref<Code>> {
+    let compiled = source::report(vm, filename, |warnings| scoria_compiler::compile_tree(tree, options, warnings))?;
     let code = code::Constants::new(filename).code(&compiled);
     scoria_compiler::discard(compiled);
-    code
+    Ok(code)
 }
 
 /// Passes `read` the text of a string or of a bytes-like object.
@@ -164,17 +165,14 @@ mod builtins {
         vm.audit("compile", || tuple![source.clone(), filename.to_value()])?;
 
         let simplify = flags & compile_flags::OPTIMIZED_AST == compile_flags::OPTIMIZED_AST;
-        let parse =
-            |text: &str| source::report(vm, &filename, |warnings| scoria_compiler::parse(text, &options, warnings));
+        let parse = |text: &str| source::parse(vm, text, &filename, &options);
         let mut tree = match crate::ast::is_node(source) {
             true if wants_tree && !simplify => return Ok(source.clone()),
             true => crate::ast::import(vm, source, mode)?,
             false => with_text(vm, source, &filename, "compile", parse)?,
         };
         if !wants_tree {
-            let compiled =
-                source::report(vm, &filename, |warnings| scoria_compiler::compile_tree(tree, &options, warnings))?;
-            return Ok(code_object(compiled, &filename).into());
+            return compile_tree(vm, tree, &filename, &options).map(Value::from);
         }
         let prepared =
             source::report(vm, &filename, |warnings| scoria_compiler::prepare(&mut tree, &options, simplify, warnings));

@@ -115,10 +115,10 @@ pub fn uncaught(vm: &Vm, exception: &BaseException) -> PyResult<()> {
 
 pub(crate) fn unraisable(vm: &Vm, exception: Ref<BaseException>, message: &str, subject: Option<&Value>) {
     let arguments = |exception: &BaseException, message: &str, subject: Option<&Value>| {
-        let message = Some(message).filter(|message| !message.is_empty());
         UNRAISABLE.create(exception_triple(exception).into_iter().chain([message.into_value(), subject.into_value()]))
     };
-    let mut report = arguments(&exception, message, subject);
+    let subject = subject.map(|subject| format!(" {}", or_placeholder(vm, vm.repr(subject), "<object repr() failed>")));
+    let mut report = arguments(&exception, &(message.to_owned() + &subject.unwrap_or_default()), None);
     if let Some(hook) = stream(vm, intern!("unraisablehook")) {
         if vm.call_one(&hook, &report).is_ok() {
             return;

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use scoria_compiler::{Error, ErrorKind, Warning};
+use scoria_compiler::ast::Mod;
+use scoria_compiler::{Error, ErrorKind, Options, Warning};
 use scoria_object::prelude::*;
 
 /// The encoding that a comment on one of the first two lines declares.
@@ -33,25 +34,34 @@ pub fn decode<'a>(vm: &Vm, source: &'a [u8], filename: &Str) -> PyResult<Cow<'a,
     let unmarked = source.strip_prefix(b"\xef\xbb\xbf");
     let source = unmarked.unwrap_or(source);
     let declared = declared_encoding(source).map(normal_name);
-    let reject = |message: String, line: i32| {
+    let reject_at = |message: String, line: i32, offset: i32| {
         let text = source
             .split_inclusive(|&byte| byte == b'\n')
             .nth((line - 1) as usize)
             .map(|text| String::from_utf8_lossy(text).into_owned());
-        Err(raise(vm, &Error { line, text, ..*Error::new(ErrorKind::Syntax, message) }, filename))
+        Err(raise(
+            vm,
+            &Error {
+                line,
+                offset,
+                end_line: line,
+                end_offset: offset,
+                text,
+                ..*Error::new(ErrorKind::Syntax, message)
+            },
+            filename,
+        ))
     };
+    let reject = |message, line| reject_at(message, line, 0);
     match declared.unwrap_or("utf-8") {
         "utf-8" => str::from_utf8(source).map(Cow::from).or_else(|error| {
             let (before, byte) = (&source[..error.valid_up_to()], source[error.valid_up_to()]);
             let line = before.iter().filter(|&&byte| byte == b'\n').count() as i32 + 1;
+            let start_of_line =
+                String::from_utf8_lossy(before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default());
+            let reject = |message, line| reject_at(message, line, start_of_line.chars().count() as i32 + 1);
             if declared.is_some() || unmarked.is_some() {
-                return reject(
-                    format!(
-                        "'utf-8' codec can't decode byte {byte:#04x} in position {}: invalid start byte",
-                        before.len()
-                    ),
-                    line,
-                );
+                return reject(format!("(unicode error) 'utf-8' codec can't decode byte {byte:#04x}"), line);
             }
             let place = if filename.text().try_get(0) == Some('<'.into()) {
                 String::new()
@@ -100,6 +110,32 @@ pub fn raise(vm: &Vm, error: &Error, filename: &Str) -> Raised {
     let text = error.text.clone().or_else(|| line_of_file(filename, error.line));
     let place = tuple![filename, error.line, error.offset, text, error.end_line, error.end_offset];
     vm.error_with(class, &[error.message.as_str().into_value(), place.into()])
+}
+
+/// Parses text. A syntax error carries what `traceback` needs to look for a misspelt keyword.
+pub fn parse(vm: &Vm, text: &str, filename: &Str, options: &Options) -> PyResult<Mod> {
+    let mut line = 0;
+    let parsed = report(vm, filename, |warnings| {
+        scoria_compiler::parse(text, options, warnings).inspect_err(|error| line = error.line)
+    });
+    parsed.map_err(|Raised| {
+        let exception = vm.take_error();
+        if let Some(failure) = exception.value().downcast::<exc::SyntaxFailure>() {
+            failure.metadata.set(tuple![previous_statement(text, line), 0, text]);
+        }
+        vm.restore_error(exception)
+    })
+}
+
+/// The last line before `line` that is not indented further, from which the code can be parsed again.
+fn previous_statement(text: &str, line: i32) -> usize {
+    let lines: Vec<_> = text.lines().take(line.max(0) as usize).collect();
+    let indentation = |line: &str| line.find(|character: char| !character.is_whitespace());
+    let Some((last, earlier)) = lines.split_last() else { return 0 };
+    earlier
+        .iter()
+        .rposition(|earlier| indentation(earlier).is_some() && indentation(earlier) <= indentation(last))
+        .map_or(0, |index| index + 1)
 }
 
 /// Runs a stage of the compiler, issues its warnings and raises its error.

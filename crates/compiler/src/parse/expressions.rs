@@ -109,7 +109,7 @@ impl Lowering<'_> {
             From::FString(node) => To::JoinedStr { values: self.f_string(&node.value)? },
             From::TString(node) => To::TemplateStr { values: self.t_string(&node.value)? },
             From::StringLiteral(node) => self.string(&node.value),
-            From::BytesLiteral(node) => constant(self.bytes(&node.value)),
+            From::BytesLiteral(node) => constant(Constant::Bytes(node.value.bytes().collect())),
             From::NumberLiteral(node) => constant(match &node.value {
                 ruff::Number::Int(value) => {
                     value.as_i64().map_or_else(|| self.big_int(node.range), |value| Ok(Constant::Int(value)))?

@@ -46,11 +46,10 @@ pub fn parse(text: &str, options: &Options, warnings: &mut Vec<Warning>) -> Resu
     let parsed = parse_unchecked(&text, ParseOptions::from(mode).with_target_version(version));
     let tree = reading.check(&parsed).and_then(|()| {
         let names = FxHashSet::default();
-        Lowering { source: &source, tokens: parsed.tokens(), options, warnings, names, depth: 0 }
-            .module(parsed.syntax())
+        Lowering { source: &source, tokens: parsed.tokens(), options, names, depth: 0 }.module(parsed.syntax())
     });
     release(parsed);
-    tree
+    tree.inspect_err(|error| warnings.retain(|warning| warning.error.line <= error.line))
 }
 
 /// Ruff's tree has no depth limit and is dropped recursively, but each level takes at least one token.
@@ -64,7 +63,7 @@ struct Lowering<'a> {
     source: &'a Source<'a>,
     tokens: &'a [Token],
     options: &'a Options,
-    warnings: &'a mut Vec<Warning>,
+
     names: FxHashSet<Name>,
     depth: usize,
 }

@@ -1,9 +1,8 @@
 //! Lowering of string, bytes, formatted and template literals.
 
 use super::Lowering;
-use super::source::span;
+use crate::Result;
 use crate::ast::*;
-use crate::{Result, Warning};
 use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::{self as ruff};
 use ruff_text_size::{Ranged, TextRange, TextSize};
@@ -51,20 +50,12 @@ impl Lowering<'_> {
         ExprKind::Constant { value: Constant::Str(text.into()), kind: value.iter().next().and_then(kind_of) }
     }
 
-    pub(super) fn bytes(&mut self, value: &ruff::BytesLiteralValue) -> Constant {
-        for part in value.iter().filter(|part| !part.flags.prefix().is_raw()) {
-            self.check_escapes(part.range, true);
-        }
-        Constant::Bytes(value.bytes().collect())
-    }
-
     /// Appends Ruff's reading of a literal, putting back the surrogates that it replaced.
-    fn decode(&mut self, value: &str, range: TextRange, raw: bool, text: &mut Vec<u8>) {
+    fn decode(&self, value: &str, range: TextRange, raw: bool, text: &mut Vec<u8>) {
         let written = &self.source.text[range];
         if raw || !written.contains('\\') {
             return text.extend(value.as_bytes());
         }
-        self.check_escapes(range, false);
         let mut originals = replaced_code_points(written);
         let mut runs = value.split(REPLACEMENT);
         text.extend(runs.next().unwrap_or_default().as_bytes());
@@ -72,32 +63,6 @@ impl Lowering<'_> {
             let point = originals.next().unwrap_or(REPLACEMENT.into());
             text.extend([0xe0 | (point >> 12) as u8, 0x80 | (point >> 6 & 63) as u8, 0x80 | (point & 63) as u8]);
             text.extend(run.as_bytes());
-        }
-    }
-
-    /// Warns about the first escape sequence that means nothing.
-    fn check_escapes(&mut self, range: TextRange, is_bytes: bool) {
-        let text = self.source.text;
-        let mut characters = text[range].char_indices();
-        while let Some((offset, _)) = characters.find(|&(_, character)| character == '\\') {
-            characters.next();
-            let start = range.start().to_usize() + offset;
-            let rest = &text[start + 1..];
-            let (escape, what) = match rest.chars().next() {
-                Some('4'..='7') if rest.bytes().take(3).filter(|digit| (b'0'..b'8').contains(digit)).count() == 3 => {
-                    (&rest[..3], "octal escape")
-                }
-                Some('\n' | '\\' | '\'' | '"' | 'a' | 'b' | 'f' | 'n' | 'r' | 't' | 'v' | 'x' | '0'..='7') => continue,
-                Some('N' | 'u' | 'U') if !is_bytes => continue,
-                Some(character) if character.is_ascii() => (&rest[..1], "escape"),
-                _ => continue,
-            };
-            let problem = format!("\"\\{escape}\" is an invalid {what} sequence.");
-            let advice = format!("Did you mean \"\\\\{escape}\"? A raw string is also an option.");
-            return self.warnings.push(Warning {
-                message: format!("{problem} Such sequences will not work in the future. {advice}"),
-                error: self.source.error(span(start, start + 2), format!("{problem} {advice}")),
-            });
         }
     }
 

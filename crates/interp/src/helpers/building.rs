@@ -107,7 +107,9 @@ helpers! {
     }
 
     SET_ADD(vm, _, [item, set]) {
-        operand::<Set>(vm, set)?.add(vm, item).map(drop)
+        // A module can rebind the `__conditional_annotations__` that its annotated assignments add to.
+        let Some(set) = set.downcast::<Set>() else { return raise!(vm, TypeError, "'{}' object is not a set", set.type_name()) };
+        set.add(vm, item).map(drop)
     }
 
     SET_UPDATE(vm, _, [iterable, set]) {

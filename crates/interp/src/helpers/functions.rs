@@ -31,7 +31,11 @@ helpers! {
             function_attribute::DEFAULTS => function.set_defaults(Some(operand::<Tuple>(vm, value)?.to_ref())),
             function_attribute::KWDEFAULTS => function.set_keyword_defaults(Some(operand::<Dict>(vm, value)?.to_ref())),
             function_attribute::CLOSURE => function.closure.set(operand::<Tuple>(vm, value)?.to_ref()),
-            function_attribute::ANNOTATE => function.annotate.set(value.clone()),
+            function_attribute::ANNOTATE => {
+                let qualname = Str::concat(vm, [&*function.qualname(), intern!(".__annotate__")].into_iter())?;
+                operand::<Function>(vm, value)?.set_qualname(qualname);
+                function.annotate.set(value.clone());
+            }
             _ => function.annotations.set(operand::<Dict>(vm, value)?.to_ref()),
         }
         Ok(function.to_value())

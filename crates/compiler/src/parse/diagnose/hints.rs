@@ -72,7 +72,7 @@ impl Reading<'_> {
             })?;
         let seen = |word: &str| self.leftward(at).any(|index| self.word(index) == word);
         let message = match self.word(at) {
-            _ if seen("lambda") || self.word(at) == "lambda" => {
+            _ if (seen("lambda") || self.word(at) == "lambda") && !matches!(self.word(open + 1), "+" | "-" | "~") => {
                 let lambda = self.start_after(at, &["lambda"]) - usize::from(self.word(at) != "lambda");
                 return Some(self.error(
                     lambda,
@@ -96,10 +96,10 @@ impl Reading<'_> {
                 format!("invalid conversion character '{word}': expected 's', 'r', or 'a'")
             }
             _ if self.before(at) == "!" => "invalid conversion character".into(),
-            _ if seen(":") => "expecting '}', or format specs".into(),
+            _ if seen(":") && !seen("lambda") => "expecting '}', or format specs".into(),
             _ if seen("!") => "expecting ':' or '}'".into(),
             _ if seen("=") => "expecting '!', or ':', or '}'".into(),
-            _ if !(open + 1..at).any(|index| self.ends_expression(index)) => {
+            _ if seen("lambda") || !(open + 1..at).any(|index| self.ends_expression(index)) => {
                 return Some(self.error(
                     open + 1,
                     open + 1,

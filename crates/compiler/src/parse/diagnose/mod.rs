@@ -3,6 +3,7 @@
 //! Ruff says where the source first goes wrong. Where its reason is one that Python also gives, `reasons` translates
 //! it; otherwise `hints` looks at the tokens around that place for a mistake that Python has advice for.
 
+mod escapes;
 mod hints;
 mod reasons;
 
@@ -50,6 +51,7 @@ impl<'a> Reading<'a> {
                 .iter()
                 .map(|fault| Warning { message: fault.message.clone(), error: reading.lexical(fault) }),
         );
+        warnings.extend(reading.escape_warnings());
         match &reading.fault {
             Some(fault) if fault.problem == Problem::TooDeep => Err(reading.lexical(fault)),
             _ => Ok(reading),
@@ -144,7 +146,7 @@ impl<'a> Reading<'a> {
             }
             None if is_compound
                 && !self.source.text.ends_with('\n')
-                && self.options.flags & flags::DONT_IMPLY_DEDENT != 0 =>
+                && (line_end + 1 == last || self.options.flags & flags::DONT_IMPLY_DEDENT != 0) =>
             {
                 Err(self.unless_incomplete(true, self.invalid(line_end)))
             }
