@@ -29,7 +29,7 @@ fn range(Position { line, end_line, column, end_column }: Position) -> Result<()
     )
 }
 
-fn identifier(name: &Name) -> Result<()> {
+pub(crate) fn identifier(name: &Name) -> Result<()> {
     require(
         !matches!(&**name, "None" | "True" | "False"),
         format_args!("identifier field can't represent '{name}' constant"),
@@ -43,7 +43,8 @@ fn children(nodes: &dyn Walk, context: Context) -> Result<()> {
         Node::Expr(node) => range(node.position).and_then(|()| expression(&node.kind, context)),
         Node::Pattern(node) => pattern(node, false),
         Node::Handler(node) => {
-            let HandlerKind::ExceptHandler { body, .. } = &node.kind;
+            let HandlerKind::ExceptHandler { name, body, .. } = &node.kind;
+            name.iter().try_for_each(identifier)?;
             range(node.position)?;
             filled(body, "body", "ExceptHandler").and_then(|()| loads(&[&node.kind]))
         }
@@ -59,7 +60,11 @@ fn loads(parts: &[&dyn Walk]) -> Result<()> {
 }
 
 fn parameters(args: &Arguments) -> Result<()> {
-    args.in_frame_order().try_for_each(|arg| range(arg.position))?;
+    args.in_frame_order().try_for_each(|arg| range(arg.position).and(identifier(&arg.arg)))?;
+    // The annotations come first, and are checked again with the rest of the node.
+    args.in_frame_order()
+        .filter(|_| args.kw_defaults.len() != args.kwonlyargs.len())
+        .try_for_each(|arg| loads(&[arg]))?;
     require(
         args.defaults.len() <= args.posonlyargs.len() + args.args.len(),
         "more positional defaults than args on arguments",
@@ -78,6 +83,13 @@ fn statement(kind: &StmtKind) -> Result<()> {
     let require_name = |target: &crate::ast::Expr, message| {
         target.as_name().map(drop).ok_or_else(|| Error::new(ErrorKind::Type, message))
     };
+    match kind {
+        FunctionDef { name, .. } | AsyncFunctionDef { name, .. } | ClassDef { name, .. } => identifier(name)?,
+        Import { names } | ImportFrom { names, .. } => {
+            names.iter().try_for_each(|alias| identifier(alias.asname.as_ref().unwrap_or(&alias.name)))?
+        }
+        _ => {}
+    }
     match kind {
         FunctionDef { args, body, .. } | AsyncFunctionDef { args, body, .. } => {
             filled(body, "body", &owner("FunctionDef"))?;

@@ -123,13 +123,17 @@ impl Runner<'_> {
             if given.as_os_str().is_empty() || given == Path::new(".") { directory } else { directory.join(given) };
         let filename = os_str(&path);
         import::library::unpack_if_needed_for(path.as_os_str().as_encoded_bytes());
+        let contents = std::fs::read(&path);
         // A directory or a zip archive holds a `__main__` module.
+        let may_be_importable = contents.as_ref().map_or(true, |contents| contents.contains(&0));
         let finders = vm.import_from("_frozen_importlib_external", "PathFinder")?;
-        if !vm.call_method(&finders, intern!("_path_importer_cache"), &[filename.to_value()])?.is_none() {
+        if may_be_importable
+            && !vm.call_method(&finders, intern!("_path_importer_cache"), &[filename.to_value()])?.is_none()
+        {
             self.prepend_to_path(&path)?;
             return self.run_as_main(intern!("__main__"), false);
         }
-        let contents = match std::fs::read(&path) {
+        let contents = match contents {
             Ok(contents) => contents,
             Err(error) => {
                 let Raised = vm.os_error(&error, &[]);

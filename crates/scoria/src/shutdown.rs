@@ -1,6 +1,8 @@
 //! The work at exit, in CPython's order: threads, `atexit`, streams, then the finalizers of what modules hold.
 
+use scoria_interp::generator::Resumable;
 use scoria_modules_runtime::atexit;
+use scoria_modules_runtime::import::library;
 use scoria_object::builtin::weakref::WeakRef;
 use scoria_object::heap::collector::{self, Generation};
 use scoria_object::prelude::*;
@@ -21,8 +23,10 @@ pub fn finish(vm: &Vm, exit: Exit) -> Exit {
     RUNTIME.finalizing.set(true);
     thread::stop_other_threads(vm);
     let mut flushed = flush_streams(vm);
-    release_modules(vm);
-    flushed &= flush_streams(vm);
+    if has_pending_finalizers(vm) {
+        release_modules(vm);
+        flushed &= flush_streams(vm);
+    }
     if flushed { exit } else { Exit::Status(FLUSH_FAILED) }
 }
 
@@ -41,6 +45,35 @@ fn flush_streams(vm: &Vm) -> bool {
         }
     }
     flushed
+}
+
+/// Whether a program could tell that its objects were freed. If not, the system reclaims them much faster.
+fn has_pending_finalizers(vm: &Vm) -> bool {
+    let layers = |name: &str| {
+        let below = |layer: &Value| {
+            [intern!("buffer"), intern!("raw")]
+                .into_iter()
+                .find_map(|name| vm.run_aside(|| vm.get_attr(layer, name).ok()))
+        };
+        std::iter::successors(vm.sys_attribute(&Str::new(name)), below)
+            .take(3)
+            .filter(|layer| !layer.class().is_heap_type())
+    };
+    let flushed: Vec<_> = ["__stdin__", "__stdout__", "__stderr__"].into_iter().flat_map(layers).collect();
+    // The library's callbacks only tidy its weak containers.
+    let is_housekeeping = |callback: &Value| {
+        callback.downcast::<Function>().is_some_and(|function| library::is_embedded(function.code()))
+    };
+    let is_pending = |object: &Value| match (object.downcast::<WeakRef>(), Resumable::of(object)) {
+        (Some(reference), _) if reference.is_exact() => {
+            let callback = vm.run_aside(|| vm.get_attr(object, intern!("__callback__"))).unwrap_or_default();
+            !callback.is_none() && !is_housekeeping(&callback)
+        }
+        (_, Some(generator)) => !generator.is_finished(),
+        _ => object.class().slot(slots::DEL).is_some() && !flushed.iter().any(|stream| stream.is(object)),
+    };
+    collector::frozen_count() > 0
+        || collector::tracked_objects(Generation::All).iter().any(|object| is_pending(object.value()))
 }
 
 /// Sets a module's globals to `None`, private ones first.

@@ -23,7 +23,7 @@ pub fn start(vm: &Vm, config: &Config) -> PyResult<Ref<Module>> {
     let sys = sys::create(vm)?;
     RUNTIME.modules().set_str(intern!("builtins"), builtins.clone());
     import::start(vm, &sys)?;
-    vm.import("encodings")?;
+
     vm.import("_signal")?;
     builtins.add("open", vm.import_from("_io", "open")?);
     open_streams(vm, config, &sys)?;
@@ -74,8 +74,12 @@ fn stream_encoding(config: &Config) -> (String, String) {
 
 fn open_streams(vm: &Vm, config: &Config, sys: &Module) -> PyResult<()> {
     let (encoding, errors) = stream_encoding(config);
-    let codec = vm.call_one(&vm.import_from("_codecs", "lookup")?, &encoding.into_value())?;
-    let encoding = vm.str(&vm.get_attr(&codec, intern!("name"))?)?;
+    let encoding = if encoding.eq_ignore_ascii_case("utf-8") {
+        Str::new("utf-8")
+    } else {
+        let codec = vm.call_one(&vm.import_from("_codecs", "lookup")?, &encoding.into_value())?;
+        vm.str(&vm.get_attr(&codec, intern!("name"))?)?
+    };
     for (descriptor, name, errors) in
         [(0, "stdin", &*errors), (1, "stdout", &errors), (2, "stderr", "backslashreplace")]
     {

@@ -41,7 +41,11 @@ def library_hook(path: str) -> LibraryFinder:
     return LibraryFinder(path, *_get_supported_file_loaders())
 
 
-def install() -> None:
+def zip_hook(path: str) -> object:
     import zipimport
 
-    sys.path_hooks[:0] = [library_hook, zipimport.zipimporter]
+    return zipimport.zipimporter(path)
+
+
+def install() -> None:
+    sys.path_hooks[:] = [library_hook, *sys.path_hooks, zip_hook]

@@ -167,7 +167,9 @@ mod builtins {
         let simplify = flags & compile_flags::OPTIMIZED_AST == compile_flags::OPTIMIZED_AST;
         let parse = |text: &str| source::parse(vm, text, &filename, &options);
         let mut tree = match crate::ast::is_node(source) {
-            true if wants_tree && !simplify => return Ok(source.clone()),
+            true if wants_tree && !simplify => {
+                return crate::ast::check_mode(vm, source, mode).map(|()| source.clone());
+            }
             true => crate::ast::import(vm, source, mode)?,
             false => with_text(vm, source, &filename, "compile", parse)?,
         };

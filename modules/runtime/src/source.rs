@@ -93,8 +93,8 @@ fn line_of_file(filename: &Str, line: i32) -> Option<String> {
     Some(String::from_utf8_lossy(text).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
 }
 
-pub fn raise(vm: &Vm, error: &Error, filename: &Str) -> Raised {
-    let class = match error.kind {
+pub fn class_of(kind: ErrorKind) -> &'static Type {
+    match kind {
         ErrorKind::Syntax => &exc::SyntaxError,
         ErrorKind::Indentation => &exc::IndentationError,
         ErrorKind::Tab => &exc::TabError,
@@ -103,7 +103,11 @@ pub fn raise(vm: &Vm, error: &Error, filename: &Str) -> Raised {
         ErrorKind::Value => &exc::ValueError,
         ErrorKind::Type => &exc::TypeError,
         ErrorKind::System => &exc::SystemError,
-    };
+    }
+}
+
+pub fn raise(vm: &Vm, error: &Error, filename: &Str) -> Raised {
+    let class = class_of(error.kind);
     if error.line < 0 {
         return vm.error(class, &error.message);
     }

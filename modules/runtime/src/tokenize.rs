@@ -71,7 +71,11 @@ impl TokenIterator {
             !state.is_exhausted
         });
         outcome?;
-        token.map_err(|fault| crate::source::raise(vm, &state.error(fault), intern!("<string>")))
+        token.map_err(|fault| {
+            let Error { kind, message, line, offset, text, .. } = state.error(fault);
+            let place = tuple!["<string>", line, offset, text, (), ()];
+            vm.error_with(crate::source::class_of(kind), &tuple![message, place])
+        })
     }
 }
 
@@ -116,7 +120,7 @@ impl State {
             return tuple![kind as u8, "", place, place, ""].into();
         }
         let written = length - usize::from(self.is_padded);
-        if kind == Kind::Newline && !is_lenient || kind == Kind::Continuation && end > written {
+        if kind == Kind::Newline && !is_lenient {
             end = start;
         }
         let last = if end > start { end - 1 } else { end };

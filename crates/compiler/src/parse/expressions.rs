@@ -129,7 +129,11 @@ impl Lowering<'_> {
                 ctx: context(node.ctx),
             },
             From::Starred(node) => To::Starred { value: self.boxed(&node.value)?, ctx: context(node.ctx) },
-            From::Name(node) => To::Name { id: self.name(&node.id), ctx: context(node.ctx) },
+            From::Name(node) => {
+                // Normalization can turn an exotic spelling into a keyword.
+                let id = self.name(&node.id);
+                crate::validate::identifier(&id).map(|()| To::Name { id, ctx: context(node.ctx) })?
+            }
             From::List(node) => To::List { elts: self.expressions(&node.elts)?, ctx: context(node.ctx) },
             From::Tuple(node) => To::Tuple { elts: self.expressions(&node.elts)?, ctx: context(node.ctx) },
             From::Slice(node) => To::Slice {

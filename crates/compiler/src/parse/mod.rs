@@ -43,7 +43,9 @@ pub fn parse(text: &str, options: &Options, warnings: &mut Vec<Warning>) -> Resu
         ruff_python_parser::Mode::Module
     };
     let version = PythonVersion { major: 3, minor: options.feature_version.min(14) };
-    let parsed = parse_unchecked(&text, ParseOptions::from(mode).with_target_version(version));
+    let respelt = reading.with_ordinary_inequality()?;
+    let parsed =
+        parse_unchecked(respelt.as_deref().unwrap_or(&text), ParseOptions::from(mode).with_target_version(version));
     let tree = reading.check(&parsed).and_then(|()| {
         let names = FxHashSet::default();
         Lowering { source: &source, tokens: parsed.tokens(), options, names, depth: 0 }.module(parsed.syntax())

@@ -110,7 +110,10 @@ impl Tokenizer {
             if self.eat(quote) {
                 return Ok(Kind::String);
             }
-            if !self.has_more(read_line) || quote.len() == 1 && self.peek() == b'\n' {
+            if self.rest().is_empty() && read_line(&mut self.text) {
+                continue;
+            }
+            if self.rest().is_empty() || quote.len() == 1 && self.peek() == b'\n' {
                 if let Some(outer) = self.strings.last().filter(|outer| outer.quote == quote) {
                     return self.malformed(self.start, format!("{}-string: expecting '}}'", outer.letter));
                 }

@@ -147,14 +147,19 @@ pub fn export(vm: &Vm, tree: &Mod) -> PyResult {
     Ok(tree.export(&Converter::new(vm)?))
 }
 
-/// Reads and validates a tree for `compile`.
-pub fn import(vm: &Vm, tree: &Value, mode: Mode) -> PyResult<Mod> {
+pub fn check_mode(vm: &Vm, tree: &Value, mode: Mode) -> PyResult<()> {
     let converter = Converter::new(vm)?;
     let expected = ["Module", "Expression", "Interactive", "FunctionType"][mode as usize];
     if converter.concrete_name(tree) != expected {
         return raise!(vm, TypeError, "expected {expected} node, got {}", tree.class().short_name());
     }
-    let tree = Mod::import(&converter, tree)?;
+    Ok(())
+}
+
+/// Reads and validates a tree for `compile`.
+pub fn import(vm: &Vm, tree: &Value, mode: Mode) -> PyResult<Mod> {
+    check_mode(vm, tree, mode)?;
+    let tree = Mod::import(&Converter::new(vm)?, tree)?;
     match scoria_compiler::validate(&tree) {
         Ok(()) => Ok(tree),
         Err(error) => {

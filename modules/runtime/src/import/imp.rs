@@ -50,10 +50,11 @@ const ESSENTIAL: [(&str, &str); 4] = [
     ("_scoria_importer", "_scoria_importer"),
 ];
 
-/// Found before anything on `sys.path`, as in CPython.
-const FROZEN: [&str; 17] = [
+/// Found before anything on `sys.path`: those that CPython freezes, and `encodings`, which it imports at start-up.
+const FROZEN: [&str; 18] = [
     "abc",
     "codecs",
+    "encodings",
     "io",
     "_collections_abc",
     "_sitebuiltins",

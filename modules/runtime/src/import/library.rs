@@ -63,6 +63,12 @@ pub(super) fn find_module(stem: &str) -> Option<(File, bool)> {
         .find_map(|(suffix, is_package)| Some((File::find(&format!("{stem}{suffix}"))?, is_package)))
 }
 
+/// Whether the code is part of the standard library.
+pub fn is_embedded(code: &scoria_object::Code) -> bool {
+    let filename = code.filename();
+    filename.as_ascii().is_some_and(|name| name.starts_with("<frozen ")) || file(&filename).is_some()
+}
+
 pub fn program_has_started() {
     PROGRAM_HAS_STARTED.store(true, Ordering::Relaxed);
 }

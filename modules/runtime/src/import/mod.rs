@@ -107,7 +107,15 @@ fn load(vm: &Vm, name: &Str) -> PyResult {
             ["path", "meta_path", "path_hooks"].map(|name| vm.sys_attribute(&Str::new(name)).unwrap_or_default());
         tuple![name, (), &state[0], &state[1], &state[2]]
     })?;
-    let find = || call_importlib(vm, intern!("_find_and_load"), &[name.to_value(), BUILTIN_IMPORT.get_or_none()]);
+    // A module's lock keeps other threads out while it runs, and the standard library starts none as it is imported.
+    let is_standard = |name: &str| {
+        builtin_module_names().any(|native| native == name) || library::find_module(&name.replace('.', "/")).is_some()
+    };
+    let needs_lock = scoria_object::thread::threads().nth(1).is_some()
+        || RUNTIME.modules().get_str(name).is_some()
+        || !name.as_ascii().is_some_and(is_standard);
+    let function = if needs_lock { intern!("_find_and_load") } else { intern!("_find_and_load_unlocked") };
+    let find = || call_importlib(vm, function, &[name.to_value(), BUILTIN_IMPORT.get_or_none()]);
     let module = if Config::get().import_time { timed(name, find) } else { find() }?;
     let due: Vec<_> = DEFERRED.borrow_mut().extract_if(.., |(awaited, _)| name == *awaited).collect();
     due.into_iter().try_for_each(|(_, work)| work(vm, &module))?;

@@ -74,6 +74,24 @@ impl<'a> Reading<'a> {
         error
     }
 
+    /// Under `barry_as_FLUFL`, the source with its `<>` spelt as Ruff expects.
+    pub fn with_ordinary_inequality(&self) -> Result<Option<String>> {
+        let indices = || 0..self.tokens.len();
+        let is_imported =
+            |index| self.word(index) == "barry_as_FLUFL" && self.word(self.start_after(index, &[]) + 1) == "__future__";
+        let is_on = self.options.flags & flags::FUTURE_BARRY_AS_BDFL != 0
+            || self.source.text.contains("barry_as_FLUFL") && indices().any(is_imported);
+        let mut text = is_on.then(|| self.source.text.to_owned());
+        for (index, &Token { start, end, .. }) in self.tokens.iter().enumerate().take_while(|_| is_on) {
+            match (self.word(index), &mut text) {
+                ("!=", _) => return Err(self.error(index, index, "with Barry as BDFL, use '<>' instead of '!='")),
+                ("<>", Some(text)) => text.replace_range(start..end, "!="),
+                _ => {}
+            }
+        }
+        Ok(text)
+    }
+
     /// What a prompt gets for input that is right so far.
     fn unless_incomplete(&self, is_incomplete: bool, mut error: Box<Error>) -> Box<Error> {
         if is_incomplete && self.options.flags & flags::ALLOW_INCOMPLETE_INPUT != 0 {
@@ -122,7 +140,12 @@ impl<'a> Reading<'a> {
             None => self.unless_incomplete(is_open, lexical),
             Some(error) if self.fault_is_in_string || error.message.starts_with("unexpected ") => error,
             Some(_) if matches!(fault.problem, Problem::Malformed | Problem::OpenString) => lexical,
-            Some(error) if fault.problem == Problem::OpenBracket && error.end_line > lexical.line => lexical,
+            Some(error)
+                if fault.problem == Problem::OpenBracket
+                    && (error.end_line > lexical.line || error.message.starts_with("positional")) =>
+            {
+                lexical
+            }
             Some(error) => error,
         })
     }

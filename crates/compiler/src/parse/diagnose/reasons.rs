@@ -105,6 +105,9 @@ impl Reading<'_> {
             }
             InvalidNamedAssignmentTarget => about(&|what| format!("cannot use assignment expressions with {what}")),
 
+            _ if self.word(at) == "*" && self.word(end) == "=" && self.enclosing_bracket(at).is_some() => {
+                self.hint(end)
+            }
             InvalidYieldExpressionUsage if self.word(end) == "=" => self.assignment_target(at, end),
             ExpectedKeywordParam if !matches!(self.word(at + 1), ")" | "," | ":" | "**") && self.word(at) == "*" => {
                 Some(self.invalid(at + 1))
