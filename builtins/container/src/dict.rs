@@ -1,5 +1,6 @@
 //! The methods of `dict`.
 
+use scoria_object::builtin::dict::Hashed;
 use scoria_object::prelude::*;
 
 use crate::dict_views::{DictItems, DictKeys, DictValues, KeyIterator, ReverseKeyIterator};
@@ -156,7 +157,13 @@ pub mod dict_methods {
     #[classmethod("(iterable, value=None, /)")]
     fn fromkeys(vm: &Vm, class: &Value, keys: &Value, value: Option<Value>) -> PyResult {
         let (dict, value) = (vm.call(class, &[])?, value.unwrap_or_default());
-        vm.iterate(keys)?.try_for_each(|key| vm.set_item(&dict, &key?, &value)).map(|()| dict)
+        match dict.downcast_exact::<Dict>().zip(keys.as_set().filter(|_| !keys.class().is_heap_type())) {
+            Some((dict, set)) => {
+                set.entries().try_for_each(|(key, hash)| dict.set_hashed(vm, Hashed::known(&key, hash), value.clone()))
+            }
+            None => vm.iterate(keys)?.try_for_each(|key| vm.set_item(&dict, &key?, &value)),
+        }
+        .map(|()| dict)
     }
 
     /// Return a live view of the keys.

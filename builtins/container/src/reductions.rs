@@ -155,12 +155,16 @@ pub mod functions {
         }
     }
 
+    /// min(iterable, *, default, key) or min(a, b, ..., *, key)
+    ///
     /// Return the smallest item of an iterable, or the smallest of several arguments.
     #[function("(*args, default=<unrepresentable>, key=None)")]
     fn min(vm: &Vm, arguments: &[Value], default: Option<Value>, key: Option<&Value>) -> PyResult {
         extreme(vm, arguments, default, key, CompareOp::Lt)
     }
 
+    /// max(iterable, *, default, key) or max(a, b, ..., *, key)
+    ///
     /// Return the largest item of an iterable, or the largest of several arguments.
     #[function("(*args, default=<unrepresentable>, key=None)")]
     fn max(vm: &Vm, arguments: &[Value], default: Option<Value>, key: Option<&Value>) -> PyResult {

@@ -7,7 +7,8 @@ limits of the exponent range and the rarer operations, it asks ``_pydecimal`` th
 from collections.abc import Iterator, MutableMapping
 from typing import Any
 
-import _decimal
+# The type stubs describe only its public names.
+_decimal: Any = __import__("_decimal")
 
 
 class SignalDict(MutableMapping):
@@ -15,15 +16,21 @@ class SignalDict(MutableMapping):
 
     __slots__ = ("_attribute", "_context")
 
-    def __init__(self, context: _decimal.Context, attribute: str) -> None:
+    def __init__(self, context: Any, attribute: str) -> None:
         self._context = context
         self._attribute = attribute
 
     def __getitem__(self, signal: type) -> bool:
-        return bool(getattr(self._context, self._attribute) & _decimal._signal_bit(signal))
+        return bool(
+            getattr(self._context, self._attribute)
+            & _decimal.Context._signal_bit(signal)
+        )
 
     def __setitem__(self, signal: type, on: object) -> None:
-        bits, bit = getattr(self._context, self._attribute), _decimal._signal_bit(signal)
+        bits, bit = (
+            getattr(self._context, self._attribute),
+            _decimal.Context._signal_bit(signal),
+        )
         setattr(self._context, self._attribute, bits | bit if on else bits & ~bit)
 
     def __delitem__(self, signal: type) -> None:
@@ -42,7 +49,7 @@ class SignalDict(MutableMapping):
         return dict(self)
 
 
-def compute(name: str, context: _decimal.Context, *arguments: Any) -> tuple[Any, int]:
+def compute(name: str, context: Any, *arguments: Any) -> tuple[Any, int]:
     """Run the ``_pydecimal.Context`` method ``name``. Return its result and the bits of its signals."""
     import _pydecimal
 
@@ -54,12 +61,25 @@ def compute(name: str, context: _decimal.Context, *arguments: Any) -> tuple[Any,
         return value
 
     twin = _pydecimal.Context(
-        context.prec, context.rounding, context.Emin, context.Emax, context.capitals, context.clamp, [], []
+        context.prec,
+        context.rounding,
+        context.Emin,
+        context.Emax,
+        context.capitals,
+        context.clamp,
+        [],
+        [],
     )
     first, *rest = convert(arguments, _decimal, _pydecimal)
     if name == "__format__":
-        result = first.__format__(*rest, context=twin)
+        result = first.__format__(rest[0], twin, rest[1])
     else:
         result = getattr(twin, name)(first, *rest)
-    raised = [signal for signal in _decimal._signals if twin.flags[getattr(_pydecimal, signal.__name__)]]
-    return convert(result, _pydecimal, _decimal), sum(map(_decimal._signal_bit, raised))
+    raised = [
+        signal
+        for signal in _decimal._signals
+        if twin.flags[getattr(_pydecimal, signal.__name__)]
+    ]
+    return convert(result, _pydecimal, _decimal), sum(
+        map(_decimal.Context._signal_bit, raised)
+    )

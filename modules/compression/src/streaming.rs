@@ -73,7 +73,8 @@ pub struct Backlog {
     start: usize,
     pub finished: bool,
     /// There may be more output even without more input.
-    pub stopped_short: bool,
+    stopped_short: bool,
+    failed: bool,
 }
 
 impl Backlog {
@@ -82,7 +83,7 @@ impl Backlog {
     }
 
     pub fn needs_input(&self) -> bool {
-        !self.finished && !self.stopped_short
+        !(self.finished || self.stopped_short || self.failed)
     }
 
     /// Has `decompress` work on the old input and the new, for at most `limit` bytes of output unless that is negative.
@@ -96,13 +97,16 @@ impl Backlog {
         if self.finished {
             return raise!(vm, EOFError, "End of stream already reached");
         }
+        if self.failed {
+            return raise!(vm, ValueError, "Decompressor is unusable after a previous error");
+        }
         if !data.is_empty() {
             self.input.drain(..std::mem::take(&mut self.start));
             self.input.try_reserve(data.len()).or_raise(vm)?;
             self.input.extend_from_slice(data);
         }
         let (limit, mut rest) = (usize::try_from(limit).unwrap_or(usize::MAX), &self.input[self.start..]);
-        let (output, finished) = decompress(&mut rest, limit)?;
+        let (output, finished) = decompress(&mut rest, limit).inspect_err(|_| self.failed = true)?;
         (self.start, self.finished, self.stopped_short) =
             (self.input.len() - rest.len(), finished, !rest.is_empty() || output.len() == limit);
         Ok(output)

@@ -32,7 +32,7 @@ static ISO_CALENDAR_DATE: StructSequence = struct_sequence!(
 mod iso_calendar_date {
     #[new("(year, week, weekday)")]
     fn new(_: &Type, year: i32, week: i32, weekday: i32) -> Value {
-        ISO_CALENDAR_DATE.create([year, week, weekday].map(i32::into_value)).into()
+        ISO_CALENDAR_DATE.create([year, week, weekday].map(i32::into_value))
     }
 
     /// The class has no public name, so its instances are pickled as plain tuples.
@@ -174,7 +174,7 @@ mod date_methods {
     #[method]
     fn isocalendar(date: &Date) -> Value {
         let (year, week, weekday) = date.day().iso();
-        ISO_CALENDAR_DATE.create([year.into(), week, weekday].map(Value::int)).into()
+        ISO_CALENDAR_DATE.create([year.into(), week, weekday].map(Value::int))
     }
 
     /// Return the date as YYYY-MM-DD.

@@ -72,7 +72,8 @@ impl Delta {
             _ => return Ok(Value::not_implemented()),
         };
         let Some([top, bottom]) = ratio.downcast::<Tuple>().map(Tuple::as_slice) else {
-            return raise!(vm, TypeError, "as_integer_ratio() must return a 2-tuple");
+            let class = if ratio.is_a::<Tuple>() { &exc::ValueError } else { &exc::TypeError };
+            return Err(vm.error(class, "as_integer_ratio() must return a 2-tuple"));
         };
         let (factor, divisor) = if divide { (bottom, top) } else { (top, bottom) };
         let Some((factor, divisor)) = factor.as_int().zip(divisor.as_int()) else {

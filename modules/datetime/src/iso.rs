@@ -37,12 +37,11 @@ pub fn day_length(text: &[u8]) -> usize {
         [b'-', b'W', ..] => 8,
         [b'-', ..] => 10,
         [b'W', _, _, rest @ ..] => {
-            7 + rest
-                .iter()
-                .take_while(|byte| byte.is_ascii_digit())
-                .count()
-                .checked_sub(1)
-                .map_or(0, |after| (after + 1) % 2)
+            match rest.iter().take_while(|byte| byte.is_ascii_digit()).count() {
+                digits @ (0 | 1) => 7 + digits,
+                // A time has an even number of digits.
+                digits => 8 - digits % 2,
+            }
         }
         _ => 8,
     }

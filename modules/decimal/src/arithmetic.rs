@@ -265,12 +265,12 @@ impl Calculation {
         if digit_count(&result.coefficient) > precision { None } else { self.fit(result) }
     }
 
-    pub fn to_integral_exact(&mut self, number: &Number) -> Option<Number> {
+    pub fn round_signalling(&mut self, number: &Number) -> Option<Number> {
         Some(self.rescale(number, number.exponent.max(0)))
     }
 
-    pub fn to_integral_value(&mut self, number: &Number) -> Option<Number> {
-        self.to_integral_exact(number).inspect(|_| self.signals = 0)
+    pub fn round_quietly(&mut self, number: &Number) -> Option<Number> {
+        self.round_signalling(number).inspect(|_| self.signals = 0)
     }
 
     pub fn normalize(&mut self, number: &Number) -> Option<Number> {

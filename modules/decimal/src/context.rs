@@ -253,6 +253,12 @@ mod context_methods {
         max_exponent(context) - prec(context) + 1
     }
 
+    /// Return the bit that stands for a signal in `_flag_bits` and `_trap_bits`.
+    #[staticmethod("(signal, /)")]
+    fn _signal_bit(vm: &Vm, signal: &Value) -> PyResult<u32> {
+        signals::to_bit(vm, signal)
+    }
+
     /// Forget the signals that have been raised.
     #[method]
     fn clear_flags(context: &Context) {
@@ -324,7 +330,7 @@ pub mod functions {
     }
 
     /// Make a context the current one.
-    #[function("(c, /)")]
+    #[function("(context, /)")]
     fn setcontext(vm: &Vm, context: &Context) -> PyResult<()> {
         let is_template = shared().templates.iter().any(|template| std::ptr::eq(&**template, context));
         if is_template { context.without_flags().create().make_current(vm) } else { context.make_current(vm) }

@@ -153,13 +153,15 @@ mod decimal_methods {
         Ok(format!("Decimal('{}')", __str__(vm, decimal)?))
     }
 
-    #[method("(format_spec, /)")]
-    fn __format__(vm: &Vm, decimal: &Decimal, spec: &Str) -> PyResult {
+    #[method("(format_spec, override=<unrepresentable>, /)")]
+    fn __format__(vm: &Vm, decimal: &Decimal, spec: &Str, locale: Option<&Dict>) -> PyResult {
         let context = Context::current(vm)?;
         match spec.as_ascii().and_then(|spec| convert::format_positional(&decimal.number, spec, context.settings.get()))
         {
             Some(text) => Ok(text.into_value()),
-            None => operations::delegate(vm, "__format__", &context, context.settings.get(), &tuple![decimal, spec]),
+            None => {
+                operations::delegate(vm, "__format__", &context, context.settings.get(), &tuple![decimal, spec, locale])
+            }
         }
     }
 
@@ -288,7 +290,7 @@ mod decimal_methods {
             Kind::QuietNan => "n".into_value(),
             Kind::SignalingNan => "N".into_value(),
         };
-        vm.call(&vm.import_from("_decimal", "DecimalTuple")?, &tuple![u8::from(number.negative), digits, exponent])
+        vm.call(&crate::DECIMAL_TUPLE.get_or_none(), &tuple![u8::from(number.negative), digits, exponent])
     }
 
     /// Return the exact value as a numerator and a positive denominator, in lowest terms.

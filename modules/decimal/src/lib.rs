@@ -22,10 +22,12 @@ pub static MODULES: &[&ModuleDef] = &[&MODULE];
 static MODULE: ModuleDef = ModuleDef {
     name: "_decimal",
     doc: "Decimal floating-point arithmetic.",
-    tables: &[&context::functions::TABLE, &signals::functions::TABLE],
+    tables: &[&context::functions::TABLE],
     classes: &[Decimal::class, Context::class],
     initialize,
 };
+
+static DECIMAL_TUPLE: Global<OptField> = Global::new(OptField::empty());
 
 fn initialize(vm: &Vm, module: &Module) -> PyResult<()> {
     signals::add_to(vm, module)?;
@@ -43,12 +45,15 @@ fn initialize(vm: &Vm, module: &Module) -> PyResult<()> {
     module.add("HAVE_CONTEXTVAR", true);
     // The versions of the specification and of the C library whose behaviour this follows.
     module.add("__version__", "1.70");
-    module.add("SPEC_VERSION", "1.70");
+
     module.add("__libmpdec_version__", "2.5.1");
 
-    let parts =
-        vm.call(&vm.import_from("collections", "namedtuple")?, &tuple!["DecimalTuple", "sign digits exponent"])?;
-    vm.set_attr(&parts, intern!("__module__"), &"decimal".into_value())?;
-    module.add("DecimalTuple", parts);
+    if !DECIMAL_TUPLE.is_set() {
+        let class =
+            vm.call(&vm.import_from("collections", "namedtuple")?, &tuple!["DecimalTuple", "sign digits exponent"])?;
+        vm.set_attr(&class, intern!("__module__"), &"decimal".into_value())?;
+        DECIMAL_TUPLE.set(class);
+    }
+    module.add("DecimalTuple", DECIMAL_TUPLE.get());
     vm.call_method(&vm.import_from("numbers", "Number")?, intern!("register"), &[Decimal::class().to_value()]).map(drop)
 }

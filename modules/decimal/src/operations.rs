@@ -196,6 +196,7 @@ macro_rules! operations {
 
             /// Return a decimal that is rounded to this context.
             #[method("(num='0', /)")]
+            #[method("(num='0', /)", name = "_apply")]
             fn create_decimal(vm: &Vm, context: &Context, value: Option<&Value>) -> PyResult {
                 create(vm, context, value.map_or(Ok(Number::default()), |value| convert::from_any(vm, value, false, || Ok(context.to_ref())))?)
             }
@@ -276,9 +277,9 @@ operations! {
         same_quantum: "Return whether two numbers have the same exponent.",
     }
     integral {
-        to_integral = to_integral_value: "Round to a whole number, without signalling.",
-        to_integral_value = to_integral_value: "Round to a whole number, without signalling.",
-        to_integral_exact = to_integral_exact: "Round to a whole number, signalling if digits are lost.",
+        to_integral = round_quietly: "Round to a whole number, without signalling.",
+        to_integral_value = round_quietly: "Round to a whole number, without signalling.",
+        to_integral_exact = round_signalling: "Round to a whole number, signalling if digits are lost.",
     }
     operators {
         plus [x] "(x, /)" = plus: "Return +x.",

@@ -78,8 +78,12 @@ pub fn list(bits: u32) -> Vec<Value> {
 pub fn describe(bits: u32) -> String {
     let mut names: Vec<_> =
         (0..SIGNAL_COUNT).filter(|index| bits >> index & 1 == 1).map(|index| CONDITIONS[index].0).collect();
-    // `InvalidOperation` goes before `DivisionByZero`, and the others are in alphabetical order.
-    names.sort_by_key(|&name| if name == "InvalidOperation" { "D" } else { name });
+    // The order is alphabetical, with two exceptions.
+    names.sort_by_key(|&name| match name {
+        "InvalidOperation" => "D",
+        "Inexact" => "E",
+        _ => name,
+    });
     format!("[{}]", names.join(", "))
 }
 
@@ -93,7 +97,7 @@ pub fn raise(vm: &Vm, conditions: u32, traps: u32) -> Raised {
 /// The bits for a list of signals, or for a mapping from every signal to a truth.
 pub fn to_bits(vm: &Vm, signals: &Value) -> PyResult<u32> {
     if let Some(listed) = signals.downcast::<List>() {
-        return listed.iter().try_fold(0, |bits, signal| Ok(bits | functions::_signal_bit(vm, &signal)?));
+        return listed.iter().try_fold(0, |bits, signal| Ok(bits | to_bit(vm, &signal)?));
     }
     if vm.lookup_attr(signals, intern!("keys"))?.is_none() {
         return raise!(vm, TypeError, "argument must be a signal dict");
@@ -106,14 +110,9 @@ pub fn to_bits(vm: &Vm, signals: &Value) -> PyResult<u32> {
     })
 }
 
-#[methods]
-pub mod functions {
-    /// Return the bit that stands for a signal in a context's flags and traps.
-    #[function("(signal, /)")]
-    pub fn _signal_bit(vm: &Vm, signal: &Value) -> PyResult<u32> {
-        match classes()[..SIGNAL_COUNT].iter().position(|class| signal.is(class.value())) {
-            Some(index) => Ok(1 << index),
-            None => raise!(vm, KeyError, "valid values for signals are: {}", describe(u32::MAX)),
-        }
+pub fn to_bit(vm: &Vm, signal: &Value) -> PyResult<u32> {
+    match classes()[..SIGNAL_COUNT].iter().position(|class| signal.is(class.value())) {
+        Some(index) => Ok(1 << index),
+        None => raise!(vm, KeyError, "valid values for signals are: {}", describe(u32::MAX)),
     }
 }

@@ -64,6 +64,11 @@ mod hmac_methods {
         Hmac(hash.duplicate()).create()
     }
 
+    #[slot]
+    fn __repr__(hash: &Hash) -> String {
+        format!("<{} HMAC object @ {:#x}>", hash.algorithm.name, hash.address())
+    }
+
     #[getter]
     fn name(hash: &Hash) -> String {
         format!("hmac-{}", hash.algorithm.name)

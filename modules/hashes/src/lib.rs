@@ -30,6 +30,12 @@ static HASHLIB: ModuleDef = ModuleDef {
         let names: Vec<_> = algorithm::ALGORITHMS.iter().map(|algorithm| algorithm.name.into_value()).collect();
         module.add("openssl_md_meth_names", FrozenSet::from_iterable(vm, &names.into_value())?);
         module.add("compare_digest", vm.import_from("_operator", "_compare_digest")?);
+        let constructors = Dict::new();
+        for function in hash::prefixed::TABLE.functions {
+            let constructor = vm.get_attr(&module.as_value(), &Str::intern(function.name))?;
+            constructors.set(vm, &constructor, function.name.trim_start_matches("openssl_").into_value())?;
+        }
+        module.add("_constructors", constructors);
         module.add_class(UNSUPPORTED.class(vm)?);
         add_threshold(vm, module)
     },

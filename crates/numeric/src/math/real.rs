@@ -37,7 +37,7 @@ pub fn step_toward(start: f64, target: f64, steps: u64) -> f64 {
     }
     let rank = |value: f64| i128::from(value.abs().to_bits()) * if value < 0.0 { -1 } else { 1 };
     let distance = rank(target) - rank(start);
-    if distance.abs() <= steps.into() {
+    if distance.abs() < steps.into() {
         return target;
     }
     let reached = rank(start) + distance.signum() * i128::from(steps);

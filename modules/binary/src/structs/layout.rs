@@ -97,6 +97,10 @@ impl Layout {
         Some(())
     }
 
+    pub fn size_in_memory(&self) -> usize {
+        size_of::<Self>() + self.format.len() + size_of_val(&self.runs[..])
+    }
+
     /// Each field's code and place.
     #[inline]
     fn places(&self) -> impl Iterator<Item = (u8, std::ops::Range<usize>)> {

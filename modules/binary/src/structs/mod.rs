@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use scoria_object::builtin::mixins::self_iterator;
 use scoria_object::builtin::module_error::ModuleError;
+use scoria_object::native::assigned;
 use scoria_object::prelude::*;
 use scoria_object::{Buffer, WritableBuffer};
 
@@ -114,7 +115,7 @@ mod struct_methods {
                 format_args!("pack_into expected {} argument", if arguments.is_empty() { "buffer" } else { "offset" }),
             );
         };
-        let (layout, mut buffer) = (this.layout(vm)?, WritableBuffer::new(vm, buffer)?);
+        let (layout, mut buffer) = (this.layout(vm)?, assigned::<WritableBuffer>(vm, "argument", Some(buffer))?);
         let start = locate(vm, vm.to_index(offset, &exc::IndexError)?, layout.size, buffer.len(), true)?;
         packed(vm, &layout, "pack_into", values)
             .map(|bytes| buffer.bytes_mut()[start..][..layout.size].copy_from_slice(&bytes))
@@ -157,12 +158,16 @@ mod struct_methods {
         }
     }
 
+    /// Return the number of bytes that the object occupies.
+    #[method]
+    fn __sizeof__(vm: &Vm, this: &Struct) -> PyResult<usize> {
+        Ok(this.head.class().basic_size() + this.layout(vm)?.size_in_memory())
+    }
+
     /// The format string.
     #[getter]
     fn format(vm: &Vm, this: &Struct) -> PyResult<String> {
-        this.layout(vm)
-            .map(|layout| layout.format.clone())
-            .or_else(|_| raise!(vm, AttributeError, "Struct object is not initialized"))
+        this.layout(vm).map(|layout| layout.format.clone())
     }
 
     /// The number of bytes in a record.

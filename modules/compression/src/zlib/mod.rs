@@ -190,10 +190,9 @@ mod decompressor {
         if initial_size <= 0 {
             return raise!(vm, ValueError, "length must be greater than zero");
         }
-        let output =
-            this.run(vm, &Buffer::new(vm, &this.unconsumed_tail.get())?, usize::MAX).catch(vm, ERROR.class(vm)?)?;
+        let output = this.run(vm, &Buffer::new(vm, &this.unconsumed_tail.get())?, usize::MAX)?;
         this.closed.set(this.eof.get());
-        Ok(output.unwrap_or_default())
+        Ok(output)
     }
 
     /// Return an independent decompressor in the same state.

@@ -5,7 +5,7 @@ use scoria_object::builtin::dict::{Hashed, for_each_pair};
 use scoria_object::prelude::*;
 
 /// A dict whose order can be rearranged, and counts in comparisons.
-#[class(name = "collections.OrderedDict", subclassable, dict, weakref, methods(ordered_dict))]
+#[class(name = "collections.OrderedDict", subclassable, dict, weakref, methods(ordered_methods))]
 pub struct OrderedDict {
     dict: Dict,
 }
@@ -39,7 +39,7 @@ fn union(vm: &Vm, model: &OrderedDict, left: &Dict, right: &Dict) -> PyResult {
 }
 
 #[methods]
-mod ordered_dict {
+mod ordered_methods {
     #[new("(*args, **kwargs)")]
     fn new(class: &Type, _args: Args) -> Ref<OrderedDict> {
         OrderedDict { dict: Dict::default() }.create_as(class)
@@ -95,7 +95,14 @@ mod ordered_dict {
     fn copy(vm: &Vm, this: &OrderedDict) -> PyResult {
         let copy = vm.call(&this.header().class().to_value(), &[])?;
         let keys: Vec<_> = this.dict.keys().collect();
-        keys.iter().try_for_each(|key| vm.set_item(&copy, key, &vm.get_item(&this.as_value(), key)?)).map(|()| copy)
+        for key in &keys {
+            let value = vm.get_item(&this.as_value(), key);
+            if this.dict.len() != keys.len() {
+                return raise!(vm, RuntimeError, "OrderedDict mutated during iteration");
+            }
+            vm.set_item(&copy, key, &value?)?;
+        }
+        Ok(copy)
     }
 
     /// Return a live view of the keys.

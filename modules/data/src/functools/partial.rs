@@ -152,7 +152,7 @@ mod partial_methods {
         };
         check_last(vm, stored)?;
         partial.func.set(function.clone());
-        partial.args.set(Tuple::from_slice(stored));
+        partial.args.set(if stored.is_exact() { stored.to_ref() } else { Tuple::from_slice(stored) });
         partial.keywords.set(
             keywords
                 .downcast::<Dict>()

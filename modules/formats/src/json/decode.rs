@@ -233,14 +233,13 @@ impl<U: Unit> Parser<'_, U> {
         if !self.cursor.eat("\"") {
             return self.cursor.fail("Expecting property name enclosed in double quotes", self.cursor.position);
         }
+        if self.keys.is_empty() {
+            self.keys.resize((self.cursor.units.len() / 8).next_power_of_two().clamp(16, 1024), None);
+        }
         let key = self.cursor.string(|text| {
             let hash = with_units!(text, units => units.iter().fold(0usize, |hash, unit| hash.wrapping_mul(33) ^ unit.code() as usize));
             let index = hash & self.keys.len().wrapping_sub(1);
-            match self.keys.get_mut(index) {
-                Some(Some(known)) if known.text() == text => known.clone(),
-                Some(slot) => slot.insert(Str::from_text(text)).clone(),
-                None => Str::from_text(text),
-            }
+            match &mut self.keys[index] { Some(known) if known.text() == text => known.clone(), slot => slot.insert(Str::from_text(text)).clone(), }
         })?;
         if self.cursor.peek() != b':' {
             return self.cursor.fail("Expecting ':' delimiter", self.cursor.position);
@@ -294,10 +293,9 @@ mod scanner_methods {
     fn call(vm: &Vm, scanner: &Scanner, document: &Value, start: isize) -> PyResult<(Value, usize)> {
         let document = crate::json::first_argument(vm, document)?;
         let Ok(position) = usize::try_from(start) else { return raise!(vm, ValueError, "idx cannot be negative") };
-        let keys =
-            vec![None; if document.len() < 256 { 0 } else { (document.len() / 8).next_power_of_two().min(1024) }];
+
         with_units!(document.text(), units => {
-            let mut parser = Parser { cursor: Cursor { vm, document, units, position, strict: scanner.strict }, scanner, keys, pending: Vec::new() };
+            let mut parser = Parser { cursor: Cursor { vm, document, units, position, strict: scanner.strict }, scanner, keys: Vec::new(), pending: Vec::new() };
             Ok((parser.value()?, parser.cursor.position))
         })
     }

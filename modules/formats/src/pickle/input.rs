@@ -31,11 +31,13 @@ pub struct Input<'a> {
     position: usize,
     /// The window was only peeked at, so the file is still at its start.
     peeked: bool,
+    /// How much of the current frame is left. No operand may run past its end.
+    frame_rest: usize,
 }
 
 impl<'a> Input<'a> {
     pub fn new(vm: &'a Vm, window: Buffer, file: Option<File>) -> Self {
-        Self { vm, file, window, position: 0, peeked: false }
+        Self { vm, file, window, position: 0, peeked: false, frame_rest: 0 }
     }
 
     fn truncated<T>(&self) -> PyResult<T> {
@@ -88,8 +90,22 @@ impl<'a> Input<'a> {
         if !self.has(count)? {
             return self.truncated();
         }
+        if self.frame_rest > 0 {
+            let Some(rest) = self.frame_rest.checked_sub(count) else {
+                return cannot_unpickle(self.vm, "pickle exhausted before end of frame");
+            };
+            self.frame_rest = rest;
+        }
         self.position += count;
         Ok(&self.window[self.position - count..self.position])
+    }
+
+    pub fn start_frame(&mut self) -> PyResult<()> {
+        let length = self.length::<8>()?;
+        if std::mem::replace(&mut self.frame_rest, length) > 0 {
+            return cannot_unpickle(self.vm, "beginning of a new frame before end of current frame");
+        }
+        if self.has(length)? { Ok(()) } else { self.truncated() }
     }
 
     /// A little-endian unsigned operand.
@@ -100,7 +116,7 @@ impl<'a> Input<'a> {
         Ok(usize::from_le_bytes(bytes))
     }
 
-    pub fn length<const WIDTH: usize>(&mut self) -> PyResult<usize> {
+    fn length<const WIDTH: usize>(&mut self) -> PyResult<usize> {
         match self.number::<WIDTH>()? {
             length if length <= isize::MAX as usize => Ok(length),
             _ => raise!(self.vm, OverflowError, "length exceeds system's maximum size of {} bytes", isize::MAX),

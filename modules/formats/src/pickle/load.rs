@@ -161,10 +161,7 @@ impl Loader<'_> {
                 }
                 protocol => raise!(self.vm, ValueError, "unsupported pickle protocol: {protocol}"),
             },
-            FRAME => match self.input.length::<8>().and_then(|length| self.input.has(length))? {
-                true => Ok(()),
-                false => cannot_unpickle(self.vm, "pickle data was truncated"),
-            },
+            FRAME => self.input.start_frame(),
             _ => match usize::try_from(self.memo_number(op)?) {
                 Ok(number) => self.peek().map(|object| self.memo.put(number, object)),
                 Err(_) => raise!(self.vm, ValueError, "negative PUT argument"),

@@ -216,8 +216,8 @@ impl Saver<'_> {
             return cannot_pickle(vm, "tuple returned by __reduce__ must contain 2 through 6 elements");
         };
         let [state, items, pairs, setter] = [2, 3, 4, 5].map(|index| parts.get(index).and_then(Value::non_none));
-        let requirements: [(_, _, _, fn(&Value) -> bool); 5] = [
-            (Some(function), "first", "callable", Value::is_callable),
+        let requirements = [
+            (Some(function), "first", "callable", Value::is_callable as fn(&Value) -> bool),
             (Some(arguments), "second", "a tuple", Value::is_a::<Tuple>),
             (items, "fourth", "an iterator", Value::is_iterator),
             (pairs, "fifth", "an iterator", Value::is_iterator),
