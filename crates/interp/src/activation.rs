@@ -13,8 +13,8 @@ use crate::Frame;
 use crate::code::{Instruction, Operand, Record, Register, Source, own, seen};
 
 /// An unbound local, or a dead temporary. It has the float tag, so it needs no counting, but it decodes to a
-/// NaN, which no immediate does.
-pub const EMPTY: u64 = 0x7f80_0000_0000_000a;
+/// NaN, which no immediate does, and to one that no arithmetic makes.
+pub const EMPTY: u64 = 0x7f8e_5c0e_1a00_000a;
 
 const _: () = assert!(scoria_object::value::decode_float(EMPTY).is_nan() && EMPTY & 3 != 0);
 

@@ -120,7 +120,8 @@ impl<'a> Builtin<'a> {
             "init" => (quote!(INIT), receiver(), quote!(_receiver.borrow())),
             _ => (quote!(CALL), receiver(), quote!(_receiver.borrow())),
         };
-        let Binding { prelude, arguments } = bind("", quote!(Some(#owner)), &self.signature, self.after_receiver()?, self.span())?;
+        let Binding { prelude, arguments } =
+            bind("", quote!(Some(#owner)), &self.signature, self.after_receiver()?, self.span())?;
         let call = self.call(Some(receiver), &arguments, self.mark != "init");
         Ok(quote!(::scoria_object::slots::#slot.define(|vm, _receiver, args| {
             #prelude
@@ -136,9 +137,9 @@ impl<'a> Builtin<'a> {
         let types = self.after_receiver()?;
         let parameters: Vec<_> = (0..types.len()).map(|index| format_ident!("operand{index}")).collect();
         let narrowing = types.first().filter(|ty| boxed && !is_named(ty, "Value") && !name.starts_with("get"));
-        let narrowing = narrowing.filter(|ty| matches!(ty, Type::Reference(_))).map(|_| {
-            quote!(let Some(operand0) = operand0.downcast() else { return Ok(__Value::not_implemented()) };)
-        });
+        let narrowing = narrowing
+            .filter(|ty| matches!(ty, Type::Reference(_)))
+            .map(|_| quote!(let Some(operand0) = operand0.downcast() else { return Ok(__Value::not_implemented()) };));
         let arguments: Vec<_> = parameters.iter().map(|parameter| quote!(#parameter)).collect();
         let call = self.call(Some(receiver()), &arguments, boxed);
         Ok(quote!(::scoria_object::slots::#slot.define(|vm, _receiver #(, #parameters)*| { #narrowing #call })))
@@ -202,7 +203,10 @@ pub fn expand(mut module: ItemMod) -> syn::Result<TokenStream> {
         let set = setters.iter().find(|setter| setter.0 == *name).map_or(quote!(None), |(_, set)| quote!(Some(#set)));
         quote!(__native::PropertyDef { name: #name, doc: #doc, is_member: false, get: #get, set: #set })
     });
-    items.push(parse_quote!(#[allow(unused_imports)] use super::*;));
+    items.push(parse_quote!(
+        #[allow(unused_imports)]
+        use super::*;
+    ));
     items.push(parse_quote! {
         #[allow(unused_imports)]
         use ::scoria_object::{native as __native, Value as __Value, Vm as __Vm};

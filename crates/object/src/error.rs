@@ -45,7 +45,11 @@ impl Vm {
         }
         self.call(&class.as_value(), arguments)?.into_ref().or_else(|other| {
             let (class, other) = (class.name(), other.type_name());
-            raise!(self, TypeError, "calling <class '{class}'> should have returned an instance of BaseException, not <class '{other}'>")
+            raise!(
+                self,
+                TypeError,
+                "calling <class '{class}'> should have returned an instance of BaseException, not <class '{other}'>"
+            )
         })
     }
 
@@ -68,6 +72,11 @@ impl Vm {
     #[inline]
     pub fn take_error(&self) -> Ref<BaseException> {
         self.error.take().expect("an error was returned with no exception set")
+    }
+
+    #[inline]
+    pub fn has_error(&self) -> bool {
+        self.error.is_set()
     }
 
     #[inline]

@@ -160,7 +160,7 @@ impl Value {
     /// Python's `is`. A boxed number is identical to the immediate of the same value.
     #[inline]
     pub fn is(&self, other: &Self) -> bool {
-        self.word() == other.word() || self.id() == other.id()
+        self.word() == other.word() || heap::expose::has_boxed_numbers().get() && self.id() == other.id()
     }
 
     /// Python's `id`. An immediate's is its word, which no aligned address equals.

@@ -22,10 +22,11 @@ static NATIVE_MODULES: &[&[&ModuleDef]] = &[
     scoria_modules_io::MODULES,
     scoria_modules_system::MODULES,
     scoria_modules_runtime::MODULES,
+    scoria_jit::MODULES,
 ];
 
 /// Connects the crates to the object core, before any object exists.
-pub fn install(config: &Config, _jit: JitMode) {
+pub fn install(config: &Config, jit: JitMode) {
     let seed = config.hash_seed.map_or_else(|| std::hash::RandomState::new().hash_one(0), u64::from);
     scoria_object::builtin::string::set_hash_seed(seed);
     scoria_builtins_core::install();
@@ -35,6 +36,11 @@ pub fn install(config: &Config, _jit: JitMode) {
     scoria_builtins_text::install();
     scoria_builtins_text::BYTES_WARNING.set(config.bytes_warning > 0);
     scoria_interp::install();
+    if jit != JitMode::Off {
+        let is_set = |option: &str| config.x_options.iter().any(|given| given == option);
+        let (writes_perf_map, dumps) = (is_set("perf"), is_set("jit-dump"));
+        scoria_jit::install(scoria_jit::Options { is_eager: jit == JitMode::Eager, writes_perf_map, dumps });
+    }
     scoria_modules_core::install();
     scoria_modules_runtime::install();
     scoria_modules_runtime::import::register_builtin_modules(NATIVE_MODULES);

@@ -120,7 +120,9 @@ fn class_attribute(entry: &Entry, on_instance: bool) -> Access {
 fn data_descriptor(class: &Type, descriptor: &Value) -> Access {
     if let Some(member) = descriptor.downcast_exact::<SlotMember>().filter(|member| member.applies_to(class)) {
         Access::Member(member.offset() as u32)
-    } else if let Some(getset) = descriptor.downcast_exact::<GetSet>().filter(|getset| class.is_subtype_of(&getset.owner)) {
+    } else if let Some(getset) =
+        descriptor.downcast_exact::<GetSet>().filter(|getset| class.is_subtype_of(&getset.owner))
+    {
         Access::Getter(getset.definition)
     } else {
         let getter = descriptor.downcast_exact::<Property>().and_then(|property| property.fget.get());
@@ -152,7 +154,9 @@ pub fn resolve_load(class: &Type, receiver: Receiver, name: &Str) -> Access {
     if let Some(descriptor) = inherited.map(Entry::value).filter(is_data_descriptor) {
         // A failing getter falls back to `__getattr__`, which only the generic path does.
         let falls_back = |access: &Access| class.slot(slots::GETATTR).is_some() && !matches!(access, Access::Member(_));
-        return Some(data_descriptor(class, &descriptor)).filter(|access| !falls_back(access)).unwrap_or(Access::Generic);
+        return Some(data_descriptor(class, &descriptor))
+            .filter(|access| !falls_back(access))
+            .unwrap_or(Access::Generic);
     }
     if let Some(index) = receiver.shape().and_then(|shape| class.data().shapes.slot_of(shape, name)) {
         return Access::Slot(slot_offset(class, index));
@@ -185,6 +189,7 @@ pub fn resolve_store(class: &Type, receiver: Receiver, name: &Str) -> Store {
     let (shapes, Some(shape)) = (&class.data().shapes, receiver.shape()) else { return Store::InDict };
     match shapes.slot_of(shape, name) {
         Some(index) => Store::Slot(slot_offset(class, index)),
-        None => (shapes.with_name(shape, name)).map_or(Store::Generic, |next| Store::Append(slot_offset(class, shape.slot_count()), next)),
+        None => (shapes.with_name(shape, name))
+            .map_or(Store::Generic, |next| Store::Append(slot_offset(class, shape.slot_count()), next)),
     }
 }

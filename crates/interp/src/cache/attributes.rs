@@ -53,7 +53,13 @@ impl AttributeSite {
         let resolved = (receiver.version != 0).then(|| (receiver, resolve(object, receiver, &self.name, is_store)))?;
         let mut known = self.known.borrow_mut();
         // A module that gains a name, or a class that changes, is not a new kind of receiver.
-        known.retain(|(old, _)| if old.form == Receiver::MODULE { receiver.form != old.form } else { Type::with_version(old.version).is_some() });
+        known.retain(|(old, _)| {
+            if old.form == Receiver::MODULE {
+                receiver.form != old.form
+            } else {
+                Type::with_version(old.version).is_some()
+            }
+        });
         if known.len() == MAX_RECEIVERS {
             self.is_megamorphic.set(true);
         } else {
@@ -64,13 +70,21 @@ impl AttributeSite {
     }
 
     #[inline]
-    fn resolved_in_shared_table(&self, object: &Value, receiver: Receiver, is_store: bool) -> Option<(Receiver, Resolved)> {
-        let hash = (receiver.version as usize * 37).wrapping_add(receiver.form as usize >> 6).wrapping_add(self.name.address() >> 3);
+    fn resolved_in_shared_table(
+        &self,
+        object: &Value,
+        receiver: Receiver,
+        is_store: bool,
+    ) -> Option<(Receiver, Resolved)> {
+        let hash = (receiver.version as usize * 37)
+            .wrapping_add(receiver.form as usize >> 6)
+            .wrapping_add(self.name.address() >> 3);
         let line = &SHARED[hash % SHARED_SIZE + usize::from(is_store) * SHARED_SIZE];
         // SAFETY: only the address is compared.
         let same_name = unsafe { line.name.peek() }.is_some_and(|name| name.address() == self.name.address());
         if !same_name || line.known.get().is_none_or(|(known, _)| known != receiver) {
-            line.known.set((receiver.version != 0).then(|| (receiver, resolve(object, receiver, &self.name, is_store))));
+            line.known
+                .set((receiver.version != 0).then(|| (receiver, resolve(object, receiver, &self.name, is_store))));
             line.name.set(self.name.clone());
         }
         line.known.get()
@@ -140,7 +154,9 @@ unsafe fn method(vm: &Vm, object: &Value, name: &Str, access: Access) -> PyResul
 unsafe fn store(vm: &Vm, object: &Value, name: &Str, store: Store, value: Value) -> PyResult<()> {
     match (store, object.as_object()) {
         (Store::Slot(offset) | Store::Member(offset), _) => field(object, offset).set(value),
-        (Store::Append(offset, shape), Some(instance)) if has_room(instance, shape) => append(instance, offset, shape, value),
+        (Store::Append(offset, shape), Some(instance)) if has_room(instance, shape) => {
+            append(instance, offset, shape, value)
+        }
         (Store::Property(word), _) => drop(vm.call(&Borrowed::from_word(word).to_value(), &[object.clone(), value])?),
         (Store::InDict, Some(instance)) if let Some(dict) = instance.existing_dict() => dict.set_str(name, value),
         _ => vm.set_attr(object, name, &value)?,
@@ -187,7 +203,10 @@ pub fn load_super_attribute(
     // SAFETY: the instruction is a `LoadSuperAttr`.
     let (site, as_method) = (unsafe { instruction.attribute_site() }, instruction.has(Instruction::METHOD));
     let is_real = callable.word() == Super::class().address() as u64;
-    if let Some(after) = class.downcast::<Type>().filter(|after| as_method && is_real && !instance.is_a::<Type>() && instance.class().is_subtype_of(after)) {
+    if let Some(after) = class
+        .downcast::<Type>()
+        .filter(|after| as_method && is_real && !instance.is_a::<Type>() && instance.class().is_subtype_of(after))
+    {
         let key = Receiver { version: instance.class().ensure_version(), form: after.ensure_version() };
         let known = site.known.borrow().iter().find(|(known, _)| *known == key).map(|&(_, resolved)| resolved);
         if let Some(Resolved::Load(Access::Method(word))) = known {
@@ -201,7 +220,9 @@ pub fn load_super_attribute(
                 site.is_megamorphic.set(true);
                 known.remove(0);
             }
-            known.extend((key.version != 0 && key.form != 0).then_some((key, Resolved::Load(Access::Method(method.word())))));
+            known.extend(
+                (key.version != 0 && key.form != 0).then_some((key, Resolved::Load(Access::Method(method.word())))),
+            );
             return Ok((method, Some(instance.clone())));
         }
     }
@@ -232,7 +253,9 @@ pub(crate) unsafe fn load_attr_slowly(vm: &Vm, frame: Running, instruction: &Ins
     let (receiver, access) = site.access(&object);
     match access {
         Access::Slot(offset) => specialize_at(instruction, Op::LoadAttrSlot, receiver, offset),
-        Access::Member(offset) if !receiver.is_class() => specialize_at(instruction, Op::LoadAttrMember, receiver, offset),
+        Access::Member(offset) if !receiver.is_class() => {
+            specialize_at(instruction, Op::LoadAttrMember, receiver, offset)
+        }
         Access::Entry(entry) if receiver.form == Receiver::MODULE => {
             site.data.set(entry as u64);
             specialize(instruction, Op::LoadAttrModule, receiver);
@@ -251,7 +274,11 @@ pub(crate) unsafe fn load_method_slowly(vm: &Vm, frame: Running, instruction: &I
     let (receiver, access) = site.access(&object);
     if let Access::Method(word) = access {
         site.data.set(word);
-        specialize(instruction, if receiver.shape().is_some() { Op::LoadMethodShaped } else { Op::LoadMethodFixed }, receiver);
+        specialize(
+            instruction,
+            if receiver.shape().is_some() { Op::LoadMethodShaped } else { Op::LoadMethodFixed },
+            receiver,
+        );
     }
     let (callable, first) = method(vm, &object, &site.name, access)?;
     instruction.note(if first.is_some() { seen::WITH_SELF } else { seen::WITHOUT_SELF });

@@ -92,7 +92,8 @@ pub(crate) unsafe fn load_global_slowly(vm: &Vm, frame: Running, instruction: &I
 #[inline(never)]
 pub(crate) unsafe fn store_name_slowly(vm: &Vm, frame: Running, instruction: &Instruction) -> PyResult<()> {
     let (function, name) = (frame.function(), name_of(frame.record(), instruction));
-    let (value, namespace) = (frame.acquire(instruction, instruction.a, own::A), separate_namespace(frame, instruction));
+    let (value, namespace) =
+        (frame.acquire(instruction, instruction.a, own::A), separate_namespace(frame, instruction));
     let Some(entry) = function.globals.entry_for_str(name).filter(|_| namespace.is_none()) else {
         return store_name(vm, function, namespace.as_deref(), name, value);
     };

@@ -142,6 +142,27 @@ pub enum Op {
     Unreachable,
 }
 
+impl Op {
+    fn is_between(self, first: Self, last: Self) -> bool {
+        (first as u8..=last as u8).contains(&(self as u8))
+    }
+
+    pub fn jumps(self) -> bool {
+        self.is_between(Self::Jump, Self::JumpIfCompareConstant)
+            || matches!(self, Self::ForIter | Self::ForIterPair | Self::Send)
+    }
+
+    pub fn is_binary(self) -> bool {
+        self.is_between(Self::Add, Self::BinaryConstant)
+    }
+
+    /// Whether `a` is a value to store, and not a result.
+    pub fn is_store(self) -> bool {
+        self.is_between(Self::StoreAttr, Self::StoreAttrMember)
+            || matches!(self, Self::SetItem | Self::StoreName | Self::StoreCell)
+    }
+}
+
 /// The bits of [`Instruction::own`].
 pub mod own {
     pub const A: u8 = 1;
@@ -169,14 +190,12 @@ pub mod seen {
     pub const OTHER: u16 = 1 << 10;
     /// More than one such thing.
     pub const POLYMORPHIC: u16 = 1 << 11;
-    /// Compiled code guessed wrong here, and is not to guess again.
-    pub const MISPREDICTED: u16 = 1 << 12;
     /// Releasing an operand freed it.
     pub const FREES: u16 = 1 << 13;
     pub const TAKEN: u16 = 1 << 14;
     pub const NOT_TAKEN: u16 = 1 << 15;
     /// The bits that describe operands.
-    pub const KINDS: u16 = MISPREDICTED - 1;
+    pub const KINDS: u16 = FREES - 1;
 
     // Calls use the low bits for the kind of callee.
     pub const FUNCTION: u16 = 1;
@@ -342,6 +361,20 @@ impl Instruction {
         self.note_identity(value.class().ensure_version());
     }
 
+    /// Records, in a call's `x`, the type of its first argument.
+    #[inline(always)]
+    pub fn note_argument(&self, argument: &Value) {
+        let version = argument.class().ensure_version() as i32;
+        if self.x.get() != version {
+            self.x.set(if self.x.get() == 0 { version } else { -1 });
+        }
+    }
+
+    /// The version of the one type that a native callee's first argument has had.
+    pub fn argument_version(&self) -> Option<u32> {
+        (self.x.get() > 0).then(|| self.x.get() as u32)
+    }
+
     #[inline(always)]
     fn at_distance(&self, bytes: isize) -> &Self {
         // SAFETY: the translator ends code with an instruction that has no next one, and checks every jump.
@@ -417,7 +450,9 @@ impl Instruction {
     #[inline(always)]
     pub unsafe fn arguments(&self) -> (&[Operand], Option<&Tuple>) {
         match self.operands().split_last() {
-            Some((names, arguments)) if self.has(Self::KEYWORDS) => (arguments, Some(&*(names.0.get() as *const Tuple))),
+            Some((names, arguments)) if self.has(Self::KEYWORDS) => {
+                (arguments, Some(&*(names.0.get() as *const Tuple)))
+            }
             _ => (self.operands(), None),
         }
     }

@@ -58,7 +58,8 @@ pub struct Record {
     pub compiled: OnceCell<Box<dyn Any>>,
 }
 
-static BY_ID: Global<LazyCell<RefCell<foldhash::HashMap<u32, *const Record>>>> = Global::new(LazyCell::new(RefCell::default));
+static BY_ID: Global<LazyCell<RefCell<foldhash::HashMap<u32, *const Record>>>> =
+    Global::new(LazyCell::new(RefCell::default));
 static LAST_ID: Global<Cell<u32>> = Global::new(Cell::new(0));
 
 impl Record {

@@ -60,7 +60,9 @@ impl Frame {
     /// Moves the contents of an activation that is ending into the frame.
     pub(super) unsafe fn take_over(&self, activation: Running, back: Option<Ref<Self>>) {
         let copy = Running::allocate(self.record());
-        copy.0.cast::<u64>().copy_from_nonoverlapping(activation.0.cast(), HEADER_WORDS + usize::from(self.record().register_count));
+        copy.0
+            .cast::<u64>()
+            .copy_from_nonoverlapping(activation.0.cast(), HEADER_WORDS + usize::from(self.record().register_count));
         copy.shadow.previous.set(null_mut());
         copy.link.set(0);
         self.activation.set(copy.0);
@@ -151,8 +153,13 @@ impl Frame {
     /// The mapping of a module or a class, unless an inlined comprehension is running and hides it.
     fn namespace(&self) -> Option<Value> {
         let kinds = self.code.body().local_kinds.iter().zip(0..);
-        let in_comprehension = || kinds.into_iter().any(|(kind, register)| kind & local_kinds::HIDDEN != 0 && self.variable(register).is_some());
-        let register = Some(self.record().namespace).filter(|&register| register != NO_REGISTER && !in_comprehension())?;
+        let in_comprehension = || {
+            kinds
+                .into_iter()
+                .any(|(kind, register)| kind & local_kinds::HIDDEN != 0 && self.variable(register).is_some())
+        };
+        let register =
+            Some(self.record().namespace).filter(|&register| register != NO_REGISTER && !in_comprehension())?;
         Some(self.register(register).unwrap_or_else(|| Dict::new().into()))
     }
 
@@ -160,7 +167,9 @@ impl Frame {
         if let Some(namespace) = self.namespace() {
             return Ok(namespace);
         }
-        let hidden = Some(self.record().namespace).filter(|&register| register != NO_REGISTER).and_then(|register| self.register(register));
+        let hidden = Some(self.record().namespace)
+            .filter(|&register| register != NO_REGISTER)
+            .and_then(|register| self.register(register));
         let locals = hidden.as_ref().and_then(Value::downcast::<Dict>).map_or_else(Dict::new, Dict::copy);
         locals.update_from_dict(vm, &self.variables())?;
         Ok(locals.into())
@@ -274,8 +283,12 @@ mod frame_methods {
     #[method]
     fn clear(vm: &Vm, frame: &Frame) -> PyResult<()> {
         match frame.generator() {
-            Some(generator) if generator.is_suspended() => return raise!(vm, RuntimeError, "cannot clear a suspended frame"),
-            Some(generator) if generator.is_waiting() => heap::finalize_once(&generator.owner().into_ref::<Object>().expect("a generator is an object")),
+            Some(generator) if generator.is_suspended() => {
+                return raise!(vm, RuntimeError, "cannot clear a suspended frame");
+            }
+            Some(generator) if generator.is_waiting() => {
+                heap::finalize_once(&generator.owner().into_ref::<Object>().expect("a generator is an object"))
+            }
             _ if !frame.owns_activation.get() => return raise!(vm, RuntimeError, "cannot clear an executing frame"),
             _ => {}
         }

@@ -59,7 +59,10 @@ impl FrameLocalsProxy {
 
 /// A copy of a dict's or a proxy's items.
 fn items_of(mapping: &Value) -> Option<Ref<Dict>> {
-    mapping.downcast::<Dict>().map(Dict::copy).or_else(|| Some(mapping.downcast::<FrameLocalsProxy>()?.frame.variables()))
+    mapping
+        .downcast::<Dict>()
+        .map(Dict::copy)
+        .or_else(|| Some(mapping.downcast::<FrameLocalsProxy>()?.frame.variables()))
 }
 
 fn union(vm: &Vm, left: &Value, right: &Value) -> PyResult {
@@ -77,7 +80,9 @@ mod proxy_methods {
 
     #[slot]
     fn __getitem__(vm: &Vm, proxy: &FrameLocalsProxy, key: &Value) -> PyResult {
-        proxy.get(vm, key)?.map_or_else(|| raise!(vm, KeyError, "local variable '{}' is not defined", vm.repr(key)?), Ok)
+        proxy
+            .get(vm, key)?
+            .map_or_else(|| raise!(vm, KeyError, "local variable '{}' is not defined", vm.repr(key)?), Ok)
     }
 
     #[slot]
@@ -107,13 +112,17 @@ mod proxy_methods {
 
     #[slot]
     fn __repr__(vm: &Vm, proxy: &FrameLocalsProxy) -> PyResult<Ref<Str>> {
-        Ok(vm.guard_repr(&*proxy.frame, || vm.repr(proxy.frame.variables().value()))?.unwrap_or_else(|| Str::new("{...}")))
+        Ok(vm
+            .guard_repr(&*proxy.frame, || vm.repr(proxy.frame.variables().value()))?
+            .unwrap_or_else(|| Str::new("{...}")))
     }
 
     #[slot]
     fn compare(vm: &Vm, proxy: &FrameLocalsProxy, other: &Value, op: CompareOp) -> PyResult {
         match other.downcast::<FrameLocalsProxy>() {
-            Some(other) if op.is_equality() => Ok(Value::bool(proxy.frame.value().is(other.frame.value()) == (op == CompareOp::Eq))),
+            Some(other) if op.is_equality() => {
+                Ok(Value::bool(proxy.frame.value().is(other.frame.value()) == (op == CompareOp::Eq)))
+            }
             _ if other.is_a::<Dict>() => vm.compare(proxy.frame.variables().value(), other, op),
             _ => Ok(Value::not_implemented()),
         }

@@ -45,11 +45,16 @@ fn line_at(code: &Code, offset: usize) -> Option<i32> {
 /// nothing. Running Python code between two steps may deoptimize the rest, so it must not.
 pub fn call_stack(vm: &Vm) -> impl Iterator<Item = CallSite> + use<> {
     let linked = |activation: *mut _| (!<*mut _>::is_null(activation)).then_some(Running(activation));
-    let activations = std::iter::successors(linked(vm.top_frame.get()), move |frame| linked(frame.shadow.previous.get()));
+    let activations =
+        std::iter::successors(linked(vm.top_frame.get()), move |frame| linked(frame.shadow.previous.get()));
     activations.flat_map(|frame| {
         let mut sites = smallvec::SmallVec::<[_; 2]>::new();
         let mut add = |record: &Record, instruction: &Instruction, globals: &Dict| {
-            sites.push(CallSite { code: record.code().to_ref(), globals: globals.to_ref(), offset: instruction.offset as usize });
+            sites.push(CallSite {
+                code: record.code().to_ref(),
+                globals: globals.to_ref(),
+                offset: instruction.offset as usize,
+            });
         };
         // SAFETY: the activation is linked, and is read by the tier that owns it.
         unsafe {
@@ -68,13 +73,15 @@ pub fn globals(vm: &Vm) -> Option<Ref<Dict>> {
 
 pub fn builtins(vm: &Vm) -> Value {
     let builtins = globals(vm).and_then(|globals| globals.get_str(intern!("__builtins__")));
-    let builtins = builtins.map(|builtins| builtins.downcast::<Module>().map(|module| module.dict().to_value()).unwrap_or(builtins));
+    let builtins = builtins
+        .map(|builtins| builtins.downcast::<Module>().map(|module| module.dict().to_value()).unwrap_or(builtins));
     builtins.unwrap_or_else(|| RUNTIME.builtins().to_value())
 }
 
 /// What `locals()` returns.
 pub fn locals(vm: &Vm) -> PyResult {
-    frame_at(vm, 0).map_or_else(|| raise!(vm, SystemError, "frame does not exist"), |frame| frame.snapshot_of_locals(vm))
+    frame_at(vm, 0)
+        .map_or_else(|| raise!(vm, SystemError, "frame does not exist"), |frame| frame.snapshot_of_locals(vm))
 }
 
 /// The activation in `link`, after deoptimizing it if it is compiled.
@@ -90,7 +97,8 @@ pub unsafe fn interpreted(link: &Link) -> Option<Running> {
 
 /// The link that points to a running activation, whichever thread has it.
 unsafe fn link_to<'a>(wanted: Running) -> Option<&'a Link> {
-    let links = |vm: &'a Vm| std::iter::successors(Some(&vm.top_frame), |link| Some(&link.get().as_ref()?.shadow.previous));
+    let links =
+        |vm: &'a Vm| std::iter::successors(Some(&vm.top_frame), |link| Some(&link.get().as_ref()?.shadow.previous));
     scoria_object::thread::threads().flat_map(links).find(|link| link.get() == wanted.0)
 }
 
@@ -105,7 +113,11 @@ pub(crate) unsafe fn reclaim(frame: Running) {
 pub(crate) unsafe fn frame_of(activation: Running) -> Ref<Frame> {
     activation.frame_object().map(Class::to_ref).unwrap_or_else(|| {
         let frame = Frame::new(activation);
-        activation.shadow.data.set(FrameData::new(frame.to_value().into_word() as usize, Kind::Frame, Owner::Interpreter));
+        activation.shadow.data.set(FrameData::new(
+            frame.to_value().into_word() as usize,
+            Kind::Frame,
+            Owner::Interpreter,
+        ));
         frame
     })
 }
@@ -141,7 +153,16 @@ pub fn frame_at(vm: &Vm, mut depth: usize) -> Option<Ref<Frame>> {
 pub(crate) fn traceback_here(vm: &Vm) -> Option<Ref<Traceback>> {
     let frame = frame_at(vm, 0)?;
     let last_instruction = frame.offset() as i32;
-    Some(Traceback { head: Object::NEW, next: OptField::empty(), frame: frame.into(), last_instruction, line: Cell::new(-1) }.create())
+    Some(
+        Traceback {
+            head: Object::NEW,
+            next: OptField::empty(),
+            frame: frame.into(),
+            last_instruction,
+            line: Cell::new(-1),
+        }
+        .create(),
+    )
 }
 
 /// Ends an activation that has been unlinked: hands its contents to its frame object if that is still in use,
@@ -151,7 +172,11 @@ pub(crate) unsafe fn retire(vm: &Vm, activation: Running, was_running: bool) {
     let record = activation.record();
     if let Some(frame) = activation.frame_object() {
         let frame = Ref::<Frame>::from_value(Value::from_word(frame.address() as u64));
-        activation.shadow.data.set(FrameData::new(std::ptr::from_ref(record) as usize, Kind::Record, Owner::Interpreter));
+        activation.shadow.data.set(FrameData::new(
+            std::ptr::from_ref(record) as usize,
+            Kind::Record,
+            Owner::Interpreter,
+        ));
         if !frame.header().is_unique() {
             return frame.take_over(activation, was_running.then(|| materialize(&vm.top_frame)).flatten());
         }
@@ -164,18 +189,23 @@ pub(crate) unsafe fn retire(vm: &Vm, activation: Running, was_running: bool) {
 pub fn implicit_super_arguments(vm: &Vm) -> PyResult<(Value, Value)> {
     // SAFETY: the link is the thread's own, and the registers are those of the activation's own code.
     unsafe {
-        let Some(frame) = interpreted(&vm.top_frame) else { return raise!(vm, RuntimeError, "super(): no current frame") };
+        let Some(frame) = interpreted(&vm.top_frame) else {
+            return raise!(vm, RuntimeError, "super(): no current frame");
+        };
         let (record, body) = (frame.record(), frame.record().code().body());
         if record.code().arg_count == 0 {
             return raise!(vm, RuntimeError, "super(): no arguments");
         }
         let contents = |register: u16| match frame.get(register) {
             value if value.word() == EMPTY => None,
-            value if body.local_kinds[usize::from(register)] & (local_kinds::CELL | local_kinds::FREE) == 0 => Some(value.to_value()),
+            value if body.local_kinds[usize::from(register)] & (local_kinds::CELL | local_kinds::FREE) == 0 => {
+                Some(value.to_value())
+            }
             value => value.downcast::<CellObject>().map_or_else(|| Some(value.to_value()), |cell| cell.contents.get()),
         };
         let Some(instance) = contents(0) else { return raise!(vm, RuntimeError, "super(): arg[0] deleted") };
-        let is_class_cell = |&register: &u16| body.local_names[usize::from(register)].downcast() == Some(intern!("__class__"));
+        let is_class_cell =
+            |&register: &u16| body.local_names[usize::from(register)].downcast() == Some(intern!("__class__"));
         match record.free_variables.clone().find(is_class_cell).map(contents) {
             Some(Some(class)) if class.is_a::<Type>() => Ok((class, instance)),
             Some(Some(other)) => raise!(vm, RuntimeError, "super(): __class__ is not a type ({})", other.type_name()),

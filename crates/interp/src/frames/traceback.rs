@@ -17,12 +17,20 @@ pub fn traceback_line(traceback: &Traceback) -> i32 {
 #[methods]
 pub mod traceback_methods {
     #[new("(tb_next, tb_frame, tb_lasti, tb_lineno)")]
-    fn new(vm: &Vm, _class: &Type, next: &Value, frame: &Frame, last_instruction: i32, line: i32) -> PyResult<Ref<Traceback>> {
+    fn new(
+        vm: &Vm,
+        _class: &Type,
+        next: &Value,
+        frame: &Frame,
+        last_instruction: i32,
+        line: i32,
+    ) -> PyResult<Ref<Traceback>> {
         if !next.is_none() && !next.is_a::<Traceback>() {
             return raise!(vm, TypeError, "expected traceback object or None, got '{}'", next.type_name());
         }
         let next = OptField::new(next.clone().into_ref().ok());
-        Ok(Traceback { head: Object::NEW, next, frame: frame.to_value(), last_instruction, line: Cell::new(line) }.create())
+        Ok(Traceback { head: Object::NEW, next, frame: frame.to_value(), last_instruction, line: Cell::new(line) }
+            .create())
     }
 
     #[getter]
@@ -41,7 +49,9 @@ pub mod traceback_methods {
             return raise!(vm, TypeError, "expected traceback object or None, got '{}'", next.type_name());
         }
         let next = next.clone().into_ref::<Traceback>().ok();
-        if std::iter::successors(next.clone(), |entry| entry.next.get()).any(|entry| entry.address() == traceback.address()) {
+        if std::iter::successors(next.clone(), |entry| entry.next.get())
+            .any(|entry| entry.address() == traceback.address())
+        {
             return raise!(vm, ValueError, "traceback loop detected");
         }
         traceback.next.set(next);

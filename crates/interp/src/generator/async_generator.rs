@@ -61,7 +61,13 @@ impl AsyncGenerator {
             self.core.hook.set(vm.async_gen_finalizer.get());
             vm.async_gen_first_iter.get().map(|hook| vm.call_one(&hook, &self.as_value())).transpose()?;
         }
-        Ok(AsyncStep { head: Object::NEW, generator: self.to_ref(), payload, action, progress: Cell::new(Progress::Fresh) })
+        Ok(AsyncStep {
+            head: Object::NEW,
+            generator: self.to_ref(),
+            payload,
+            action,
+            progress: Cell::new(Progress::Fresh),
+        })
     }
 }
 
@@ -78,7 +84,12 @@ impl AsyncStep {
     fn begin(&self, vm: &Vm) -> PyResult<bool> {
         let (core, sends) = (&self.generator.core, self.action == Action::Send);
         match self.progress.get() {
-            Progress::Done => raise!(vm, RuntimeError, "cannot reuse already awaited {}", if sends { "__anext__()/asend()" } else { "aclose()/athrow()" }),
+            Progress::Done => raise!(
+                vm,
+                RuntimeError,
+                "cannot reuse already awaited {}",
+                if sends { "__anext__()/asend()" } else { "aclose()/athrow()" }
+            ),
             Progress::Fresh if core.is_awaited.get() => {
                 self.progress.set(Progress::Done);
                 let prefix = if sends { String::new() } else { format!("{}(): ", self.method_name()) };
@@ -101,7 +112,9 @@ impl AsyncStep {
         let outcome = match outcome {
             Ok(Step::Yielded(value)) => match value.downcast_exact::<Yielded>() {
                 None => return Ok(Step::Yielded(value)),
-                Some(_) if self.action == Action::Close => raise!(vm, RuntimeError, "async generator ignored GeneratorExit"),
+                Some(_) if self.action == Action::Close => {
+                    raise!(vm, RuntimeError, "async generator ignored GeneratorExit")
+                }
                 Some(yielded) => Ok(Step::Returned(yielded.1.clone())),
             },
             Ok(Step::Returned(_)) => Err(vm.error_with(&exc::StopAsyncIteration, &[])),

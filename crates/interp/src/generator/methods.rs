@@ -102,7 +102,9 @@ pub(super) fn check_thrown(vm: &Vm, method: &str, arguments: &[Value]) -> PyResu
         0 => raise!(vm, TypeError, "{method} expected at least 1 argument, got 0"),
         1 => Ok(()),
         2 | 3 => {
-            let advice = format_args!("the (type, exc, tb) signature of {method}() is deprecated, use the single-arg signature instead.");
+            let advice = format_args!(
+                "the (type, exc, tb) signature of {method}() is deprecated, use the single-arg signature instead."
+            );
             vm.warn(&exc::DeprecationWarning, advice, 1)
         }
         count => raise!(vm, TypeError, "{method} expected at most 3 arguments, got {count}"),
@@ -111,9 +113,15 @@ pub(super) fn check_thrown(vm: &Vm, method: &str, arguments: &[Value]) -> PyResu
 
 fn warn_never_awaited(vm: &Vm, coroutine: &Resumable) -> PyResult<()> {
     let warnings = scoria_object::RUNTIME.modules().get_str(intern!("warnings"));
-    match warnings.map(|warnings| vm.lookup_attr(&warnings, intern!("_warn_unawaited_coroutine"))).transpose()?.flatten() {
+    match warnings
+        .map(|warnings| vm.lookup_attr(&warnings, intern!("_warn_unawaited_coroutine")))
+        .transpose()?
+        .flatten()
+    {
         Some(warn) => vm.call_one(&warn, &coroutine.owner()).map(drop),
-        None => vm.warn(&exc::RuntimeWarning, format_args!("coroutine '{}' was never awaited", coroutine.qualname()), 1),
+        None => {
+            vm.warn(&exc::RuntimeWarning, format_args!("coroutine '{}' was never awaited", coroutine.qualname()), 1)
+        }
     }
 }
 
@@ -141,7 +149,8 @@ pub(super) mod shared_methods {
 
     fn set_name(vm: &Vm, field: &OptField<Ref<Str>>, attribute: &str, name: Option<&Value>) -> PyResult<()> {
         let name = name.and_then(Value::downcast::<Str>);
-        name.map(|name| field.set(name.to_ref())).map_or_else(|| raise!(vm, TypeError, "{attribute} must be set to a string object"), Ok)
+        name.map(|name| field.set(name.to_ref()))
+            .map_or_else(|| raise!(vm, TypeError, "{attribute} must be set to a string object"), Ok)
     }
 
     #[slot]
@@ -157,8 +166,12 @@ pub(super) mod shared_methods {
         }
         let owner = generator.owner();
         let (outcome, activity) = match generator.hook.get() {
-            Some(hook) if owner.is_exactly::<AsyncGenerator>() && !generator.is_closed.get() => (vm.call_one(&hook, &owner).map(drop), "finalizing generator"),
-            _ if owner.is_exactly::<Coroutine>() && generator.state.get() == State::Created => (warn_never_awaited(vm, generator), "finalizing coroutine"),
+            Some(hook) if owner.is_exactly::<AsyncGenerator>() && !generator.is_closed.get() => {
+                (vm.call_one(&hook, &owner).map(drop), "finalizing generator")
+            }
+            _ if owner.is_exactly::<Coroutine>() && generator.state.get() == State::Created => {
+                (warn_never_awaited(vm, generator), "finalizing coroutine")
+            }
             _ => (generator.close(vm).map(drop), "closing generator"),
         };
         if outcome.is_err() {

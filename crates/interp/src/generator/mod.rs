@@ -79,20 +79,25 @@ pub unsafe extern "C" fn create(vm: &Vm, function: &Function, parameters: *const
     let (head, tail) = (Object::NEW, 8 * usize::from(record.register_count));
     let object: Value = match code.flags & code_flags::ANY_GENERATOR {
         code_flags::COROUTINE => heap::create_with_tail(Coroutine { head, core }, Coroutine::class(), tail).into(),
-        code_flags::ASYNC_GENERATOR => heap::create_with_tail(AsyncGenerator { head, core }, AsyncGenerator::class(), tail).into(),
+        code_flags::ASYNC_GENERATOR => {
+            heap::create_with_tail(AsyncGenerator { head, core }, AsyncGenerator::class(), tail).into()
+        }
         _ => heap::create_with_tail(Generator { head, core }, Generator::class(), tail).into(),
     };
     let core = &*((object.word() as usize + CORE_OFFSET) as *const Resumable);
     let frame = core.running();
     frame.initialize(record, function.to_value().into_word() as *const Function, link::GENERATOR);
-    (0..record.parameter_count).for_each(|index| frame.place(index).write_volatile(parameters.add(index.into()).read()));
+    (0..record.parameter_count)
+        .for_each(|index| frame.place(index).write_volatile(parameters.add(index.into()).read()));
     frame.prepare_registers(record, function);
     if record.namespace != NO_REGISTER {
         set_namespace(&object, function.globals.value());
     }
     if vm.coroutine_origin_depth.get() != 0 && code.has_flag(code_flags::COROUTINE) {
         let describe = |site: frames::CallSite| (site.code.filename(), site.line(), &site.code.name).into_value();
-        core.hook.set(Value::from(Tuple::from_vec(frames::call_stack(vm).take(vm.coroutine_origin_depth.get()).map(describe).collect())));
+        core.hook.set(Value::from(Tuple::from_vec(
+            frames::call_stack(vm).take(vm.coroutine_origin_depth.get()).map(describe).collect(),
+        )));
     }
     Ok(object)
 }
@@ -160,7 +165,10 @@ impl Resumable {
     pub fn delegate(&self) -> Option<Value> {
         // SAFETY: a suspended activation is at a yield, and a delegating one follows its `Send`.
         unsafe {
-            let site = self.is_suspended().then(|| self.running().instruction()).filter(|site| site.has(Instruction::DELEGATING))?;
+            let site = self
+                .is_suspended()
+                .then(|| self.running().instruction())
+                .filter(|site| site.has(Instruction::DELEGATING))?;
             Some(self.running().get(site.previous().b).to_value())
         }
     }

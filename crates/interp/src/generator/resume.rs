@@ -10,8 +10,8 @@ use scoria_object::prelude::*;
 use super::{Resumable, State};
 use crate::activation::{Running, link};
 use crate::code::{Instruction, Op, own, seen};
-use crate::run::{self, Flow, calls, try_compiled};
 use crate::frames;
+use crate::run::{self, Flow, calls, try_compiled};
 
 /// How a step of a generator ended.
 pub enum Step {
@@ -149,12 +149,14 @@ impl Resumable {
     #[inline]
     pub(super) fn has_no_cleanup(&self) -> bool {
         // SAFETY: a suspended activation is whole, and at a yield.
-        !self.is_suspended() || unsafe {
-            let (record, site) = (self.running().record(), self.running().instruction());
-            // The outermost handler, which only replaces `StopIteration`, is the last code in the function.
-            let outermost = record.handlers.iter().map(|handler| handler.target).max();
-            !site.has(Instruction::DELEGATING) && record.handler_for(site).is_none_or(|handler| Some(handler.target) == outermost)
-        }
+        !self.is_suspended()
+            || unsafe {
+                let (record, site) = (self.running().record(), self.running().instruction());
+                // The outermost handler, which only replaces `StopIteration`, is the last code in the function.
+                let outermost = record.handlers.iter().map(|handler| handler.target).max();
+                !site.has(Instruction::DELEGATING)
+                    && record.handler_for(site).is_none_or(|handler| Some(handler.target) == outermost)
+            }
     }
 
     /// `close()`, with what the generator returned.
@@ -217,18 +219,29 @@ fn close_iterator(vm: &Vm, delegate: &Value) -> PyResult<()> {
 fn thrown_exception(vm: &Vm, arguments: &[Value]) -> PyResult<Ref<BaseException>> {
     let [value, traceback] = [1, 2].map(|index| arguments.get(index).and_then(Value::non_none));
     let traceback = traceback.map(|traceback| traceback.clone().into_ref());
-    let traceback = traceback.transpose().or_else(|_| raise!(vm, TypeError, "throw() third argument must be a traceback object"))?;
+    let traceback = traceback
+        .transpose()
+        .or_else(|_| raise!(vm, TypeError, "throw() third argument must be a traceback object"))?;
     let class = arguments[0].downcast::<Type>().filter(|class| class.extends::<BaseException>());
     let exception = match (class, value, arguments[0].downcast::<BaseException>()) {
-        (Some(class), Some(value), _) if value.class().is_subtype_of(class) => value.clone().into_ref().expect("its class is an exception's"),
+        (Some(class), Some(value), _) if value.class().is_subtype_of(class) => {
+            value.clone().into_ref().expect("its class is an exception's")
+        }
         (Some(class), _, _) => {
-            let arguments = value.map_or(&[][..], |value| value.downcast::<Tuple>().map_or(std::slice::from_ref(value), Tuple::as_slice));
+            let arguments = value.map_or(&[][..], |value| {
+                value.downcast::<Tuple>().map_or(std::slice::from_ref(value), Tuple::as_slice)
+            });
             vm.new_exception(class, arguments).unwrap_or_else(|_| vm.take_error())
         }
         (None, None, Some(instance)) => instance.to_ref(),
         (None, Some(_), Some(_)) => return raise!(vm, TypeError, "instance exception may not have a separate value"),
         (None, _, None) => {
-            return raise!(vm, TypeError, "exceptions must be classes or instances deriving from BaseException, not {}", arguments[0].type_name());
+            return raise!(
+                vm,
+                TypeError,
+                "exceptions must be classes or instances deriving from BaseException, not {}",
+                arguments[0].type_name()
+            );
         }
     };
     if traceback.is_some() {
@@ -250,9 +263,9 @@ pub fn send_to(vm: &Vm, receiver: &Value, value: Value) -> PyResult<Step> {
     };
     match outcome {
         Ok(item) => Ok(item.map_or(Step::Returned(Value::none()), Step::Yielded)),
-        Err(Raised) if vm.error_is(&exc::StopIteration) => {
-            Ok(Step::Returned(vm.take_error().value().downcast::<exc::Stop>().map(|stop| stop.value.get()).unwrap_or_default()))
-        }
+        Err(Raised) if vm.error_is(&exc::StopIteration) => Ok(Step::Returned(
+            vm.take_error().value().downcast::<exc::Stop>().map(|stop| stop.value.get()).unwrap_or_default(),
+        )),
         Err(raised) => Err(raised),
     }
 }

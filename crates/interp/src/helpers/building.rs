@@ -1,8 +1,8 @@
 //! Displays, slices and formatted strings.
 
+use scoria_object::Set;
 use scoria_object::builtin::template::{Interpolation, Template};
 use scoria_object::prelude::*;
-use scoria_object::Set;
 
 use super::{argument, helpers, malformed, operand};
 use crate::run::items::iterate_to_unpack;
@@ -10,8 +10,12 @@ use crate::run::items::iterate_to_unpack;
 /// The positions that `[start:stop]` selects, if both are immediate ints or `None`.
 #[inline]
 fn simple_range(start: &Value, stop: &Value, length: usize) -> Option<std::ops::Range<usize>> {
-    let bound = |value: &Value, default| if value.is_none() { Some(default) } else { value.as_small_int().map(|int| int as isize) };
-    scoria_object::builtin::slice::Bounds { start: bound(start, 0)?, stop: bound(stop, isize::MAX)?, step: 1 }.clamp(length).as_range()
+    let bound = |value: &Value, default| {
+        if value.is_none() { Some(default) } else { value.as_small_int().map(|int| int as isize) }
+    };
+    scoria_object::builtin::slice::Bounds { start: bound(start, 0)?, stop: bound(stop, isize::MAX)?, step: 1 }
+        .clamp(length)
+        .as_range()
 }
 
 fn slice(start: &Value, stop: &Value) -> Value {
@@ -19,7 +23,11 @@ fn slice(start: &Value, stop: &Value) -> Value {
 }
 
 /// Passes each item of a mapping to `store`. `None` if it has no `keys` method.
-pub(super) fn for_each_item(vm: &Vm, mapping: &Value, mut store: impl FnMut(&Value, Value) -> PyResult<()>) -> PyResult<Option<()>> {
+pub(super) fn for_each_item(
+    vm: &Vm,
+    mapping: &Value,
+    mut store: impl FnMut(&Value, Value) -> PyResult<()>,
+) -> PyResult<Option<()>> {
     if let Some(dict) = mapping.downcast::<Dict>().filter(|_| mapping.class().shares_slot(Dict::class(), slots::ITER)) {
         return dict.items().try_for_each(|(key, value)| store(&key, value)).map(Some);
     }

@@ -11,7 +11,8 @@ fn exception_class(value: &Value) -> Option<&Type> {
 
 /// The exception that raising `value` raises. `None` if it is neither an exception nor a class of them.
 fn instantiate(vm: &Vm, value: &Value) -> PyResult<Option<Ref<BaseException>>> {
-    exception_class(value).map_or_else(|| Ok(value.clone().into_ref().ok()), |class| vm.new_exception(class, &[]).map(Some))
+    exception_class(value)
+        .map_or_else(|| Ok(value.clone().into_ref().ok()), |class| vm.new_exception(class, &[]).map(Some))
 }
 
 /// The classes that an `except` clause names.
@@ -45,7 +46,8 @@ fn split(vm: &Vm, exception: &Value, clause: &Value) -> PyResult<(Value, Value)>
     if !is_group {
         return Ok((Value::none(), exception.clone()));
     }
-    let (parts, class) = (vm.call_method(exception, intern!("split"), std::slice::from_ref(clause))?, exception.type_name());
+    let (parts, class) =
+        (vm.call_method(exception, intern!("split"), std::slice::from_ref(clause))?, exception.type_name());
     match parts.downcast_exact::<Tuple>().map(Tuple::as_slice) {
         Some([caught, rest, ..]) => Ok((caught.clone(), rest.clone())),
         Some(short) => raise!(vm, TypeError, "{class}.split must return a 2-tuple, got tuple of size {}", short.len()),
@@ -68,8 +70,13 @@ fn collect_leaves(vm: &Vm, exception: &Value, leaves: &mut foldhash::HashSet<u64
 /// The part of `exception` that holds just these leaves, with its nesting and its metadata.
 fn project(vm: &Vm, exception: &Value, leaves: &foldhash::HashSet<u64>) -> PyResult<Option<Value>> {
     vm.check_stack(" while splitting an exception group")?;
-    let Some(group) = exception.downcast::<exc::Group>() else { return Ok(leaves.contains(&exception.word()).then(|| exception.clone())) };
-    let kept = members(group).iter().filter_map(|member| project(vm, member, leaves).transpose()).collect::<PyResult<Vec<_>>>()?;
+    let Some(group) = exception.downcast::<exc::Group>() else {
+        return Ok(leaves.contains(&exception.word()).then(|| exception.clone()));
+    };
+    let kept = members(group)
+        .iter()
+        .filter_map(|member| project(vm, member, leaves).transpose())
+        .collect::<PyResult<Vec<_>>>()?;
     if kept.is_empty() {
         return Ok(None);
     }
@@ -90,7 +97,8 @@ fn project(vm: &Vm, exception: &Value, leaves: &foldhash::HashSet<u64>) -> PyRes
 /// Whether an exception is part of `original` that was raised again, which leaves its metadata alone.
 fn is_reraised(exception: &Value, original: &BaseException) -> bool {
     let metadata = |exception: &BaseException| {
-        [exception.traceback.get_or_none(), exception.cause.get_or_none(), exception.context.get_or_none()].map(|part| part.word())
+        [exception.traceback.get_or_none(), exception.cause.get_or_none(), exception.context.get_or_none()]
+            .map(|part| part.word())
     };
     exception.downcast().is_some_and(|exception| metadata(exception) == metadata(original))
 }
@@ -106,14 +114,25 @@ fn context_method_name(which: u32) -> &'static Str {
 
 #[cold]
 fn not_a_context_manager(vm: &Vm, manager: &Value, which: u32) -> PyResult {
-    let has = |which| manager.class().lookup(context_method_name(which)).is_some_and(|method| method.class().slot(slots::GET).is_some());
+    let has = |which| {
+        manager
+            .class()
+            .lookup(context_method_name(which))
+            .is_some_and(|method| method.class().slot(slots::GET).is_some())
+    };
     let (wanted, other, statement) = match which < 2 {
         true => ("context manager", "asynchronous context manager", "async with"),
         false => ("asynchronous context manager", "context manager", "with"),
     };
-    let hint = (has(which & 2 ^ 2) && has(which & 2 ^ 3)).then(|| format!(" but it supports the {other} protocol. Did you mean to use '{statement}'?"));
+    let hint = (has(which & 2 ^ 2) && has(which & 2 ^ 3))
+        .then(|| format!(" but it supports the {other} protocol. Did you mean to use '{statement}'?"));
     let (class, missed) = (manager.class().full_name(), context_method_name(which));
-    raise!(vm, TypeError, "'{class}' object does not support the {wanted} protocol (missed {missed} method){}", hint.unwrap_or_default())
+    raise!(
+        vm,
+        TypeError,
+        "'{class}' object does not support the {wanted} protocol (missed {missed} method){}",
+        hint.unwrap_or_default()
+    )
 }
 
 helpers! {

@@ -10,7 +10,9 @@ use crate::activation::EMPTY;
 
 /// A callee as error messages name it: `module.name()`.
 fn describe(vm: &Vm, callee: &Value) -> PyResult<String> {
-    let Some(qualname) = vm.lookup_attr(callee, intern!("__qualname__"))? else { return Ok(vm.str(callee)?.to_string()) };
+    let Some(qualname) = vm.lookup_attr(callee, intern!("__qualname__"))? else {
+        return Ok(vm.str(callee)?.to_string());
+    };
     let module = vm.lookup_attr(callee, intern!("__module__"))?.filter(|module| !module.is_none());
     let module = module.map(|module| vm.str(&module)).transpose()?.filter(|module| &**module != "builtins");
     Ok(format!("{}{}()", module.map(|module| format!("{module}.")).unwrap_or_default(), vm.str(&qualname)?))

@@ -17,7 +17,12 @@ fn positional_names(vm: &Vm, class: &Type, count: usize) -> PyResult<Option<Vec<
     let allowed = names.map_or(usize::from(class.has_flag(flags::MATCH_SELF)), <[Value]>::len);
     if count > allowed {
         let plural = if allowed == 1 { "" } else { "s" };
-        return raise!(vm, TypeError, "{}() accepts {allowed} positional sub-pattern{plural} ({count} given)", class.name());
+        return raise!(
+            vm,
+            TypeError,
+            "{}() accepts {allowed} positional sub-pattern{plural} ({count} given)",
+            class.name()
+        );
     }
     Ok(names.map(|names| names[..count].to_vec()))
 }

@@ -16,7 +16,9 @@ pub fn unbound<T>(vm: &Vm, record: &Record, register: Register) -> PyResult<T> {
     let body = record.code().body();
     let name = operand::<Str>(vm, &body.local_names[usize::from(register)])?;
     if body.local_kinds.get(usize::from(register)).is_some_and(|kind| kind & local_kinds::FREE != 0) {
-        let problem = format_args!("cannot access free variable '{name}' where it is not associated with a value in enclosing scope");
+        let problem = format_args!(
+            "cannot access free variable '{name}' where it is not associated with a value in enclosing scope"
+        );
         return Err(vm.name_error(name, problem));
     }
     raise!(vm, UnboundLocalError, "cannot access local variable '{name}' where it is not associated with a value")
@@ -26,7 +28,9 @@ pub fn unbound<T>(vm: &Vm, record: &Record, register: Register) -> PyResult<T> {
 pub fn original_builtin(is_all: bool) -> u64 {
     static ORIGINALS: Global<OnceCell<[Value; 2]>> = Global::new(OnceCell::new());
     let original = |name: &Str| {
-        let is_native = |found: &Value| found.downcast_exact::<scoria_object::BuiltinFunction>().is_some_and(|found| name == found.definition.name);
+        let is_native = |found: &Value| {
+            found.downcast_exact::<scoria_object::BuiltinFunction>().is_some_and(|found| name == found.definition.name)
+        };
         RUNTIME.builtins().get_str(name).filter(is_native).unwrap_or_else(|| Tuple::new([Value::none()]).into())
     };
     ORIGINALS.get_or_init(|| [intern!("any"), intern!("all")].map(original))[usize::from(is_all)].word()

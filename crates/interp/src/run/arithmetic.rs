@@ -74,7 +74,9 @@ pub unsafe fn binary(vm: &Vm, frame: Running, instruction: &Instruction) -> PyRe
         let result = Value::float(float);
         instruction.note(if result.is_immediate() { kinds } else { kinds | seen::WIDE });
         result
-    } else if let Some(suffix) = right.downcast_exact::<Str>().filter(|_| op == BinaryOp::Add && left.is_exactly::<Str>()) {
+    } else if let Some(suffix) =
+        right.downcast_exact::<Str>().filter(|_| op == BinaryOp::Add && left.is_exactly::<Str>())
+    {
         instruction.note(seen::STR);
         // The result replaces the left operand, so that may be extended in place.
         if instruction.own & own::B != 0 || instruction.a == instruction.b {
@@ -114,10 +116,23 @@ fn compare_simple(instruction: &Instruction, left: &Value, right: &Value) -> Opt
     let (answer, kinds) = if let Some((left, right)) = left.as_small_int().zip(right.as_small_int()) {
         (op.holds(left.cmp(&right)), seen::INT)
     } else if let Some((left, right)) = left.downcast_exact::<Str>().zip(right.downcast_exact::<Str>()) {
-        (if op.is_equality() { (left == right) == (op == CompareOp::Eq) } else { op.holds(left.text().cmp(&right.text())) }, seen::STR)
+        (
+            if op.is_equality() {
+                (left == right) == (op == CompareOp::Eq)
+            } else {
+                op.holds(left.text().cmp(&right.text()))
+            },
+            seen::STR,
+        )
     } else {
         let (left, right, kinds) = as_floats(left, right)?;
-        let int = if kinds & seen::INT_FLOAT != 0 { left } else if kinds & seen::FLOAT_INT != 0 { right } else { 0.0 };
+        let int = if kinds & seen::INT_FLOAT != 0 {
+            left
+        } else if kinds & seen::FLOAT_INT != 0 {
+            right
+        } else {
+            0.0
+        };
         (int.abs() < EXACT_AS_FLOAT).then(|| (op.holds_partial(left.partial_cmp(&right)), kinds))?
     };
     instruction.note(kinds);
@@ -174,13 +189,4 @@ pub unsafe fn truth(vm: &Vm, frame: Running, instruction: &Instruction) -> PyRes
     instruction.note(kind);
     frame.release_first(instruction);
     Ok(truth)
-}
-
-/// Ends an operator whose left operand's method has returned `result`. The operands are still in place, since
-/// `NotImplemented` means that the right one must be asked.
-pub unsafe fn after_method(vm: &Vm, frame: Running, instruction: &Instruction, result: Value) -> PyResult {
-    let (left, right) = (frame.get(instruction.b), frame.second(instruction));
-    let result = if result.is_not_implemented() { vm.reflected(&left, &right, instruction.binary_op(), instruction.has(Instruction::IN_PLACE))? } else { result };
-    frame.release_both(instruction);
-    Ok(result)
 }

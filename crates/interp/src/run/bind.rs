@@ -1,8 +1,8 @@
 //! Binding a call's arguments to a Python function's parameters.
 
+use scoria_object::Code;
 use scoria_object::builtin::code::code_flags;
 use scoria_object::prelude::*;
-use scoria_object::Code;
 use smallvec::SmallVec;
 
 use crate::activation::EMPTY;
@@ -33,16 +33,26 @@ fn parameter_named(code: &Code, keyword: &Str) -> Option<usize> {
 
 /// How a call with `count` positional arguments and these keywords binds, if it does so without error, without
 /// keyword-only defaults and without extra keywords.
-pub fn plan_binding(code: &Code, count: usize, keywords: Option<&Tuple>, default_count: usize) -> Option<Vec<Parameter>> {
+pub fn plan_binding(
+    code: &Code,
+    count: usize,
+    keywords: Option<&Tuple>,
+    default_count: usize,
+) -> Option<Vec<Parameter>> {
     let positional = code.arg_count as usize;
-    let mut named: Vec<_> = (0..positional + code.keyword_only_count as usize).map(|index| (index < count.min(positional)).then_some(Parameter::Argument(index))).collect();
+    let mut named: Vec<_> = (0..positional + code.keyword_only_count as usize)
+        .map(|index| (index < count.min(positional)).then_some(Parameter::Argument(index)))
+        .collect();
     for (position, keyword) in keywords.into_iter().flat_map(|names| names.iter()).enumerate() {
         if named[parameter_named(code, keyword.downcast()?)?].replace(Parameter::Argument(count + position)).is_some() {
             return None;
         }
     }
-    let default = |index: usize| (index + default_count).checked_sub(positional).filter(|_| index < positional).map(Parameter::Default);
-    let mut plan: Vec<_> = named.into_iter().enumerate().map(|(index, given)| given.or_else(|| default(index))).collect::<Option<_>>()?;
+    let default = |index: usize| {
+        (index + default_count).checked_sub(positional).filter(|_| index < positional).map(Parameter::Default)
+    };
+    let mut plan: Vec<_> =
+        named.into_iter().enumerate().map(|(index, given)| given.or_else(|| default(index))).collect::<Option<_>>()?;
     if code.has_flag(code_flags::VARARGS) {
         plan.push(Parameter::Rest(positional.min(count)..count));
     } else if count > positional {
@@ -57,7 +67,14 @@ pub fn plan_binding(code: &Code, count: usize, keywords: Option<&Tuple>, default
 /// # Safety
 /// `out` has room for the record's parameters.
 #[inline]
-pub unsafe fn bind(vm: &Vm, function: &Function, record: &Record, receiver: Option<&Value>, args: Args<'_>, out: *mut u64) -> PyResult<()> {
+pub unsafe fn bind(
+    vm: &Vm,
+    function: &Function,
+    record: &Record,
+    receiver: Option<&Value>,
+    args: Args<'_>,
+    out: *mut u64,
+) -> PyResult<()> {
     let given = usize::from(receiver.is_some()) + args.len();
     if given == record.exact_arguments as usize && !args.has_keywords() {
         if let Some(receiver) = receiver {
@@ -113,19 +130,26 @@ impl Binder<'_> {
             *last = dict.into();
         }
         if self.given > positional && !code.has_flag(code_flags::VARARGS) {
-            return self.too_many(parameters[positional..named].iter().filter(|parameter| !is_unbound(parameter)).count());
+            return self
+                .too_many(parameters[positional..named].iter().filter(|parameter| !is_unbound(parameter)).count());
         }
         if self.given < positional {
             let defaults = self.function.defaults();
             let defaults = defaults.as_deref().map_or(&[][..], Tuple::as_slice);
             let with_defaults = parameters[..positional].iter_mut().rev().zip(defaults.iter().rev());
-            with_defaults.filter(|(parameter, _)| is_unbound(parameter)).for_each(|(parameter, default)| *parameter = default.clone());
+            with_defaults
+                .filter(|(parameter, _)| is_unbound(parameter))
+                .for_each(|(parameter, default)| *parameter = default.clone());
             self.require(&parameters[..positional], 0, "positional")?;
         }
         if named > positional {
             if let Some(defaults) = self.function.keyword_defaults() {
-                for (parameter, name) in parameters[positional..named].iter_mut().zip(&code.body().local_names[positional..]) {
-                    if is_unbound(parameter) && let Some(default) = defaults.get(self.vm, name)? {
+                for (parameter, name) in
+                    parameters[positional..named].iter_mut().zip(&code.body().local_names[positional..])
+                {
+                    if is_unbound(parameter)
+                        && let Some(default) = defaults.get(self.vm, name)?
+                    {
                         *parameter = default;
                     }
                 }
@@ -171,7 +195,11 @@ impl Binder<'_> {
         };
         let were_given = match keyword_only {
             0 => format!("{given} {}", if given == 1 { "was" } else { "were" }),
-            count => format!("{given} positional argument{} (and {count} keyword-only argument{}) were", plural(given), plural(count)),
+            count => format!(
+                "{given} positional argument{} (and {count} keyword-only argument{}) were",
+                plural(given),
+                plural(count)
+            ),
         };
         self.fail(format_args!("takes {takes} but {were_given} given"))
     }
@@ -182,11 +210,15 @@ impl Binder<'_> {
         let passed = |name: &&Str| self.args.keywords().any(|(keyword, _)| keyword == *name);
         let misused: Vec<_> = (0..first).map(|index| self.name(index)).filter(passed).map(Str::to_string).collect();
         if !misused.is_empty() {
-            return self.fail(format_args!("got some positional-only arguments passed as keyword arguments: '{}'", misused.join(", ")));
+            return self.fail(format_args!(
+                "got some positional-only arguments passed as keyword arguments: '{}'",
+                misused.join(", ")
+            ));
         }
         let names = &self.code.body().local_names[first..(self.code.arg_count + self.code.keyword_only_count) as usize];
         let suggest = self.vm.import_from("_suggestions", "_generate_suggestions");
-        let nearest = suggest.and_then(|suggest| self.vm.call(&suggest, &[List::from_slice(names).into(), keyword.to_value()]));
+        let nearest =
+            suggest.and_then(|suggest| self.vm.call(&suggest, &[List::from_slice(names).into(), keyword.to_value()]));
         let nearest = nearest.catch(self.vm, &exc::Exception)?;
         let hint = nearest.as_ref().and_then(Value::downcast::<Str>).map(|name| format!(". Did you mean '{name}'?"));
         self.fail(format_args!("got an unexpected keyword argument '{keyword}'{}", hint.unwrap_or_default()))

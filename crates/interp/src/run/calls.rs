@@ -112,7 +112,8 @@ pub fn run_with_locals(vm: &Vm, function: &Function, locals: &Value) -> PyResult
 pub unsafe extern "C" fn interpret(vm: &Vm, function: &Function, parameters: *const u64) -> PyResult {
     let record = Record::existing(function.code()).expect("an entry is reached through its record");
     let (frame, flags) = Running::reserve(vm, record);
-    (0..record.parameter_count).for_each(|index| frame.place(index).write_volatile(parameters.add(index.into()).read()));
+    (0..record.parameter_count)
+        .for_each(|index| frame.place(index).write_volatile(parameters.add(index.into()).read()));
     Prepared { frame, flags, function, record }.push(vm, link::ENTRY)?;
     run(vm, vm.check_stack("").and_then(|()| vm.poll()).into())
 }
@@ -130,7 +131,11 @@ unsafe fn note_function(frame: Running, instruction: &Instruction, function: &Fu
 /// Pushes the callee, if it is an interpreted function that takes the arguments as they stand. Returns its
 /// activation and its first instruction.
 #[inline(always)]
-pub unsafe fn push_exact_call<'a>(vm: &Vm, frame: Running, instruction: &Instruction) -> Option<(Running, &'a Instruction)> {
+pub unsafe fn push_exact_call<'a>(
+    vm: &Vm,
+    frame: Running,
+    instruction: &Instruction,
+) -> Option<(Running, &'a Instruction)> {
     let callee = frame.get(instruction.b);
     let function = &*std::ptr::from_ref(callee.downcast_exact::<Function>()?);
     let record = Record::existing(function.code())?;
@@ -138,11 +143,17 @@ pub unsafe fn push_exact_call<'a>(vm: &Vm, frame: Running, instruction: &Instruc
     if instruction.has(Instruction::MAYBE_SELF) && frame.word(operands.get_unchecked(0).register()) == EMPTY {
         operands = operands.get_unchecked(1..);
     }
-    let is_special = instruction.has(Instruction::KEYWORDS) | record.is_generator | record.is_compiled.get() | poll::is_pending();
-    if operands.len() != record.exact_arguments as usize || is_special || vm.calls_left.get() <= 0 || record.countdown.get() == 1 {
+    let form = if operands.len() == usize::from(instruction.c.get()) { seen::WITH_SELF } else { seen::WITHOUT_SELF };
+    let is_special =
+        instruction.has(Instruction::KEYWORDS) | record.is_generator | record.is_compiled.get() | poll::is_pending();
+    if operands.len() != record.exact_arguments as usize
+        || is_special
+        || vm.calls_left.get() <= 0
+        || record.countdown.get() == 1
+    {
         return None;
     }
-    note_function(frame, instruction, function, record, seen::FUNCTION);
+    note_function(frame, instruction, function, record, seen::FUNCTION | form);
     tier::count_down(&record.countdown);
     let (pushed, flags) = Running::reserve(vm, record);
     for (index, operand) in operands.iter().enumerate() {
@@ -167,12 +178,19 @@ unsafe fn finish(frame: Running, instruction: &Instruction, result: PyResult) ->
 
 /// Calls a Python function for a call instruction. With `CONSTRUCTOR`, the callee register holds the instance.
 #[inline(always)]
-unsafe fn call_python(vm: &Vm, frame: Running, instruction: &Instruction, call: PyResult<Prepared<'_>>, flags: usize) -> Flow {
+unsafe fn call_python(
+    vm: &Vm,
+    frame: Running,
+    instruction: &Instruction,
+    call: PyResult<Prepared<'_>>,
+    flags: usize,
+) -> Flow {
     let Ok(call) = call else { return Flow::Raised };
     frame.release_operands(instruction.operands());
     if call.has_native_entry(vm) {
         let result = call.call_entry(vm);
-        let result = if flags == 0 { result } else { result.and_then(|result| constructed(vm, frame, instruction, &result)) };
+        let result =
+            if flags == 0 { result } else { result.and_then(|result| constructed(vm, frame, instruction, &result)) };
         return finish(frame, instruction, result);
     }
     if call.push(vm, flags).is_err() {
@@ -185,18 +203,24 @@ unsafe fn call_python(vm: &Vm, frame: Running, instruction: &Instruction, call: 
 }
 
 pub fn check_init_result(vm: &Vm, result: &Value) -> PyResult<()> {
-    if result.is_none() { Ok(()) } else { raise!(vm, TypeError, "__init__() should return None, not '{}'", result.type_name()) }
+    if result.is_none() {
+        Ok(())
+    } else {
+        raise!(vm, TypeError, "__init__() should return None, not '{}'", result.type_name())
+    }
 }
 
 /// The instance that a call instruction made, now that its `__init__` has returned.
-unsafe fn constructed(vm: &Vm, frame: Running, instruction: &Instruction, result: &Value) -> PyResult {
+pub unsafe fn constructed(vm: &Vm, frame: Running, instruction: &Instruction, result: &Value) -> PyResult {
     check_init_result(vm, result).map(|()| frame.take(instruction.b))
 }
 
 /// The `__init__` of a class whose call just allocates a plain instance and passes it to that Python function.
 #[inline]
 pub fn plain_initializer(class: &Type) -> Option<Ref<Function>> {
-    let is_plain = class.shares_slot(<Object as Class>::class(), slots::NEW) && class.has_layout_of::<Object>() && !class.has_flag(flags::IS_ABSTRACT);
+    let is_plain = class.shares_slot(<Object as Class>::class(), slots::NEW)
+        && class.has_layout_of::<Object>()
+        && !class.has_flag(flags::IS_ABSTRACT);
     let is_called_plainly = class.header().class().shares_slot(Type::class(), slots::CALL);
     (is_plain && is_called_plainly).then(|| class.lookup(intern!("__init__"))?.into_ref().ok()).flatten()
 }
@@ -223,10 +247,12 @@ pub unsafe fn call(vm: &Vm, frame: Running, instruction: &Instruction) -> Flow {
     if instruction.has(Instruction::MAYBE_SELF) && values[0].word() == EMPTY {
         values = &values[1..];
     }
+    instruction.note(if values.len() == operands.len() { seen::WITH_SELF } else { seen::WITHOUT_SELF });
     let args = Args::from_raw(values.as_ptr().cast(), values.len() - names.map_or(0, |names| names.len()), names);
 
     if let Some(builtin) = callee.downcast_exact::<BuiltinFunction>() {
         note_native(instruction, builtin.definition, seen::BUILTIN);
+        args.first().inspect(|first| instruction.note_argument(first));
         return finish(frame, instruction, builtin.definition.call(vm, &builtin.receiver, args));
     }
     if let Some((method, (receiver, rest))) = callee.downcast_exact::<MethodDescriptor>().zip(args.split_first())
@@ -240,7 +266,8 @@ pub unsafe fn call(vm: &Vm, frame: Running, instruction: &Instruction) -> Flow {
         None => (callee.downcast_exact::<Function>(), None, seen::FUNCTION),
     };
     if let Some(function) = function {
-        let call = Prepared::new(vm, function, receiver, args).inspect(|call| note_function(frame, instruction, function, call.record, kind));
+        let call = Prepared::new(vm, function, receiver, args)
+            .inspect(|call| note_function(frame, instruction, function, call.record, kind));
         return call_python(vm, frame, instruction, call, 0);
     }
     let Some(class) = callee.downcast::<Type>() else {
@@ -248,6 +275,7 @@ pub unsafe fn call(vm: &Vm, frame: Running, instruction: &Instruction) -> Flow {
         return finish(frame, instruction, vm.call_with(&callee, args));
     };
     instruction.note(seen::CLASS);
+    args.first().inspect(|first| instruction.note_argument(first));
     instruction.note_identity(class.ensure_version());
     if instruction.has(Instruction::FEEDS_LOOP)
         && let Some(held) = loops::try_start_without_call(frame, instruction.next(), class, &args)
@@ -267,7 +295,11 @@ pub unsafe fn call(vm: &Vm, frame: Running, instruction: &Instruction) -> Flow {
 
 #[inline(always)]
 pub(crate) unsafe fn returned_value(frame: Running, instruction: &Instruction) -> Value {
-    if instruction.own & own::CONSTANT != 0 { instruction.constant().to_value() } else { frame.acquire(instruction, instruction.b, own::B) }
+    if instruction.own & own::CONSTANT != 0 {
+        instruction.constant().to_value()
+    } else {
+        frame.acquire(instruction, instruction.b, own::B)
+    }
 }
 
 /// Returns to an interpreted caller, if there is nothing else to do. The caller's site is still its call.
@@ -314,22 +346,5 @@ pub unsafe fn return_from(vm: &Vm, frame: Running, instruction: &Instruction) ->
         let Ok(instance) = constructed(vm, caller, site, &value) else { return Flow::Raised };
         value = instance;
     }
-    complete(vm, caller, site, value)
-}
-
-/// Gives an instruction the result of the Python function that it called. Compiled code inlines the functions
-/// behind properties and operators too, so after deoptimization the instruction can be any of those.
-pub unsafe fn complete(vm: &Vm, frame: Running, instruction: &Instruction, value: Value) -> Flow {
-    use crate::code::Op;
-    match instruction.op.get() {
-        Op::SetItem | Op::StoreAttr | Op::StoreAttrSlot | Op::StoreAttrAppend | Op::StoreAttrMember => drop(value),
-        Op::Call => frame.set(instruction.a, value),
-        Op::LoadAttr | Op::LoadAttrSlot | Op::LoadAttrMember | Op::LoadAttrModule | Op::GetItem | Op::GetItemConstant => frame.set(instruction.a, value),
-        _ => match super::arithmetic::after_method(vm, frame, instruction, value) {
-            Ok(value) => frame.set(instruction.a, value),
-            Err(Raised) => return Flow::Raised,
-        },
-    }
-    frame.go_to(instruction.next());
-    Flow::Resume
+    super::complete(vm, caller, site, value, std::ptr::null())
 }

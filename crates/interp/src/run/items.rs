@@ -95,7 +95,9 @@ pub fn exact_items(vm: &Vm, iterable: &Value, count: usize) -> PyResult<SmallVec
     while items.len() < count {
         match vm.next(&iterator)? {
             Some(item) => items.push(item),
-            None => return raise!(vm, ValueError, "not enough values to unpack (expected {count}, got {})", items.len()),
+            None => {
+                return raise!(vm, ValueError, "not enough values to unpack (expected {count}, got {})", items.len());
+            }
         }
     }
     if vm.next(&iterator)?.is_none() {

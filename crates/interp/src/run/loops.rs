@@ -1,8 +1,8 @@
 //! `for` loops. See [`LoopMode`] for the state that they keep.
 
+use scoria_object::Range;
 use scoria_object::builtin::enumerate::Enumerate;
 use scoria_object::prelude::*;
-use scoria_object::Range;
 
 use super::{Flow, items};
 use crate::activation::Running;
@@ -30,14 +30,23 @@ unsafe fn try_start(frame: Running, start: &Instruction, mode: LoopMode, positio
 }
 
 /// Starts a loop over `range(start, stop, step)`, and returns what the loop's own register is to hold.
-unsafe fn try_start_range(frame: Running, instruction: &Instruction, [start, stop, step]: [&Value; 3]) -> Option<Value> {
+unsafe fn try_start_range(
+    frame: Running,
+    instruction: &Instruction,
+    [start, stop, step]: [&Value; 3],
+) -> Option<Value> {
     let is_usable = counted(step)? != 0 && !instruction.has(Instruction::PAIRS);
     (is_usable && try_start(frame, instruction, LoopMode::Range, counted(start)?, counted(stop)?)).then(|| step.clone())
 }
 
 /// Starts the loop at `start` without making the call `class(*arguments)` that it iterates over, if that is one
 /// of `range` or `enumerate`. Returns what the loop's own register is to hold.
-pub unsafe fn try_start_without_call(frame: Running, start: &Instruction, class: &Type, arguments: &[Value]) -> Option<Value> {
+pub unsafe fn try_start_without_call(
+    frame: Running,
+    start: &Instruction,
+    class: &Type,
+    arguments: &[Value],
+) -> Option<Value> {
     let (zero, one) = (&Value::int(0), &Value::int(1));
     if class.is(Range::class()) {
         let bounds = match arguments {
@@ -54,7 +63,11 @@ pub unsafe fn try_start_without_call(frame: Running, start: &Instruction, class:
         [sequence, first] => (sequence, first),
         _ => return None,
     };
-    let mode = if sequence.is_exactly::<List>() { LoopMode::EnumerateList } else { sequence.is_exactly::<Tuple>().then_some(LoopMode::EnumerateTuple)? };
+    let mode = if sequence.is_exactly::<List>() {
+        LoopMode::EnumerateList
+    } else {
+        sequence.is_exactly::<Tuple>().then_some(LoopMode::EnumerateTuple)?
+    };
     try_start(frame, start, mode, 0, counted(first)?).then(|| sequence.clone())
 }
 
@@ -64,7 +77,8 @@ unsafe fn try_start_without_iterator(frame: Running, instruction: &Instruction, 
     } else if iterable.is_exactly::<Tuple>() {
         LoopMode::Tuple
     } else if let Some(range) = iterable.downcast_exact::<Range>() {
-        return try_start_range(frame, instruction, [&range.start, &range.stop, &range.step]).inspect(|_| instruction.note(seen::OTHER));
+        return try_start_range(frame, instruction, [&range.start, &range.stop, &range.step])
+            .inspect(|_| instruction.note(seen::OTHER));
     } else {
         iterable.is_exactly::<Str>().then_some(LoopMode::Str)?
     };
@@ -97,7 +111,7 @@ pub fn next_pair(vm: &Vm, iterator: &Value) -> PyResult<Option<(Value, Value)>> 
 }
 
 #[inline]
-fn split_pair(vm: &Vm, item: &Value) -> PyResult<(Value, Value)> {
+pub fn split_pair(vm: &Vm, item: &Value) -> PyResult<(Value, Value)> {
     if let Some([first, second]) = item.downcast_exact::<Tuple>().map(Tuple::as_slice) {
         return Ok((first.clone(), second.clone()));
     }
@@ -108,7 +122,8 @@ fn split_pair(vm: &Vm, item: &Value) -> PyResult<(Value, Value)> {
 /// Stores the next item, and says whether there was one.
 #[inline(always)]
 unsafe fn step(vm: &Vm, frame: Running, instruction: &Instruction, mode: LoopMode) -> PyResult<bool> {
-    let (held, state, wants_pair) = (frame.get(instruction.b), instruction.c.get(), instruction.op.get() == Op::ForIterPair);
+    let (held, state, wants_pair) =
+        (frame.get(instruction.b), instruction.c.get(), instruction.op.get() == Op::ForIterPair);
     let store_pair = |(first, second)| {
         frame.set(instruction.a, first);
         frame.set(instruction.k.get() as Register, second);
@@ -122,13 +137,17 @@ unsafe fn step(vm: &Vm, frame: Running, instruction: &Instruction, mode: LoopMod
     let position = frame.word(state + 1) as usize >> 1;
     let item = match mode {
         LoopMode::List | LoopMode::EnumerateList => (*(held.word() as *const List)).get(position),
-        LoopMode::Str => (*(held.word() as *const Str)).text().try_get(position).map(|code| Str::from_char(code).into()),
+        LoopMode::Str => {
+            (*(held.word() as *const Str)).text().try_get(position).map(|code| Str::from_char(code).into())
+        }
         _ => (*(held.word() as *const Tuple)).as_slice().get(position).cloned(),
     };
     let Some(item) = item else { return Ok(false) };
     *frame.place(state + 1) += 2;
     match mode {
-        LoopMode::EnumerateList | LoopMode::EnumerateTuple => store_pair((Value::int((frame.word(state + 2) as i64 >> 1) + position as i64), item)),
+        LoopMode::EnumerateList | LoopMode::EnumerateTuple => {
+            store_pair((Value::int((frame.word(state + 2) as i64 >> 1) + position as i64), item))
+        }
         _ if wants_pair => {
             instruction.note(if item.is_exactly::<Tuple>() { 0 } else { seen::POLYMORPHIC });
             store_pair(split_pair(vm, &item)?);
@@ -145,7 +164,10 @@ pub unsafe fn for_iter(vm: &Vm, frame: Running, instruction: &Instruction) -> Fl
     instruction.note(mode.seen());
     if mode == LoopMode::Iterator {
         instruction.note_type_of(&held);
-        if let Some(generator) = held.downcast_exact::<Generator>().filter(|generator| instruction.op.get() == Op::ForIter && generator.core.is_waiting()) {
+        if let Some(generator) = held
+            .downcast_exact::<Generator>()
+            .filter(|generator| instruction.op.get() == Op::ForIter && generator.core.is_waiting())
+        {
             instruction.note(seen::NOT_TAKEN);
             return generator::enter(vm, &generator.core, Value::none(), 0);
         }

@@ -11,18 +11,20 @@
 pub mod arithmetic;
 mod bind;
 pub mod calls;
+mod complete;
 pub mod items;
 pub mod loops;
 pub mod unwind;
 
 pub use bind::{Parameter, plan_binding};
+pub use complete::complete;
+use scoria_object::CellObject;
 use scoria_object::builtin::dict::Entry;
 use scoria_object::prelude::*;
 use scoria_object::thread::{poll, stack_pointer};
 use scoria_object::types::attributes::Attributes;
 use scoria_object::types::shape::ShapeId;
 use scoria_object::value::{FLOAT_TAG, INT_TAG, TAG_MASK, decode_float, encode_float};
-use scoria_object::CellObject;
 
 use crate::activation::{EMPTY, Running};
 use crate::code::{Instruction, LoopMode, NO_REGISTER, Op, own, seen};
@@ -100,7 +102,8 @@ unsafe fn with_cached_type<'a>(word: u64, instruction: &Instruction) -> Option<&
 /// As [`with_cached_type`], and it has the cached shape.
 #[inline(always)]
 unsafe fn with_cached_shape<'a>(word: u64, instruction: &Instruction) -> Option<&'a Object> {
-    with_cached_type(word, instruction).filter(|object| *object.at::<i32>(Attributes::SHAPE_OFFSET) == instruction.x.get())
+    with_cached_type(word, instruction)
+        .filter(|object| *object.at::<i32>(Attributes::SHAPE_OFFSET) == instruction.x.get())
 }
 
 #[inline(always)]
@@ -111,7 +114,12 @@ unsafe fn cached_entry(instruction: &Instruction) -> &Entry {
 /// Whether the globals, and the builtins if the name was found there, have the keys that were cached.
 #[inline(always)]
 unsafe fn names_unchanged(function: &Function, instruction: &Instruction, builtins_too: bool) -> bool {
-    let builtins_unchanged = || function.builtins.downcast_exact::<Dict>().is_some_and(|builtins| builtins.keys_version() == instruction.x.get() as u32);
+    let builtins_unchanged = || {
+        function
+            .builtins
+            .downcast_exact::<Dict>()
+            .is_some_and(|builtins| builtins.keys_version() == instruction.x.get() as u32)
+    };
     function.globals.keys_version() == instruction.feedback.get() && (!builtins_too || builtins_unchanged())
 }
 
@@ -159,10 +167,20 @@ unsafe fn dispatch(vm: &Vm) -> Flow {
     macro_rules! arithmetic {
         ($right:expr, |$a:ident, $b:ident| $ints:expr, $floats:expr) => {{
             let (left, right) = (frame.word(at.b), $right);
-            if both_ints(left, right) && let Some(word) = { let ($a, $b) = (left as i64, right as i64); $ints } {
+            if both_ints(left, right)
+                && let Some(word) = {
+                    let ($a, $b) = (left as i64, right as i64);
+                    $ints
+                }
+            {
                 at.note(seen::INT);
                 frame.set_word(at.a, word as u64);
-            } else if both_floats(left, right) && let Some(word) = { let ($a, $b) = (decode_float(left), decode_float(right)); encode_float($floats) } {
+            } else if both_floats(left, right)
+                && let Some(word) = {
+                    let ($a, $b) = (decode_float(left), decode_float(right));
+                    encode_float($floats)
+                }
+            {
                 at.note(seen::FLOAT);
                 frame.set_word(at.a, word);
             } else {
@@ -183,7 +201,9 @@ unsafe fn dispatch(vm: &Vm) -> Flow {
     macro_rules! get_item {
         ($key:expr) => {{
             let (container, key) = (frame.get(at.b), $key);
-            if key & INT_TAG != 0 && let Some(item) = container.downcast_exact::<List>().and_then(|list| list.get(key as usize >> 1)) {
+            if key & INT_TAG != 0
+                && let Some(item) = container.downcast_exact::<List>().and_then(|list| list.get(key as usize >> 1))
+            {
                 at.note(seen::LIST | seen::INT);
                 frame.release_first(at);
                 frame.set(at.a, item);
@@ -250,11 +270,17 @@ unsafe fn dispatch(vm: &Vm) -> Flow {
             Op::AddConstant => arithmetic!(at.k.get(), |a, b| a.checked_add(b - 1), a + b),
             Op::Subtract => arithmetic!(frame.word(at.c.get()), |a, b| a.checked_sub(b - 1), a - b),
             Op::SubtractConstant => arithmetic!(at.k.get(), |a, b| a.checked_sub(b - 1), a - b),
-            Op::Multiply => arithmetic!(frame.word(at.c.get()), |a, b| (a >> 1).checked_mul(b - 1).map(|word| word + 1), a * b),
-            Op::MultiplyConstant => arithmetic!(at.k.get(), |a, b| (a >> 1).checked_mul(b - 1).map(|word| word + 1), a * b),
+            Op::Multiply => {
+                arithmetic!(frame.word(at.c.get()), |a, b| (a >> 1).checked_mul(b - 1).map(|word| word + 1), a * b)
+            }
+            Op::MultiplyConstant => {
+                arithmetic!(at.k.get(), |a, b| (a >> 1).checked_mul(b - 1).map(|word| word + 1), a * b)
+            }
             Op::Binary | Op::BinaryConstant => {
                 let (left, right) = (frame.word(at.b), frame.second(at).word());
-                if both_ints(left, right) && let Some(word) = arithmetic::on_small_ints(at.binary_op(), left as i64 >> 1, right as i64 >> 1) {
+                if both_ints(left, right)
+                    && let Some(word) = arithmetic::on_small_ints(at.binary_op(), left as i64 >> 1, right as i64 >> 1)
+                {
                     at.note(seen::INT);
                     frame.set_word(at.a, word);
                 } else {
@@ -325,21 +351,34 @@ unsafe fn dispatch(vm: &Vm) -> Flow {
             }
 
             Op::LoadAttr => attempt!(cache::load_attr_slowly(vm, frame, at)),
-            Op::LoadAttrSlot => load_attr!(with_cached_shape(frame.word(at.b), at).map(|object| field(object).get().unwrap_unchecked())),
-            Op::LoadAttrMember => load_attr!(with_cached_type(frame.word(at.b), at).and_then(|object| field(object).get())),
+            Op::LoadAttrSlot => {
+                load_attr!(with_cached_shape(frame.word(at.b), at).map(|object| field(object).get().unwrap_unchecked()))
+            }
+            Op::LoadAttrMember => {
+                load_attr!(with_cached_type(frame.word(at.b), at).and_then(|object| field(object).get()))
+            }
             Op::LoadAttrModule => {
                 let module = frame.get(at.b);
-                let unchanged = module.downcast_exact::<Module>().is_some_and(|module| module.dict().keys_version() == at.feedback.get());
-                load_attr!(unchanged.then(|| (*(at.attribute_site().data.get() as *const Entry)).peek_value().to_value()));
+                let unchanged = module
+                    .downcast_exact::<Module>()
+                    .is_some_and(|module| module.dict().keys_version() == at.feedback.get());
+                load_attr!(
+                    unchanged.then(|| (*(at.attribute_site().data.get() as *const Entry)).peek_value().to_value())
+                );
             }
             Op::LoadMethod => attempt!(cache::load_method_slowly(vm, frame, at)),
             Op::LoadMethodShaped => load_method!(with_cached_shape(frame.word(at.b), at).is_some()),
             Op::LoadMethodFixed => load_method!(frame.get(at.b).class().version() == at.feedback.get()),
             Op::StoreAttr => attempt!(cache::store_attr_slowly(vm, frame, at)),
-            Op::StoreAttrSlot => store_attr!(with_cached_shape(frame.word(at.b), at), |object, value| frame.release(field(object).replace(value).unwrap_unchecked())),
-            Op::StoreAttrMember => store_attr!(with_cached_type(frame.word(at.b), at), |object, value| if let Some(old) = field(object).replace(value) {
-                frame.release(old);
-            }),
+            Op::StoreAttrSlot => store_attr!(with_cached_shape(frame.word(at.b), at), |object, value| frame
+                .release(field(object).replace(value).unwrap_unchecked())),
+            Op::StoreAttrMember => {
+                store_attr!(with_cached_type(frame.word(at.b), at), |object, value| if let Some(old) =
+                    field(object).replace(value)
+                {
+                    frame.release(old);
+                })
+            }
             Op::StoreAttrAppend => {
                 let shape = ShapeId(at.attribute_site().data.get() as u32);
                 let instance = with_cached_shape(frame.word(at.b), at).filter(|object| cache::has_room(object, shape));
@@ -352,11 +391,16 @@ unsafe fn dispatch(vm: &Vm) -> Flow {
             Op::LoadBuiltinCached => load_name!(names_unchanged(frame.function(), at, true)),
             Op::LoadName => {
                 let function = frame.function();
-                load_name!(frame.word(at.b) == function.globals.address() as u64 && names_unchanged(function, at, at.x.get() != 0));
+                load_name!(
+                    frame.word(at.b) == function.globals.address() as u64
+                        && names_unchanged(function, at, at.x.get() != 0)
+                );
             }
             Op::StoreName => {
                 let globals = &frame.function().globals;
-                if globals.keys_version() == at.feedback.get() && (at.b == NO_REGISTER || frame.word(at.b) == globals.address() as u64) {
+                if globals.keys_version() == at.feedback.get()
+                    && (at.b == NO_REGISTER || frame.word(at.b) == globals.address() as u64)
+                {
                     globals.overwrite(cached_entry(at), frame.acquire(at, at.a, own::A));
                 } else {
                     attempt!(cache::store_name_slowly(vm, frame, at));
@@ -367,7 +411,11 @@ unsafe fn dispatch(vm: &Vm) -> Flow {
                 None => attempt!(helpers::names::unbound(vm, frame.record(), at.b)),
             },
             Op::StoreCell => match frame.get(at.b).downcast_exact::<CellObject>() {
-                Some(cell) => cell.contents.replace(frame.acquire(at, at.a, own::A)).into_iter().for_each(|old| frame.release(old)),
+                Some(cell) => cell
+                    .contents
+                    .replace(frame.acquire(at, at.a, own::A))
+                    .into_iter()
+                    .for_each(|old| frame.release(old)),
                 None => attempt!(helpers::names::unbound(vm, frame.record(), at.b)),
             },
 
@@ -392,7 +440,8 @@ unsafe fn dispatch(vm: &Vm) -> Flow {
                 let state = at.c.get();
                 let mode = if state == NO_REGISTER { LoopMode::Iterator.word() } else { frame.word(state) };
                 if mode == LoopMode::Range.word() {
-                    let (step, next, stop) = (frame.word(at.b) as i64, frame.word(state + 1) as i64, frame.word(state + 2) as i64);
+                    let (step, next, stop) =
+                        (frame.word(at.b) as i64, frame.word(state + 1) as i64, frame.word(state + 2) as i64);
                     if if step > 0 { next >= stop } else { next <= stop } {
                         at.note(LoopMode::Range.seen() | seen::TAKEN);
                         go!(at.target())
@@ -425,7 +474,9 @@ unsafe fn dispatch(vm: &Vm) -> Flow {
                 None => transfer!(calls::return_from(vm, frame, at)),
             },
             Op::Reraise => transfer!(unwind::reraise(vm, frame, at)),
-            Op::Start | Op::Unreachable => attempt!(raise!(vm, SystemError, "execution ran past the end of the bytecode")),
+            Op::Start | Op::Unreachable => {
+                attempt!(raise!(vm, SystemError, "execution ran past the end of the bytecode"))
+            }
         }
         at = at.next();
     }

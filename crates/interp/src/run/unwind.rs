@@ -43,7 +43,9 @@ pub unsafe fn reraise(vm: &Vm, frame: Running, instruction: &Instruction) -> Flo
 unsafe fn handle(vm: &Vm, frame: Running, exception: Ref<BaseException>, origin: &Instruction) -> Flow {
     let record = frame.record();
     let handler = record.handler_for(frame.instruction());
-    (handler.map_or(record.local_count, |handler| handler.first_dead)..record.register_count).rev().for_each(|register| frame.clear(register));
+    (handler.map_or(record.local_count, |handler| handler.first_dead)..record.register_count)
+        .rev()
+        .for_each(|register| frame.clear(register));
     if let Some(handler) = handler {
         if handler.origin != NO_REGISTER {
             frame.set(handler.origin, Value::int(record.index_of(origin) as i64));

@@ -28,7 +28,10 @@ pub struct Decoded {
 
 fn falls_through(opcode: u8) -> bool {
     use op::{JUMP_BACKWARD, JUMP_BACKWARD_NO_INTERRUPT, JUMP_FORWARD, RAISE_VARARGS, RERAISE, RETURN_VALUE};
-    !matches!(opcode, JUMP_BACKWARD | JUMP_BACKWARD_NO_INTERRUPT | JUMP_FORWARD | RAISE_VARARGS | RERAISE | RETURN_VALUE)
+    !matches!(
+        opcode,
+        JUMP_BACKWARD | JUMP_BACKWARD_NO_INTERRUPT | JUMP_FORWARD | RAISE_VARARGS | RERAISE | RETURN_VALUE
+    )
 }
 
 fn jumps(opcode: u8) -> bool {
@@ -42,8 +45,10 @@ fn read_steps(bytecode: &[u8]) -> Result<Vec<Step>, Fault> {
     while let Some(&[opcode, low]) = bytecode.get(offset..offset + 2) {
         let arg = high << 8 | u32::from(low);
         let end = offset + 2 + 2 * cache_entries(opcode);
-        let mut push = |op, arg| steps.push(Step { op, arg, offset: offset as u32, depth: None, is_target: false, handler: None });
-        let mut push_two = |first, second| [(first, arg >> 4), (second, arg & 15)].into_iter().for_each(|(op, arg)| push(op, arg));
+        let mut push =
+            |op, arg| steps.push(Step { op, arg, offset: offset as u32, depth: None, is_target: false, handler: None });
+        let mut push_two =
+            |first, second| [(first, arg >> 4), (second, arg & 15)].into_iter().for_each(|(op, arg)| push(op, arg));
         high = if opcode == op::EXTENDED_ARG { arg } else { 0 };
         match opcode {
             op::EXTENDED_ARG | op::NOP | op::NOT_TAKEN => {}
@@ -56,7 +61,10 @@ fn read_steps(bytecode: &[u8]) -> Result<Vec<Step>, Fault> {
                 let distance = 2 * i64::from(arg);
                 let target = end as i64 + if is_backward_jump(opcode) { -distance } else { distance };
                 // An exhausted loop skips its `END_FOR`.
-                push(opcode, u32::try_from(target + 2 * i64::from(opcode == op::FOR_ITER)).map_err(|_| Fault::Malformed)?);
+                push(
+                    opcode,
+                    u32::try_from(target + 2 * i64::from(opcode == op::FOR_ITER)).map_err(|_| Fault::Malformed)?,
+                );
             }
             _ => push(opcode, arg),
         }
@@ -85,7 +93,8 @@ pub fn decode(body: &CodeBody) -> Result<Decoded, Fault> {
         steps.get_mut(index).ok_or(Fault::Malformed)?.is_target |= is_target;
         loop {
             let step = steps.get_mut(index).ok_or(Fault::Malformed)?;
-            let checked = u16::try_from(depth).map_err(|_| if depth < 0 { Fault::Malformed } else { Fault::TooLarge })?;
+            let checked =
+                u16::try_from(depth).map_err(|_| if depth < 0 { Fault::Malformed } else { Fault::TooLarge })?;
             match step.depth.replace(checked) {
                 Some(known) if known == checked => break,
                 Some(_) => return Err(Fault::Malformed),

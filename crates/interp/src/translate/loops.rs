@@ -41,7 +41,13 @@ impl Translator<'_> {
                 _ if step.is_target => return None,
                 op::SWAP => {
                     let other = top.checked_sub(u16::try_from(step.arg).ok()?.checked_sub(1)?)?;
-                    depth = if depth == top { other } else if depth == other { top } else { depth };
+                    depth = if depth == top {
+                        other
+                    } else if depth == other {
+                        top
+                    } else {
+                        depth
+                    };
                 }
                 op::LOAD_FAST_AND_CLEAR | op::MAKE_CELL => {}
                 op::BUILD_LIST | op::BUILD_SET | op::BUILD_MAP if step.arg == 0 => {}
@@ -58,7 +64,8 @@ impl Translator<'_> {
         if let Some(index) = self.loop_fed_from(self.position) {
             let steps = &self.decoded.steps;
             state = self.temporaries[usize::from(steps[index].depth.ok_or(Fault::Malformed)?) - 1] + 1;
-            flags = u8::from(steps.get(index + 1).is_some_and(|step| unpacks_pair(step) && !step.is_target)) * Instruction::PAIRS;
+            flags = u8::from(steps.get(index + 1).is_some_and(|step| unpacks_pair(step) && !step.is_target))
+                * Instruction::PAIRS;
             self.stateful_loops.push(index);
         }
         self.emit(Op::GetIter).result(result).first(iterable).flags(flags).c.set(state);
@@ -114,7 +121,10 @@ impl Translator<'_> {
             return Err(Fault::Malformed);
         }
         let sent = self.push_temporary()?;
-        self.emit_resume_point(Op::Yield).result(sent).first(value).flags(u8::from(delegating) * Instruction::DELEGATING);
+        self.emit_resume_point(Op::Yield)
+            .result(sent)
+            .first(value)
+            .flags(u8::from(delegating) * Instruction::DELEGATING);
         Ok(())
     }
 
@@ -132,7 +142,9 @@ impl Translator<'_> {
         let (top, other) = (self.depth_of(1)?, self.depth_of(distance)?);
         let [top_register, other_register] = [top, other].map(|depth| self.temporaries[depth]);
         match (self.stack[top], self.stack[other]) {
-            (Slot::Temporary, Slot::Temporary) => _ = self.emit(Op::Swap).result(top_register).first(Source::Borrowed(other_register)),
+            (Slot::Temporary, Slot::Temporary) => {
+                _ = self.emit(Op::Swap).result(top_register).first(Source::Borrowed(other_register))
+            }
             (Slot::Temporary, _) => self.redirect_or_move(other_register, top_register),
             (_, Slot::Temporary) => self.redirect_or_move(top_register, other_register),
             _ => {}
@@ -143,10 +155,16 @@ impl Translator<'_> {
 
     /// Moves a temporary to a dead one, by having the arithmetic that has just made it write there instead.
     fn redirect_or_move(&mut self, destination: Register, source: Register) {
-        let is_arithmetic = |op: Op| (Op::Add as u8..=Op::BinaryConstant as u8).contains(&(op as u8));
         // A jump that lands after the arithmetic would leave its own value in `source`.
-        let since = |last: &Instruction| self.decoded.steps[..self.position].iter().rev().take_while(|step| step.offset > last.offset).any(|step| step.is_target);
-        match self.instructions.last().is_some_and(|last| last.a == source && is_arithmetic(last.op.get()) && !since(last)) {
+        let since = |last: &Instruction| {
+            self.decoded.steps[..self.position]
+                .iter()
+                .rev()
+                .take_while(|step| step.offset > last.offset)
+                .any(|step| step.is_target)
+        };
+        match self.instructions.last().is_some_and(|last| last.a == source && last.op.get().is_binary() && !since(last))
+        {
             true => self.instructions.last_mut().expect("it was just seen").a = destination,
             false => self.assign(destination, Source::Consumed(source)),
         }

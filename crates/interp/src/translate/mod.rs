@@ -32,8 +32,13 @@ pub enum Fault {
 impl Fault {
     pub fn raise(self, vm: &Vm, code: &Code) -> Raised {
         match self {
-            Self::Malformed => vm.error(&exc::SystemError, format_args!("the bytecode of {} is malformed", code.qualname)),
-            Self::TooLarge => vm.error(&exc::OverflowError, format_args!("{} needs more than 65000 locals and temporaries", code.qualname)),
+            Self::Malformed => {
+                vm.error(&exc::SystemError, format_args!("the bytecode of {} is malformed", code.qualname))
+            }
+            Self::TooLarge => vm.error(
+                &exc::OverflowError,
+                format_args!("{} needs more than 65000 locals and temporaries", code.qualname),
+            ),
         }
     }
 }
@@ -108,7 +113,8 @@ pub fn translate(code: &Code) -> Outcome<Translation> {
     let first_free = named_count.checked_sub(free_count).ok_or(Fault::Malformed)?;
     let starts = translator.translate_steps()?;
     let handlers = translator.handlers(&starts);
-    let (operands, attribute_sites) = (translator.operands.into_boxed_slice(), translator.attribute_sites.into_boxed_slice());
+    let (operands, attribute_sites) =
+        (translator.operands.into_boxed_slice(), translator.attribute_sites.into_boxed_slice());
     link(&mut translator.instructions, &starts, &operands, &attribute_sites);
     Ok(Translation {
         instructions: translator.instructions.into(),
@@ -129,8 +135,12 @@ fn link(instructions: &mut [Instruction], starts: &[u32], operands: &[Operand], 
         let instruction = &instructions[index];
         let k = instruction.k.get() as usize;
         match instruction.op.get() {
-            Op::Call | Op::Helper | Op::BuildTuple | Op::BuildList | Op::Unpack => instruction.k.set(operands[k..].as_ptr() as u64),
-            Op::LoadAttr | Op::LoadMethod | Op::StoreAttr | Op::LoadSuperAttr => instruction.k.set(&raw const sites[k] as u64),
+            Op::Call | Op::Helper | Op::BuildTuple | Op::BuildList | Op::Unpack => {
+                instruction.k.set(operands[k..].as_ptr() as u64)
+            }
+            Op::LoadAttr | Op::LoadMethod | Op::StoreAttr | Op::LoadSuperAttr => {
+                instruction.k.set(&raw const sites[k] as u64)
+            }
             op if op.jumps() => {
                 let target = starts[instruction.x.get() as usize] as usize;
                 instruction.x.set((target as i32 - index as i32) * size_of::<Instruction>() as i32);
@@ -141,19 +151,16 @@ fn link(instructions: &mut [Instruction], starts: &[u32], operands: &[Operand], 
     }
 }
 
-impl Op {
-    pub fn jumps(self) -> bool {
-        (Self::Jump as u8..=Self::JumpIfCompareConstant as u8).contains(&(self as u8))
-            || matches!(self, Self::ForIter | Self::ForIterPair | Self::Send)
-    }
-}
-
 impl Translator<'_> {
     /// Reads the steps that entering a frame does for itself: the cells to make and the number of free variables.
     fn prologue(&mut self) -> Outcome<(Box<[Register]>, usize)> {
         let (mut cells, mut free_count) = (Vec::new(), 0);
         while let Some(step) = self.take_if(|step| matches!(step.op, opcode::MAKE_CELL | opcode::COPY_FREE_VARS)) {
-            if step.op == opcode::MAKE_CELL { cells.push(self.local(step.arg)?) } else { free_count = step.arg as usize }
+            if step.op == opcode::MAKE_CELL {
+                cells.push(self.local(step.arg)?)
+            } else {
+                free_count = step.arg as usize
+            }
         }
         Ok((cells.into(), free_count))
     }

@@ -55,7 +55,9 @@ impl Translator<'_> {
             op::BINARY_SLICE => self.compute(&building::GET_SLICE, 3, &[]),
             op::STORE_SLICE => self.perform(&building::SET_SLICE, 4, &[]),
             op::DELETE_SUBSCR => self.perform(&building::DELETE_ITEM, 2, &[]),
-            op::BUILD_SLICE if arg == 2 => self.compute(&building::SLICE, 2, &[Source::Constant(Value::none().into_word())]),
+            op::BUILD_SLICE if arg == 2 => {
+                self.compute(&building::SLICE, 2, &[Source::Constant(Value::none().into_word())])
+            }
             op::BUILD_SLICE => self.compute(&building::SLICE, 3, &[]),
             op::BUILD_MAP => self.compute(&building::DICT, arg.saturating_mul(2), &[]),
             op::BUILD_SET => self.compute(&building::SET, arg, &[]),
@@ -74,20 +76,33 @@ impl Translator<'_> {
                 let context = [self.peek(arg.saturating_add(1))?, self.peek(arg.saturating_add(4))?];
                 self.perform(&functions::MERGE_KEYWORDS, 1, &context)
             }
-            op::UNPACK_EX => self.compute_several(&building::UNPACK_STARRED, 1, &[int(arg & 0xff), int(arg >> 8)], (arg & 0xff) + (arg >> 8) + 1),
+            op::UNPACK_EX => self.compute_several(
+                &building::UNPACK_STARRED,
+                1,
+                &[int(arg & 0xff), int(arg >> 8)],
+                (arg & 0xff) + (arg >> 8) + 1,
+            ),
 
             op::DELETE_ATTR => self.perform(&names::DELETE_ATTRIBUTE, 1, &[self.name_constant(arg)?]),
             op::DELETE_GLOBAL => self.perform(&names::DELETE_NAME, 0, &[self.name_constant(arg)?]),
-            op::DELETE_NAME => self.perform(&names::DELETE_NAME, 0, &[self.name_constant(arg)?, self.namespace_operand()?]),
+            op::DELETE_NAME => {
+                self.perform(&names::DELETE_NAME, 0, &[self.name_constant(arg)?, self.namespace_operand()?])
+            }
             op::DELETE_DEREF => self.perform(&names::DELETE_CELL, 0, &self.cell_operands(arg)?),
-            op::LOAD_FROM_DICT_OR_DEREF => self.compute(&names::LOAD_FROM_MAPPING_OR_CELL, 1, &self.cell_operands(arg)?),
-            op::LOAD_FROM_DICT_OR_GLOBALS => self.compute(&names::LOAD_FROM_MAPPING_OR_GLOBALS, 1, &[self.name_constant(arg)?]),
+            op::LOAD_FROM_DICT_OR_DEREF => {
+                self.compute(&names::LOAD_FROM_MAPPING_OR_CELL, 1, &self.cell_operands(arg)?)
+            }
+            op::LOAD_FROM_DICT_OR_GLOBALS => {
+                self.compute(&names::LOAD_FROM_MAPPING_OR_GLOBALS, 1, &[self.name_constant(arg)?])
+            }
             op::LOAD_LOCALS => self.push(Slot::Local(self.required_namespace()?)),
             op::SETUP_ANNOTATIONS => self.perform(&names::SET_UP_ANNOTATIONS, 0, &[self.namespace_operand()?]),
             op::LOAD_BUILD_CLASS => self.compute(&names::BUILD_CLASS, 0, &[]),
             op::LOAD_COMMON_CONSTANT => match arg {
                 common_constant::ASSERTION_ERROR => self.push(Slot::Constant(exc::AssertionError.address() as u64)),
-                common_constant::NOT_IMPLEMENTED_ERROR => self.push(Slot::Constant(exc::NotImplementedError.address() as u64)),
+                common_constant::NOT_IMPLEMENTED_ERROR => {
+                    self.push(Slot::Constant(exc::NotImplementedError.address() as u64))
+                }
                 common_constant::TUPLE => self.push(Slot::Constant(Tuple::class().address() as u64)),
                 _ => self.push(Slot::Constant(names::original_builtin(arg == common_constant::ALL))),
             },
@@ -107,8 +122,12 @@ impl Translator<'_> {
             op::SET_FUNCTION_ATTRIBUTE => self.compute(&functions::SET_ATTRIBUTE, 2, &[int(arg)]),
             op::CALL_FUNCTION_EX => self.compute(&functions::CALL_UNPACKED, 4, &[]),
             op::CALL_INTRINSIC_1 => self.intrinsic(arg),
-            op::CALL_INTRINSIC_2 if arg == intrinsic2::PREP_RERAISE_STAR => self.compute(&exceptions::PREPARE_RERAISE_STAR, 2, &[]),
-            op::CALL_INTRINSIC_2 if arg == intrinsic2::SET_FUNCTION_TYPE_PARAMS => self.compute(&functions::SET_TYPE_PARAMETERS, 2, &[]),
+            op::CALL_INTRINSIC_2 if arg == intrinsic2::PREP_RERAISE_STAR => {
+                self.compute(&exceptions::PREPARE_RERAISE_STAR, 2, &[])
+            }
+            op::CALL_INTRINSIC_2 if arg == intrinsic2::SET_FUNCTION_TYPE_PARAMS => {
+                self.compute(&functions::SET_TYPE_PARAMETERS, 2, &[])
+            }
             op::CALL_INTRINSIC_2 => self.compute(&functions::TYPING, 2, &[int(arg)]),
 
             op::RAISE_VARARGS => {
@@ -140,7 +159,9 @@ impl Translator<'_> {
                 self.emit_helper(&exceptions::CONTEXT_RECEIVER, &[Source::Consumed(receiver), int(arg)], receiver);
                 Ok(())
             }
-            op::WITH_EXCEPT_START => self.compute(&exceptions::EXIT_WITH_EXCEPTION, 0, &[self.peek(5)?, self.peek(4)?, self.peek(1)?]),
+            op::WITH_EXCEPT_START => {
+                self.compute(&exceptions::EXIT_WITH_EXCEPTION, 0, &[self.peek(5)?, self.peek(4)?, self.peek(1)?])
+            }
 
             op::GET_YIELD_FROM_ITER => self.compute(&awaiting::DELEGATE, 1, &[]),
             op::GET_AWAITABLE => self.compute(&awaiting::AWAITABLE, 1, &[int(arg)]),

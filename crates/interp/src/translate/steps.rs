@@ -26,7 +26,9 @@ impl Translator<'_> {
         let arg = step.arg;
         match step.op {
             op::RESUME => {}
-            op::LOAD_CONST => self.push(Slot::Constant(self.body.constants.get(arg as usize).ok_or(Fault::Malformed)?.word()))?,
+            op::LOAD_CONST => {
+                self.push(Slot::Constant(self.body.constants.get(arg as usize).ok_or(Fault::Malformed)?.word()))?
+            }
             op::LOAD_SMALL_INT => self.push(Slot::Constant(Value::int(arg.into()).word()))?,
             op::PUSH_NULL => self.push_empty()?,
             op::LOAD_FAST => self.push(Slot::Local(self.local(arg)?))?,
@@ -91,7 +93,10 @@ impl Translator<'_> {
             }
             op::POP_JUMP_IF_NONE | op::POP_JUMP_IF_NOT_NONE => {
                 let (value, none) = (self.pop_register()?, Source::Constant(Value::none().into_word()));
-                self.jump(Op::JumpIfIsConstant, arg).first(value).second(none).flags(sense(step.op == op::POP_JUMP_IF_NONE));
+                self.jump(Op::JumpIfIsConstant, arg)
+                    .first(value)
+                    .second(none)
+                    .flags(sense(step.op == op::POP_JUMP_IF_NONE));
             }
             op::RETURN_VALUE => {
                 let (value, local_count) = (self.pop()?, self.temporaries[0]);
@@ -128,7 +133,8 @@ impl Translator<'_> {
             op::CALL_KW => self.call(arg, true)?,
             op::BUILD_TUPLE | op::BUILD_LIST => {
                 let (items, result) = (self.pop_many(arg)?, self.destination()?);
-                self.emit_list(if step.op == op::BUILD_TUPLE { Op::BuildTuple } else { Op::BuildList }, 0, &items).result(result);
+                self.emit_list(if step.op == op::BUILD_TUPLE { Op::BuildTuple } else { Op::BuildList }, 0, &items)
+                    .result(result);
             }
             op::UNPACK_SEQUENCE => {
                 let sequence = self.pop_register()?;
@@ -146,7 +152,9 @@ impl Translator<'_> {
                 let sent = self.push_temporary()?;
                 self.emit_resume_point(Op::Start).result(sent);
             }
-            op::YIELD_VALUE if self.instructions.first().is_some_and(|first| first.op.get() == Op::Start) => self.yield_value(arg != 0)?,
+            op::YIELD_VALUE if self.instructions.first().is_some_and(|first| first.op.get() == Op::Start) => {
+                self.yield_value(arg != 0)?
+            }
             op::SEND => self.send(arg)?,
             op::RERAISE => {
                 let exception = self.pop_register()?;
@@ -251,8 +259,15 @@ impl Translator<'_> {
         let (callable, class) = (self.flush(self.depth_of(2)?), self.flush(self.depth_of(1)?));
         let is_method = arg & 1 != 0;
         self.stack.truncate(self.stack.len() - usize::from(!is_method));
-        let flags = (u8::from(is_method) * Instruction::METHOD) | (u8::from(arg & 2 == 0) * Instruction::ZERO_ARGUMENTS);
-        self.emit(Op::LoadSuperAttr).result(callable).first(instance).second(Source::Consumed(class)).flags(flags).k.set(site);
+        let flags =
+            (u8::from(is_method) * Instruction::METHOD) | (u8::from(arg & 2 == 0) * Instruction::ZERO_ARGUMENTS);
+        self.emit(Op::LoadSuperAttr)
+            .result(callable)
+            .first(instance)
+            .second(Source::Consumed(class))
+            .flags(flags)
+            .k
+            .set(site);
         Ok(())
     }
 
@@ -296,13 +311,18 @@ impl Translator<'_> {
             _ => 0,
         };
         if has_keywords {
-            let names = self.body.constants.iter().find(|names| operands.last() == Some(&Source::Constant(names.word())));
+            let names =
+                self.body.constants.iter().find(|names| operands.last() == Some(&Source::Constant(names.word())));
             let names = names.and_then(Value::downcast_exact::<Tuple>).ok_or(Fault::Malformed)?;
-            if !(1..=count as usize).contains(&names.len()) || !names.iter().all(Value::is_exactly::<scoria_object::Str>) {
+            if !(1..=count as usize).contains(&names.len())
+                || !names.iter().all(Value::is_exactly::<scoria_object::Str>)
+            {
                 return Err(Fault::Malformed);
             }
             flags |= Instruction::KEYWORDS;
-        } else if self.upcoming(0).is_some_and(|next| next.op == op::GET_ITER) && self.loop_fed_from(self.position + 1).is_some() {
+        } else if self.upcoming(0).is_some_and(|next| next.op == op::GET_ITER)
+            && self.loop_fed_from(self.position + 1).is_some()
+        {
             flags |= Instruction::FEEDS_LOOP;
         }
         let result = self.destination()?;

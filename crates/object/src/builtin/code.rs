@@ -155,7 +155,11 @@ impl Code {
     /// The names of the locals of any of the kinds in `mask`.
     pub fn names_of_kind(&self, mask: u8) -> impl Iterator<Item = &Value> {
         let body = self.body();
-        body.local_names.iter().zip(body.local_kinds.iter()).filter(move |(_, kind)| *kind & mask != 0).map(|(name, _)| name)
+        body.local_names
+            .iter()
+            .zip(body.local_kinds.iter())
+            .filter(move |(_, kind)| *kind & mask != 0)
+            .map(|(name, _)| name)
     }
 
     pub fn docstring(&self) -> Option<&Value> {

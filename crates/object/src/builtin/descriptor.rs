@@ -94,7 +94,10 @@ impl SlotMember {
     /// The slot in `instance`, if it has one.
     pub fn field<'a>(&self, instance: &'a Value) -> Option<&'a OptField> {
         // SAFETY: the instance's type lists the offset as one of its slots.
-        instance.as_object().filter(|object| self.applies_to(object.class())).map(|object| unsafe { object.at(self.offset as isize) })
+        instance
+            .as_object()
+            .filter(|object| self.applies_to(object.class()))
+            .map(|object| unsafe { object.at(self.offset as isize) })
     }
 }
 

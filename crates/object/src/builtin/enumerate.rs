@@ -42,7 +42,8 @@ mod enumerate_methods {
     fn new(vm: &Vm, class: &Type, iterable: &Value, start: Option<&Value>) -> PyResult<Ref<Enumerate>> {
         let start = start.map_or(Ok(Value::int(0)), |start| vm.index(start))?;
         let count = start.as_i64();
-        let (count, big_count) = (Cell::new(count.unwrap_or(i64::MAX)), OptField::new(count.is_none().then_some(start)));
+        let (count, big_count) =
+            (Cell::new(count.unwrap_or(i64::MAX)), OptField::new(count.is_none().then_some(start)));
         let iterator = vm.iter(iterable)?;
         Ok(Enumerate { head: Object::NEW, count, iterator, big_count, result: ReusedTuple::default() }.create_as(class))
     }

@@ -5,8 +5,8 @@ use std::rc::Weak;
 
 use crate::watch::{self, Aspect, Dependent};
 use crate::{
-    Class, Code, Dict, Field, Module, Object, OptField, RUNTIME, Ref, Str, Trace, Tuple, Value, Visitor, assert_offsets,
-    class, flags, intern,
+    Class, Code, Dict, Field, Module, Object, OptField, RUNTIME, Ref, Str, Trace, Tuple, Value, Visitor,
+    assert_offsets, class, flags, intern,
 };
 
 /// A function defined in Python.
@@ -104,7 +104,8 @@ impl Function {
         self.qualname.set(self.qualname());
         self.doc.set(self.docstring());
         let mut retired = self.retired_code.get().map_or_else(Vec::new, |retired| retired.to_vec());
-        retired.extend(self.code.0.replace(code).map(Value::from).filter(|old| !retired.iter().any(|kept| kept.is(old))));
+        retired
+            .extend(self.code.0.replace(code).map(Value::from).filter(|old| !retired.iter().any(|kept| kept.is(old))));
         self.retired_code.set(Tuple::from_vec(retired));
     }
 

@@ -146,7 +146,11 @@ impl List {
 
     #[inline]
     pub fn reserve(&self, vm: &Vm, additional: usize) -> PyResult<()> {
-        if additional <= self.capacity() - self.len() { Ok(()) } else { self.grow(additional).ok_or_else(|| vm.memory_error()) }
+        if additional <= self.capacity() - self.len() {
+            Ok(())
+        } else {
+            self.grow(additional).ok_or_else(|| vm.memory_error())
+        }
     }
 
     #[inline(always)]
@@ -189,7 +193,8 @@ impl List {
     }
 
     pub fn extend(&self, vm: &Vm, iterable: &Value) -> PyResult<()> {
-        if let Some(other) = iterable.downcast::<Self>().filter(|other| other.is_exact() || std::ptr::eq(*other, self)) {
+        if let Some(other) = iterable.downcast::<Self>().filter(|other| other.is_exact() || std::ptr::eq(*other, self))
+        {
             self.reserve(vm, other.len())?;
             other.with_items(|items| self.fill_spare_capacity(items.iter().cloned()));
         } else if let Some(tuple) = iterable.downcast_exact::<Tuple>() {

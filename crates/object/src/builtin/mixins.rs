@@ -1,6 +1,6 @@
 //! Method tables and parts that many native classes share.
 
-use crate::{Class, PyResult, Vm, OptField, Ref, TextBuf, Trace, Tuple, Value, methods};
+use crate::{Class, OptField, PyResult, Ref, TextBuf, Trace, Tuple, Value, Vm, methods};
 
 /// For iterators, which are their own iterators.
 #[methods]

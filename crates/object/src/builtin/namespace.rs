@@ -54,7 +54,11 @@ mod namespace {
 
     #[slot]
     fn compare(vm: &Vm, this: &Namespace, other: &Namespace, op: CompareOp) -> PyResult {
-        if op.is_equality() { vm.compare(this.dict().value(), other.dict().value(), op) } else { Ok(Value::not_implemented()) }
+        if op.is_equality() {
+            vm.compare(this.dict().value(), other.dict().value(), op)
+        } else {
+            Ok(Value::not_implemented())
+        }
     }
 
     #[method]

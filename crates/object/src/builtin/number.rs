@@ -53,7 +53,8 @@ impl Int {
     #[inline]
     pub fn view(&self) -> BigRef<'_> {
         // SAFETY: the tag counts the digits that follow the struct.
-        let digits = unsafe { std::slice::from_raw_parts((self.address() + size_of::<Self>()) as *const u32, self.tag >> 3) };
+        let digits =
+            unsafe { std::slice::from_raw_parts((self.address() + size_of::<Self>()) as *const u32, self.tag >> 3) };
         BigRef { negative: self.tag & 3 == 2, digits }
     }
 
@@ -87,7 +88,9 @@ impl Int {
         let object = heap::create_with_tail(payload, class, 4 * int.digits.len().max(1));
         let digits = if int.digits.is_empty() { &[0] } else { int.digits };
         // SAFETY: the tail was allocated for these digits.
-        unsafe { ((object.address() + size_of::<Self>()) as *mut u32).copy_from_nonoverlapping(digits.as_ptr(), digits.len()) };
+        unsafe {
+            ((object.address() + size_of::<Self>()) as *mut u32).copy_from_nonoverlapping(digits.as_ptr(), digits.len())
+        };
         object
     }
 }
@@ -137,7 +140,9 @@ impl Value {
     /// The digits, if this is an `int` in any form, a `bool` or an instance of a subclass.
     #[inline]
     pub fn as_int(&self) -> Option<IntDigits<'_>> {
-        let Some(small) = self.as_small_int() else { return self.downcast::<Int>().map(|int| IntDigits::Heap(int.view())) };
+        let Some(small) = self.as_small_int() else {
+            return self.downcast::<Int>().map(|int| IntDigits::Heap(int.view()));
+        };
         let magnitude = small.unsigned_abs();
         let digits = [0, 30, 60].map(|shift| (magnitude >> shift) as u32 & scoria_numeric::big::DIGIT_MASK);
         let length = (u64::BITS - magnitude.leading_zeros()).div_ceil(30) as usize;

@@ -27,7 +27,8 @@ pub struct FrozenSet {
     pub hash: Cell<i64>,
 }
 
-const _: () = assert!(std::mem::offset_of!(Set, table.length) == 24 && std::mem::offset_of!(FrozenSet, table.length) == 24);
+const _: () =
+    assert!(std::mem::offset_of!(Set, table.length) == 24 && std::mem::offset_of!(FrozenSet, table.length) == 24);
 
 #[derive(Default)]
 #[repr(C)]
@@ -144,7 +145,10 @@ impl SetTable {
                         drop(found);
                         slots = self.slots.borrow();
                         let word_at = |index: usize| slots[index].key.as_ref().map(Value::word);
-                        if !std::ptr::eq(buffer, &**slots) || word_at(probe.index) != Some(word) || vacancy.and_then(word_at).is_some() {
+                        if !std::ptr::eq(buffer, &**slots)
+                            || word_at(probe.index) != Some(word)
+                            || vacancy.and_then(word_at).is_some()
+                        {
                             continue 'restart;
                         }
                         if equal {

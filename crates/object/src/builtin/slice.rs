@@ -85,7 +85,8 @@ impl Bounds {
     #[inline]
     pub fn clamp(self, length: usize) -> Selection {
         let (length, backwards) = (length as isize, isize::from(self.step < 0));
-        let place = |index: isize| if index < 0 { (index + length).max(-backwards) } else { index.min(length - backwards) };
+        let place =
+            |index: isize| if index < 0 { (index + length).max(-backwards) } else { index.min(length - backwards) };
         let (start, stop) = (place(self.start), place(self.stop));
         let span = (if self.step < 0 { start - stop } else { stop - start }).max(0) as usize;
         let length = if self.step.abs() == 1 { span } else { span.div_ceil(self.step.unsigned_abs()) };

@@ -2,7 +2,9 @@
 
 use std::cell::{Cell, OnceCell};
 
-use crate::{Class, Global, Object, PyResult, Ref, Trace, Type, Value, Visitor, Vm, assert_offsets, class, flags, heap};
+use crate::{
+    Class, Global, Object, PyResult, Ref, Trace, Type, Value, Visitor, Vm, assert_offsets, class, flags, heap,
+};
 
 /// A tuple of anything that converts to a value: `tuple![1, "two", &three]`.
 #[macro_export]
@@ -39,13 +41,14 @@ impl Tuple {
 
     #[inline]
     pub fn empty() -> Ref<Self> {
-        EMPTY.get_or_init(|| {
-            let empty = Self::unfilled().create();
-            // SAFETY: a tuple has a collector word.
-            unsafe { heap::tracking::untrack(empty.header()) };
-            empty.leak()
-        })
-        .to_ref()
+        EMPTY
+            .get_or_init(|| {
+                let empty = Self::unfilled().create();
+                // SAFETY: a tuple has a collector word.
+                unsafe { heap::tracking::untrack(empty.header()) };
+                empty.leak()
+            })
+            .to_ref()
     }
 
     /// Takes up to `capacity` items. The iterator must run no Python code.

@@ -26,7 +26,16 @@ pub fn expose(value: Value) -> Value {
     exposed.into_inner()
 }
 
+static HAS_BOXED_NUMBERS: crate::Global<Cell<bool>> = crate::Global::new(Cell::new(false));
+
+/// Until this is true, no number has two forms, and `is` compares words.
+#[inline(always)]
+pub fn has_boxed_numbers() -> &'static Cell<bool> {
+    &HAS_BOXED_NUMBERS
+}
+
 fn boxed(immediate: &Value) -> Value {
+    HAS_BOXED_NUMBERS.set(true);
     match (immediate.as_small_int(), immediate.as_small_float()) {
         (Some(int), _) => Int::boxed(int.into()).into(),
         (_, float) => Float::boxed(float.expect("an immediate is an int or a float")).into(),

@@ -57,7 +57,9 @@ impl Parser<'_> {
         let fits = signature.takes_rest || args.len() <= signature.positional;
         let least = (u32::BITS - signature.required.leading_zeros()) as usize;
         if !args.has_keywords() && fits && args.len() >= least && least <= signature.positional {
-            return Ok(std::array::from_fn(|index| args.positional().get(index).filter(|_| index < signature.positional)));
+            return Ok(std::array::from_fn(|index| {
+                args.positional().get(index).filter(|_| index < signature.positional)
+            }));
         }
         let mut bound = [None; N];
         self.bind_slowly(args, &mut bound)?;
@@ -84,7 +86,11 @@ impl Parser<'_> {
     }
 
     fn name(self) -> String {
-        if self.signature.function.is_empty() { self.class_name().unwrap_or_default() } else { self.signature.function.to_owned() }
+        if self.signature.function.is_empty() {
+            self.class_name().unwrap_or_default()
+        } else {
+            self.signature.function.to_owned()
+        }
     }
 
     fn qualified_name(self) -> String {
@@ -116,20 +122,30 @@ impl Parser<'_> {
         if too_many || args.len() < signature.required_positional().min(signature.positional_only) {
             return if takes_no_keywords { self.wrong_count(args.len()) } else { self.wrong_positional_count(args) };
         }
-        bound.iter_mut().take(signature.positional).zip(args.positional()).for_each(|(slot, value)| *slot = Some(value));
+        bound
+            .iter_mut()
+            .take(signature.positional)
+            .zip(args.positional())
+            .for_each(|(slot, value)| *slot = Some(value));
 
         let mut unexpected = None;
         for (keyword, value) in args.keywords() {
             match (signature.positional_only..bound.len()).find(|&index| keyword == signature.names[index]) {
                 Some(index) if bound[index].replace(value).is_some() => {
                     let (name, position) = (self.name(), index + 1);
-                    return raise!(vm, TypeError, "argument for {name}() given by name ('{keyword}') and position ({position})");
+                    return raise!(
+                        vm,
+                        TypeError,
+                        "argument for {name}() given by name ('{keyword}') and position ({position})"
+                    );
                 }
                 None if !signature.takes_keywords => unexpected = unexpected.or(Some(keyword)),
                 _ => {}
             }
         }
-        if let Some(index) = (0..bound.len()).find(|&index| signature.required >> index & 1 != 0 && bound[index].is_none()) {
+        if let Some(index) =
+            (0..bound.len()).find(|&index| signature.required >> index & 1 != 0 && bound[index].is_none())
+        {
             let (name, parameter) = (self.name(), signature.names[index]);
             return raise!(vm, TypeError, "{name}() missing required argument '{parameter}' (pos {})", index + 1);
         }
@@ -158,7 +174,13 @@ impl Parser<'_> {
         let (signature, vm, name, given) = (self.signature, self.vm, self.name(), args.len());
         let (least, most, all) = (signature.required_positional(), signature.positional, signature.names.len());
         if args.all().len() > all && !signature.takes_keywords && !signature.takes_rest {
-            return raise!(vm, TypeError, "{name}() takes at most {all} argument{} ({} given)", plural(all), args.all().len());
+            return raise!(
+                vm,
+                TypeError,
+                "{name}() takes at most {all} argument{} ({} given)",
+                plural(all),
+                args.all().len()
+            );
         }
         if most == 0 {
             return raise!(vm, TypeError, "{name}() takes no positional arguments");

@@ -1,6 +1,8 @@
 //! Getting and setting attributes, and `isinstance`.
 
-use crate::{Args, Catch, Class, Module, PyResult, Raised, Str, Tuple, Type, Value, Vm, exc, flags, intern, raise, slots};
+use crate::{
+    Args, Catch, Class, Module, PyResult, Raised, Str, Tuple, Type, Value, Vm, exc, flags, intern, raise, slots,
+};
 
 /// An attribute that is about to be called.
 pub enum BoundMethod {
@@ -60,8 +62,16 @@ impl Vm {
     #[cold]
     pub fn no_attribute(&self, object: &Value, name: &Str) -> Raised {
         match object.downcast::<Type>() {
-            Some(class) => self.attribute_error(object, name, format_args!("type object '{}' has no attribute '{name}'", class.name())),
-            None => self.attribute_error(object, name, format_args!("'{}' object has no attribute '{name}'", object.type_name())),
+            Some(class) => self.attribute_error(
+                object,
+                name,
+                format_args!("type object '{}' has no attribute '{name}'", class.name()),
+            ),
+            None => self.attribute_error(
+                object,
+                name,
+                format_args!("'{}' object has no attribute '{name}'", object.type_name()),
+            ),
         }
     }
 
@@ -71,7 +81,9 @@ impl Vm {
         let Some(get) = object.class().slot(slots::GETATTRIBUTE) else { return self.generic_get_attr(object, name) };
         self.check_stack(" while getting an attribute")?;
         match object.downcast::<Type>() {
-            Some(class) if object.class().shares_slot(Type::class(), slots::GETATTRIBUTE) => self.type_get_attr(class, name),
+            Some(class) if object.class().shares_slot(Type::class(), slots::GETATTRIBUTE) => {
+                self.type_get_attr(class, name)
+            }
             _ => get(self, object, name).map(Some),
         }
     }
@@ -109,8 +121,11 @@ impl Vm {
         if !name.is_interned() {
             return self.lookup_attr(object, &name.interned());
         }
-        let plain_module = object.downcast_exact::<Module>().filter(|module| module.dict().entry_for_str(intern!("__getattr__")).is_none());
-        let found = if plain_module.is_some() { self.generic_get_attr(object, name) } else { self.get_attribute(object, name) };
+        let plain_module = object
+            .downcast_exact::<Module>()
+            .filter(|module| module.dict().entry_for_str(intern!("__getattr__")).is_none());
+        let found =
+            if plain_module.is_some() { self.generic_get_attr(object, name) } else { self.get_attribute(object, name) };
         match (found.catch(self, &exc::AttributeError)?.flatten(), object.class().slot(slots::GETATTR)) {
             (None, Some(fallback)) => fallback(self, object, name).catch(self, &exc::AttributeError),
             (found, _) => Ok(found),
@@ -121,7 +136,8 @@ impl Vm {
     pub fn get_method(&self, object: &Value, name: &Str) -> PyResult<BoundMethod> {
         if name.is_interned()
             && object.class().slot(slots::GETATTRIBUTE).is_none()
-            && let Some(method) = object.class().lookup(name).filter(|found| found.class().has_flag(flags::METHOD_DESCRIPTOR))
+            && let Some(method) =
+                object.class().lookup(name).filter(|found| found.class().has_flag(flags::METHOD_DESCRIPTOR))
         {
             let own = object.as_object().and_then(|object| object.own_attribute(name));
             return Ok(own.map_or(BoundMethod::Unbound(method), BoundMethod::Callable));
@@ -148,7 +164,9 @@ impl Vm {
     /// `object.__setattr__` and `object.__delattr__`. `name` must be interned.
     pub fn generic_set_attr(&self, object: &Value, name: &Str, value: Option<&Value>) -> PyResult<()> {
         let inherited = object.class().lookup(name);
-        if let Some((descriptor, set)) = inherited.as_ref().and_then(|found| Some((found, found.class().slot(slots::SET)?))) {
+        if let Some((descriptor, set)) =
+            inherited.as_ref().and_then(|found| Some((found, found.class().slot(slots::SET)?)))
+        {
             return set(self, descriptor, object, value);
         }
         let stored = object.as_object().is_some_and(|instance| match value {
@@ -159,11 +177,16 @@ impl Vm {
         Err(match inherited {
             _ if stored => return Ok(()),
             _ if object.as_object().is_some_and(crate::Object::has_instance_dict) => self.no_attribute(object, name),
-            Some(_) => self.error(&exc::AttributeError, format_args!("'{}' object attribute '{name}' is read-only", class.name())),
+            Some(_) => self
+                .error(&exc::AttributeError, format_args!("'{}' object attribute '{name}' is read-only", class.name())),
             None if class.slot(slots::SETATTR).is_some() => self.no_attribute(object, name),
             None => {
                 let reason = "and no __dict__ for setting new attributes";
-                self.attribute_error(object, name, format_args!("'{}' object has no attribute '{name}' {reason}", class.name()))
+                self.attribute_error(
+                    object,
+                    name,
+                    format_args!("'{}' object has no attribute '{name}' {reason}", class.name()),
+                )
             }
         })
     }
@@ -263,6 +286,7 @@ impl Type {
     #[inline]
     pub fn reports_own_class(&self) -> bool {
         let entry = |class: &Self| class.lookup_entry(intern!("__class__")).map(std::ptr::from_ref);
-        self.slot(slots::GETATTRIBUTE).is_none() && (!self.is_heap_type() || entry(self) == entry(<crate::Object as Class>::class()))
+        self.slot(slots::GETATTRIBUTE).is_none()
+            && (!self.is_heap_type() || entry(self) == entry(<crate::Object as Class>::class()))
     }
 }

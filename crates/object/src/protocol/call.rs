@@ -3,8 +3,8 @@
 use crate::native::OwnedArgs;
 use crate::types::wrapper::SlotWrapper;
 use crate::{
-    Args, BuiltinFunction, Class, Dict, Function, HOOKS, Method, MethodDescriptor, PyResult, Str, Type, Value, Vm, flags,
-    raise, slots,
+    Args, BuiltinFunction, Class, Dict, Function, HOOKS, Method, MethodDescriptor, PyResult, Str, Type, Value, Vm,
+    flags, raise, slots,
 };
 
 impl Vm {
@@ -40,7 +40,9 @@ impl Vm {
         if let Some(function) = callee.downcast_exact::<Function>() {
             return HOOKS.call_function.get()(self, function, Some(receiver), args);
         }
-        if let Some(wrapper) = callee.downcast_exact::<SlotWrapper>().filter(|wrapper| receiver.class().is_subtype_of(&wrapper.owner)) {
+        if let Some(wrapper) =
+            callee.downcast_exact::<SlotWrapper>().filter(|wrapper| receiver.class().is_subtype_of(&wrapper.owner))
+        {
             self.check_stack(" while calling a Python object")?;
             return wrapper.call(self, receiver, args);
         }
@@ -82,7 +84,11 @@ impl Vm {
 
     /// A special method, bound. `None` if the type has none.
     pub fn lookup_special(&self, receiver: &Value, name: &Str) -> PyResult<Option<Value>> {
-        receiver.class().lookup(name).map(|attribute| self.bind(attribute, Some(receiver), receiver.class())).transpose()
+        receiver
+            .class()
+            .lookup(name)
+            .map(|attribute| self.bind(attribute, Some(receiver), receiver.class()))
+            .transpose()
     }
 }
 

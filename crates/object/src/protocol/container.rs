@@ -23,7 +23,8 @@ impl Vm {
         if !hint.is_a::<Int>() {
             return raise!(self, TypeError, "__length_hint__ must be an integer, not {}", hint.type_name());
         }
-        usize::try_from(self.to_integer::<isize>(&hint, "ssize_t")?).or_else(|_| raise!(self, ValueError, "__length_hint__() should return >= 0"))
+        usize::try_from(self.to_integer::<isize>(&hint, "ssize_t")?)
+            .or_else(|_| raise!(self, ValueError, "__length_hint__() should return >= 0"))
     }
 
     #[inline]
@@ -56,7 +57,8 @@ impl Vm {
     }
 
     pub fn del_item(&self, container: &Value, key: &Value) -> PyResult<()> {
-        let verb = if key.is_a::<Int>() && container.class().slot(slots::LEN).is_some() { "doesn't" } else { "does not" };
+        let verb =
+            if key.is_a::<Int>() && container.class().slot(slots::LEN).is_some() { "doesn't" } else { "does not" };
         match container.class().slot(slots::DELITEM) {
             Some(delete) => delete(self, container, key),
             None => raise!(self, TypeError, "'{}' object {verb} support item deletion", container.type_name()),
@@ -82,7 +84,12 @@ impl Vm {
 
     pub fn contains_by_iterating(&self, container: &Value, item: &Value) -> PyResult<bool> {
         let Some(members) = self.iterate(container).catch(self, &exc::TypeError)? else {
-            return raise!(self, TypeError, "argument of type '{}' is not a container or iterable", container.type_name());
+            return raise!(
+                self,
+                TypeError,
+                "argument of type '{}' is not a container or iterable",
+                container.type_name()
+            );
         };
         for member in members {
             if self.is_or_equals(&member?, item)? {

@@ -3,7 +3,8 @@
 use std::cell::Cell;
 
 use crate::{
-    Catch, Class, Dict, List, Object, OptField, OrRaise, PyResult, Ref, Tuple, Value, Vm, class, exc, methods, raise, slots,
+    Catch, Class, Dict, List, Object, OptField, OrRaise, PyResult, Ref, Tuple, Value, Vm, class, exc, methods, raise,
+    slots,
 };
 
 /// How many items a builtin takes between two checks for signals.
@@ -138,7 +139,9 @@ mod sequence_iterator {
     #[slot]
     fn __next__(vm: &Vm, iterator: &SequenceIterator) -> PyResult<Option<Value>> {
         let Some(sequence) = iterator.sequence.get() else { return Ok(None) };
-        let Some(next) = iterator.index.get().checked_add(1) else { return raise!(vm, OverflowError, "iter index too large") };
+        let Some(next) = iterator.index.get().checked_add(1) else {
+            return raise!(vm, OverflowError, "iter index too large");
+        };
         let item = vm.get_item(&sequence, &Value::int(next as i64 - 1));
         let item = item.catch(vm, &exc::IndexError).catch(vm, &exc::StopIteration)?.flatten();
         match item {

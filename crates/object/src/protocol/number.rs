@@ -55,7 +55,8 @@ operators! {
 /// Whether the right operand's type is a subclass that overrides the reflected method, and so goes first.
 fn reflects_first(left: &Type, right: &Type, op: BinaryOp) -> bool {
     let method = |class: &Type| class.lookup_entry(op.method_names()[1]).map(|entry| entry.value().word());
-    right.is_subtype_of(left) && (!right.shares_slot(left, op.reflected_slot()) || left.is_heap_type() && method(right) != method(left))
+    right.is_subtype_of(left)
+        && (!right.shares_slot(left, op.reflected_slot()) || left.is_heap_type() && method(right) != method(left))
 }
 
 impl Vm {
@@ -184,7 +185,11 @@ impl Vm {
             return Ok(value.clone());
         }
         if let Some(int) = value.downcast::<Int>() {
-            return Ok(if int.is_exact() && int.view().digits.len() > 3 { value.clone() } else { Int::from_big(int.view()) });
+            return Ok(if int.is_exact() && int.view().digits.len() > 3 {
+                value.clone()
+            } else {
+                Int::from_big(int.view())
+            });
         }
         let Some(index) = value.class().slot(slots::INDEX) else {
             return raise!(self, TypeError, "'{}' object cannot be interpreted as an integer", value.type_name());
@@ -205,7 +210,11 @@ impl Vm {
             return raise!(self, TypeError, "{problem}");
         }
         let advice = "is deprecated, and may be removed in a future version of Python.";
-        self.warn(&exc::DeprecationWarning, format_args!("{problem}.  The ability to return an instance of a strict subclass of {wanted} {advice}"), 1)
+        self.warn(
+            &exc::DeprecationWarning,
+            format_args!("{problem}.  The ability to return an instance of a strict subclass of {wanted} {advice}"),
+            1,
+        )
     }
 
     /// Through `__index__`, raising `overflow` if it does not fit.
@@ -214,7 +223,8 @@ impl Vm {
         if let Some(small) = value.as_small_int() {
             return Ok(small as isize);
         }
-        let too_big = || self.error(overflow, format_args!("cannot fit '{}' into an index-sized integer", value.type_name()));
+        let too_big =
+            || self.error(overflow, format_args!("cannot fit '{}' into an index-sized integer", value.type_name()));
         self.index(value)?.as_i64().map(|int| int as isize).ok_or_else(too_big)
     }
 
@@ -231,7 +241,9 @@ impl Vm {
         let digits = int.as_int().expect("`index` gives an int");
         match digits.view().to_i128().and_then(|int| T::try_from(int).ok()) {
             Some(int) => Ok(int),
-            None if digits.view().negative && T::try_from(-1).is_err() => raise!(self, OverflowError, "can't convert negative value to {c_name}"),
+            None if digits.view().negative && T::try_from(-1).is_err() => {
+                raise!(self, OverflowError, "can't convert negative value to {c_name}")
+            }
             None => raise!(self, OverflowError, "Python int too large to convert to C {c_name}"),
         }
     }

@@ -6,7 +6,9 @@ use crate::{Class, PyResult, Ref, Str, Value, Vm, intern, raise};
 impl Vm {
     fn describe(&self, value: &Value, slot: Slot<Unary>, method: &str) -> PyResult<Ref<Str>> {
         let describe = value.class().slot(slot).expect("`object` has both `__repr__` and `__str__`");
-        describe(self, value)?.into_ref().or_else(|other| raise!(self, TypeError, "{method} returned non-string (type {})", other.type_name()))
+        describe(self, value)?
+            .into_ref()
+            .or_else(|other| raise!(self, TypeError, "{method} returned non-string (type {})", other.type_name()))
     }
 
     pub fn repr(&self, value: &Value) -> PyResult<Ref<Str>> {
@@ -43,9 +45,12 @@ impl Vm {
         if spec.is_empty() && (value.is_immediate() || value.is_exactly::<Str>()) {
             return self.str(value);
         }
-        let Some(result) = self.call_special(value, intern!("__format__"), std::slice::from_ref(&spec.as_value()))? else {
+        let Some(result) = self.call_special(value, intern!("__format__"), std::slice::from_ref(&spec.as_value()))?
+        else {
             return raise!(self, TypeError, "Type {} doesn't define __format__", value.type_name());
         };
-        result.into_ref().or_else(|other| raise!(self, TypeError, "__format__ must return a str, not {}", other.type_name()))
+        result
+            .into_ref()
+            .or_else(|other| raise!(self, TypeError, "__format__ must return a str, not {}", other.type_name()))
     }
 }

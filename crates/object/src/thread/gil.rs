@@ -129,7 +129,8 @@ pub fn after_fork_in_child(vm: &Vm) {
 
 type Repair = fn(&Vm);
 
-static FORK_REPAIRS: crate::Global<std::cell::RefCell<Vec<Repair>>> = crate::Global::new(std::cell::RefCell::new(Vec::new()));
+static FORK_REPAIRS: crate::Global<std::cell::RefCell<Vec<Repair>>> =
+    crate::Global::new(std::cell::RefCell::new(Vec::new()));
 
 /// Has `repair` run in the child after every fork, before any Python code: for state that other threads may hold.
 pub fn on_fork_in_child(repair: Repair) {

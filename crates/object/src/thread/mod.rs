@@ -9,7 +9,10 @@ use std::cell::{Cell, RefCell};
 use std::mem::offset_of;
 use std::ptr::{null, null_mut};
 
-pub use gil::{after_fork_in_child, on_fork_in_child, run_thread, set_switch_interval, stop_other_threads, switch_interval, threads};
+pub use gil::{
+    after_fork_in_child, on_fork_in_child, run_thread, set_switch_interval, stop_other_threads, switch_interval,
+    threads,
+};
 pub use runtime::{HOOKS, Hook, RUNTIME};
 
 use self::frame::Activation;
@@ -172,7 +175,8 @@ impl Vm {
     #[inline]
     pub fn handled_exception(&self) -> Option<Ref<BaseException>> {
         // SAFETY: each link is to the thread's own item or to a running generator's.
-        let chain = std::iter::successors(Some(self.innermost_handling()), |item| unsafe { item.previous.get().as_ref() });
+        let chain =
+            std::iter::successors(Some(self.innermost_handling()), |item| unsafe { item.previous.get().as_ref() });
         chain.into_iter().find_map(|item| item.exception.get())
     }
 

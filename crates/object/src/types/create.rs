@@ -25,14 +25,18 @@ impl Type {
 fn mangle(class: &Str, name: &Str) -> Ref<Str> {
     let (class, text) = (class.to_string(), name.to_string());
     match class.trim_start_matches('_') {
-        class if !class.is_empty() && text.starts_with("__") && !text.ends_with("__") => Str::intern(&format!("_{class}{text}")),
+        class if !class.is_empty() && text.starts_with("__") && !text.ends_with("__") => {
+            Str::intern(&format!("_{class}{text}"))
+        }
         _ => name.interned(),
     }
 }
 
 fn additions(vm: &Vm, name: &Str, base: &Type, bases: &[Value], dict: &Dict) -> PyResult<Additions> {
     let possible = !base.instance_features() & if base.item_size() == 0 { flags::MANAGED } else { flags::MANAGED_DICT };
-    let Some(declared) = dict.get_str(intern!("__slots__")) else { return Ok(Additions { slots: Vec::new(), flags: possible }) };
+    let Some(declared) = dict.get_str(intern!("__slots__")) else {
+        return Ok(Additions { slots: Vec::new(), flags: possible });
+    };
     let declared = if declared.is_a::<Str>() { vec![declared] } else { vm.collect(&declared)? };
     if !declared.is_empty() && base.item_size() != 0 {
         return raise!(vm, TypeError, "nonempty __slots__ not supported for subtype of '{}'", base.name());
@@ -59,7 +63,8 @@ fn additions(vm: &Vm, name: &Str, base: &Type, bases: &[Value], dict: &Dict) -> 
         added.flags |= flag;
     }
     let is_taken = |slot: &&Ref<Str>| {
-        dict.entry_for_str(slot).is_some() && !matches!(slot.as_ascii(), Some("__qualname__" | "__classcell__" | "__classdictcell__"))
+        dict.entry_for_str(slot).is_some()
+            && !matches!(slot.as_ascii(), Some("__qualname__" | "__classcell__" | "__classdictcell__"))
     };
     if let Some(slot) = added.slots.iter().find(is_taken) {
         return raise!(vm, ValueError, "'{slot}' in __slots__ conflicts with class variable");
@@ -71,7 +76,11 @@ fn additions(vm: &Vm, name: &Str, base: &Type, bases: &[Value], dict: &Dict) -> 
 
 /// Checks the name of a class.
 pub fn check_class_name(vm: &Vm, name: &Str) -> PyResult<()> {
-    if name.to_str(vm)?.contains('\0') { raise!(vm, ValueError, "type name must not contain null characters") } else { Ok(()) }
+    if name.to_str(vm)?.contains('\0') {
+        raise!(vm, ValueError, "type name must not contain null characters")
+    } else {
+        Ok(())
+    }
 }
 
 /// Supplies what a class body leaves implicit.
@@ -106,14 +115,23 @@ fn fill_cell(vm: &Vm, dict: &Dict, name: &Str, contents: Value) -> PyResult<()> 
 }
 
 /// What `type.__new__` does once the metaclass is settled. `keywords` go to `__init_subclass__`.
-pub fn create_class(vm: &Vm, metaclass: &Type, name: &Str, bases: &Tuple, namespace: &Dict, keywords: Args<'_>) -> PyResult<Ref<Type>> {
+pub fn create_class(
+    vm: &Vm,
+    metaclass: &Type,
+    name: &Str,
+    bases: &Tuple,
+    namespace: &Dict,
+    keywords: Args<'_>,
+) -> PyResult<Ref<Type>> {
     let bases = if bases.is_empty() { tuple![Type::object()] } else { bases.to_ref() };
     let (base, dict) = (best_base(vm, &bases)?, namespace.copy());
     let added = additions(vm, name, base, &bases, &dict)?;
     check_class_name(vm, name)?;
     complete_namespace(vm, &dict)?;
     let qualname = dict.remove_str(intern!("__qualname__")).unwrap_or_else(|| name.to_value());
-    let qualname = qualname.into_ref().or_else(|other| raise!(vm, TypeError, "type __qualname__ must be a str, not {}", other.type_name()))?;
+    let qualname = qualname
+        .into_ref()
+        .or_else(|other| raise!(vm, TypeError, "type __qualname__ must be a str, not {}", other.type_name()))?;
 
     let class = Type::allocate_heap_type(metaclass, name.to_ref(), base, dict.clone(), added.slots.len(), added.flags);
     class.data().qualname.set(qualname);
@@ -147,7 +165,8 @@ pub fn create_class(vm: &Vm, metaclass: &Type, name: &Str, bases: &Tuple, namesp
     }
     announce_names(vm, &class)?;
     let hook = class.lookup_after(&class, intern!("__init_subclass__"));
-    let hook = hook.ok_or_else(|| vm.error(&exc::AttributeError, "'super' object has no attribute '__init_subclass__'"))?;
+    let hook =
+        hook.ok_or_else(|| vm.error(&exc::AttributeError, "'super' object has no attribute '__init_subclass__'"))?;
     vm.call_with(&vm.bind(hook, None, &class)?, keywords)?;
     Ok(class)
 }
@@ -170,11 +189,17 @@ fn inherit(class: &Type, base: &Type, is_made_up: bool) {
 /// Calls `__set_name__` on the attributes that have it.
 fn announce_names(vm: &Vm, class: &Type) -> PyResult<()> {
     let hook = intern!("__set_name__");
-    let listeners: Vec<_> = class.dict().items().filter(|(_, value)| value.class().lookup_entry(hook).is_some()).collect();
+    let listeners: Vec<_> =
+        class.dict().items().filter(|(_, value)| value.class().lookup_entry(hook).is_some()).collect();
     for (name, value) in listeners {
         if vm.call_special(&value, hook, &[class.to_value(), name.clone()]).is_err() {
             let error = vm.take_error();
-            let note = format!("Error calling __set_name__ on '{}' instance {} in '{}'", value.type_name(), vm.repr(&name)?, class.name());
+            let note = format!(
+                "Error calling __set_name__ on '{}' instance {} in '{}'",
+                value.type_name(),
+                vm.repr(&name)?,
+                class.name()
+            );
             vm.call_method(error.value(), intern!("add_note"), &[note.into_value()])?;
             return Err(vm.restore_error(error));
         }
@@ -185,10 +210,18 @@ fn announce_names(vm: &Vm, class: &Type) -> PyResult<()> {
 /// A Python class called `module.Name`, for a native module. `fill` adds its attributes.
 pub fn new_class(vm: &Vm, dotted_name: &str, bases: &[&Type], fill: impl FnOnce(&Dict)) -> PyResult<Ref<Type>> {
     let (module, name) = dotted_name.rsplit_once('.').unwrap_or(("builtins", dotted_name));
-    let (namespace, bases) = (Dict::new(), Tuple::from_exact_iter(bases.len(), bases.iter().map(|base| base.to_value())));
+    let (namespace, bases) =
+        (Dict::new(), Tuple::from_exact_iter(bases.len(), bases.iter().map(|base| base.to_value())));
     namespace.define("__module__", module);
     fill(&namespace);
-    create_class(vm, &*most_derived_metaclass(vm, Type::class(), &bases)?, &Str::intern(name), &bases, &namespace, Args::NONE)
+    create_class(
+        vm,
+        &*most_derived_metaclass(vm, Type::class(), &bases)?,
+        &Str::intern(name),
+        &bases,
+        &namespace,
+        Args::NONE,
+    )
 }
 
 /// An exception class called `module.Name`.
@@ -215,10 +248,16 @@ mod instance {
         if dict.is_none() && this.is_a::<BaseException>() || dict.is_none() && !this.class().is_heap_type() {
             return raise!(vm, TypeError, "cannot delete __dict__");
         }
-        let refuse = |other: Value| raise!(vm, TypeError, "__dict__ must be set to a dictionary, not a '{}'", other.type_name());
+        let refuse =
+            |other: Value| raise!(vm, TypeError, "__dict__ must be set to a dictionary, not a '{}'", other.type_name());
         let dict = dict.map(|dict| dict.clone().into_ref().or_else(refuse)).transpose()?;
         if this.is_a::<Type>() || !this.as_object().is_some_and(|object| object.set_instance_dict(dict)) {
-            return raise!(vm, AttributeError, "attribute '__dict__' of '{}' objects is not writable", this.class().native_base().name());
+            return raise!(
+                vm,
+                AttributeError,
+                "attribute '__dict__' of '{}' objects is not writable",
+                this.class().native_base().name()
+            );
         }
         Ok(())
     }

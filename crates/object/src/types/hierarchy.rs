@@ -9,7 +9,8 @@ pub fn most_derived_metaclass(vm: &Vm, metaclass: &Type, bases: &[Value]) -> PyR
         if candidate.is_subtype_of(winner) {
             winner = candidate;
         } else if !winner.is_subtype_of(candidate) {
-            let rule = "the metaclass of a derived class must be a (non-strict) subclass of the metaclasses of all its bases";
+            let rule =
+                "the metaclass of a derived class must be a (non-strict) subclass of the metaclasses of all its bases";
             return raise!(vm, TypeError, "metaclass conflict: {rule}");
         }
     }
@@ -26,7 +27,9 @@ pub(super) fn best_base<'a>(vm: &Vm, bases: &'a [Value]) -> PyResult<&'a Type> {
         }
         match best {
             Some(best) if best.includes_layout_of(base) => {}
-            Some(best) if !base.includes_layout_of(best) => return raise!(vm, TypeError, "multiple bases have instance lay-out conflict"),
+            Some(best) if !base.includes_layout_of(best) => {
+                return raise!(vm, TypeError, "multiple bases have instance lay-out conflict");
+            }
             _ => best = Some(base),
         }
     }
@@ -41,7 +44,10 @@ impl Type {
     /// The nearest class that adds fields.
     fn solid_base(&self) -> &Self {
         let mut class = self;
-        while let Some(base) = class.base().filter(|base| base.basic_size() == class.basic_size() && base.data().layout.is(class.data().layout)) {
+        while let Some(base) = class
+            .base()
+            .filter(|base| base.basic_size() == class.basic_size() && base.data().layout.is(class.data().layout))
+        {
             class = base;
         }
         class
@@ -65,13 +71,19 @@ impl Type {
             return Ok(order);
         }
         let has = |classes: &[Value], class: &Value| classes.iter().any(|other| other.word() == class.word());
-        if let Some((_, base)) = classes(&bases).enumerate().find(|&(index, base)| has(&bases[index + 1..], &base.as_value())) {
+        if let Some((_, base)) =
+            classes(&bases).enumerate().find(|&(index, base)| has(&bases[index + 1..], &base.as_value()))
+        {
             return raise!(vm, TypeError, "duplicate base class {}", base.short_name());
         }
         let mut lists: Vec<&[Value]> = inherited.iter().chain([&bases]).map(|list| list.as_slice()).collect();
         loop {
             lists.retain(|list| !list.is_empty());
-            let Some(next) = lists.iter().map(|&list| &list[0]).find(|head| lists.iter().all(|list| !has(&list[1..], head))) else { break };
+            let Some(next) =
+                lists.iter().map(|&list| &list[0]).find(|head| lists.iter().all(|list| !has(&list[1..], head)))
+            else {
+                break;
+            };
             order.push(next.clone());
             lists.iter_mut().filter(|list| list[0].word() == next.word()).for_each(|list| *list = &list[1..]);
         }
@@ -122,13 +134,19 @@ impl Type {
         let prefix = |class: &Self| (class.flags() & (flags::MANAGED | flags::HAVE_GC), class.weak_list_offset.get());
         let slot_names = |class: &Self| {
             let chain = std::iter::successors(Some(class), |class| class.base());
-            chain.flat_map(|class| class.data().slot_names.borrow().clone()).map(|name| name.address()).collect::<Vec<_>>()
+            chain
+                .flat_map(|class| class.data().slot_names.borrow().clone())
+                .map(|name| name.address())
+                .collect::<Vec<_>>()
         };
-        let (old, differs) = (self, |what| raise!(vm, TypeError, "{attribute} assignment: '{}' {what} differs from '{}'", new.name(), self.name()));
+        let (old, differs) = (self, |what| {
+            raise!(vm, TypeError, "{attribute} assignment: '{}' {what} differs from '{}'", new.name(), self.name())
+        });
         if old.has_flag(flags::HAVE_GC) != new.has_flag(flags::HAVE_GC) {
             return differs("deallocator");
         }
-        let same = old.data().layout.is(new.data().layout) && prefix(old) == prefix(new) && slot_names(old) == slot_names(new);
+        let same =
+            old.data().layout.is(new.data().layout) && prefix(old) == prefix(new) && slot_names(old) == slot_names(new);
         if same { Ok(()) } else { differs("object layout") }
     }
 
@@ -137,7 +155,8 @@ impl Type {
         if classes(&bases).any(|base| base.is_subtype_of(self) || base.has_base(self)) {
             return raise!(vm, TypeError, "a __bases__ item causes an inheritance cycle");
         }
-        let (base, old_bases, old_base) = (best_base(vm, &bases)?, self.bases(), self.base().unwrap_or(Type::object()).to_ref());
+        let (base, old_bases, old_base) =
+            (best_base(vm, &bases)?, self.bases(), self.base().unwrap_or(Type::object()).to_ref());
         old_base.check_compatible(vm, base, "__bases__")?;
         self.set_bases(bases.clone(), base);
         let mut replaced = Vec::new();
@@ -163,13 +182,20 @@ impl Value {
     /// Assigns `__class__`.
     pub fn assign_class(&self, vm: &Vm, new: &Type) -> PyResult<()> {
         let old = self.class();
-        let allowed = old.extends::<Module>() && new.extends::<Module>() || (old.flags() | new.flags()) & flags::IMMUTABLETYPE == 0;
+        let allowed = old.extends::<Module>() && new.extends::<Module>()
+            || (old.flags() | new.flags()) & flags::IMMUTABLETYPE == 0;
         let Some(object) = self.as_object().filter(|_| allowed) else {
-            return raise!(vm, TypeError, "__class__ assignment only supported for mutable types or ModuleType subclasses");
+            return raise!(
+                vm,
+                TypeError,
+                "__class__ assignment only supported for mutable types or ModuleType subclasses"
+            );
         };
         old.check_compatible(vm, new, "__class__")?;
         if !old.is(new) {
-            if old.slot(slots::GET).or(new.slot(slots::GET)).is_some() || old.slot(slots::SET).or(new.slot(slots::SET)).is_some() {
+            if old.slot(slots::GET).or(new.slot(slots::GET)).is_some()
+                || old.slot(slots::SET).or(new.slot(slots::SET)).is_some()
+            {
                 Type::object().modified();
             }
             self.downcast::<Type>().inspect(|class| class.modified());

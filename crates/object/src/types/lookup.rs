@@ -49,7 +49,11 @@ impl Type {
         let cached = self.cache_line(name);
         // SAFETY: only the address is compared.
         let same_name = unsafe { cached.name.peek() }.is_some_and(|other| other.address() == name.address());
-        let entry = if same_name && cached.version.get() == self.version.get() { cached.entry.get() } else { self.search_mro(name) };
+        let entry = if same_name && cached.version.get() == self.version.get() {
+            cached.entry.get()
+        } else {
+            self.search_mro(name)
+        };
         // SAFETY: moving or removing an entry of a class's dict takes away the version first.
         unsafe { entry.as_ref() }
     }

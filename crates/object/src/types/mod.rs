@@ -73,7 +73,8 @@ const _: () = assert!(offset_of!(Type, basic_size) == 32 && offset_of!(Type, ite
 const _: () = assert!(offset_of!(Type, flags) == 168 && offset_of!(Type, weak_list_offset) == 208);
 const _: () = assert!(offset_of!(Type, base) == 256 && offset_of!(Type, dict) == 264);
 const _: () = assert!(offset_of!(Type, dict_offset) == 288 && offset_of!(Type, bases) == 336);
-const _: () = assert!(offset_of!(Type, mro) == 344 && offset_of!(Type, data) == 352 && offset_of!(Type, version) == 384);
+const _: () =
+    assert!(offset_of!(Type, mro) == 344 && offset_of!(Type, data) == 352 && offset_of!(Type, version) == 384);
 
 /// The size of CPython's `PyHeapTypeObject`, after which a metaclass from C puts its fields.
 pub const HEAP_TYPE_SIZE: usize = 936;
@@ -197,7 +198,11 @@ impl Type {
     /// Whether instances start with the layout of `T`.
     #[inline(always)]
     pub fn extends<T: Class>(&self) -> bool {
-        if T::FAST_SUBCLASS != 0 { self.has_flag(T::FAST_SUBCLASS) } else { self.is(T::class()) || self.has_base(T::class()) }
+        if T::FAST_SUBCLASS != 0 {
+            self.has_flag(T::FAST_SUBCLASS)
+        } else {
+            self.is(T::class()) || self.has_base(T::class())
+        }
     }
 
     /// Goes by layout and not by the MRO, which a metaclass can make up.
@@ -215,10 +220,11 @@ impl Type {
     #[inline]
     pub fn is_subtype_of(&self, other: &Self) -> bool {
         // SAFETY: only addresses are compared while the MRO is borrowed.
-        self.is(other) || match unsafe { self.mro.peek() } {
-            Some(mro) => mro.iter().any(|class| class.word() == other.address() as u64),
-            None => self.has_base(other),
-        }
+        self.is(other)
+            || match unsafe { self.mro.peek() } {
+                Some(mro) => mro.iter().any(|class| class.word() == other.address() as u64),
+                None => self.has_base(other),
+            }
     }
 
     /// `__base__`. Do not keep it across a call: `__bases__` can be assigned.

@@ -24,8 +24,10 @@ impl Type {
             dict.set_str(&Str::intern(definition.name), descriptor);
         }
         let members = self.spec.iter().flat_map(|spec| spec.members);
-        let adds_dict = self.has_flag(flags::MANAGED_DICT) && !self.base().is_some_and(|base| base.has_flag(flags::MANAGED_DICT));
-        let implied = &super::INSTANCE_PROPERTIES.properties[..usize::from(adds_dict || self.is(&crate::exc::BaseExceptionType))];
+        let adds_dict =
+            self.has_flag(flags::MANAGED_DICT) && !self.base().is_some_and(|base| base.has_flag(flags::MANAGED_DICT));
+        let implied =
+            &super::INSTANCE_PROPERTIES.properties[..usize::from(adds_dict || self.is(&crate::exc::BaseExceptionType))];
         for definition in implied.iter().chain(members).chain(tables.iter().flat_map(|table| table.properties)) {
             dict.set_str(&Str::intern(definition.name), GetSet::new(self, definition));
         }
@@ -43,9 +45,14 @@ impl Type {
         tables.iter().flat_map(|table| table.slots).for_each(|slot| own[slot.index] = true);
         if self.base().is_none() {
             // For `object`, an empty slot stands for the default behaviour.
-            [slots::COMPARE.0, slots::GETATTRIBUTE.0, slots::SETATTR.0, slots::INIT.0].into_iter().for_each(|index| own[index] = true);
+            [slots::COMPARE.0, slots::GETATTRIBUTE.0, slots::SETATTR.0, slots::INIT.0]
+                .into_iter()
+                .for_each(|index| own[index] = true);
         }
-        for special in SPECIALS.iter().filter(|special| own[special.slot()] || special.second_slot().is_some_and(|index| own[index])) {
+        for special in SPECIALS
+            .iter()
+            .filter(|special| own[special.slot()] || special.second_slot().is_some_and(|index| own[index]))
+        {
             let method: Value = match special.form {
                 Form::New => BuiltinFunction::new(new_definition(), self.to_value(), Value::none()).into(),
                 _ => SlotWrapper::new(self, special).into(),

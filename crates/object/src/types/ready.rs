@@ -22,7 +22,8 @@ impl Layout {
     const fn of<T: Class>() -> Self {
         // SAFETY (all three): a layout is only applied to instances of a type that has it.
         let drop: unsafe fn(*mut Object) = |object| unsafe { object.cast::<T>().drop_in_place() };
-        let trace: unsafe fn(&Object, &mut Visitor<'_>) = |object, visitor| unsafe { object.cast::<T>() }.trace(visitor);
+        let trace: unsafe fn(&Object, &mut Visitor<'_>) =
+            |object, visitor| unsafe { object.cast::<T>() }.trace(visitor);
         let break_cycles: unsafe fn(&Object) = |object| unsafe { object.cast::<T>() }.break_cycles();
         Self {
             id: TypeId::of::<T>(),
@@ -182,7 +183,13 @@ impl Type {
         self.modified();
         self.leave_bases();
         let classes = bases.iter().filter_map(|base| base.downcast::<Self>());
-        classes.for_each(|base| base.data().subclasses.borrow_mut().push(self));
+        for base in classes {
+            // Compiled code may assume that a class has no subclass to take precedence in an operator.
+            if base.watched.get() && base.data().subclasses.borrow().is_empty() {
+                base.modified();
+            }
+            base.data().subclasses.borrow_mut().push(self);
+        }
         let previous = (self.base.replace(base.to_ref()), self.bases.replace(bases));
         drop(previous);
     }

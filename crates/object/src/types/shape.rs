@@ -53,7 +53,9 @@ impl Shapes {
     /// How many slots a new instance of `class`, which owns this tree, gets. Zero means that it has no shape.
     #[inline]
     pub fn capacity_for_new_instance(&self, class: &Type) -> usize {
-        if class.flags() & (flags::MANAGED_DICT | flags::HEAPTYPE) != flags::MANAGED_DICT | flags::HEAPTYPE || class.item_size() != 0 {
+        if class.flags() & (flags::MANAGED_DICT | flags::HEAPTYPE) != flags::MANAGED_DICT | flags::HEAPTYPE
+            || class.item_size() != 0
+        {
             return 0;
         }
         if self.instances.get() < TRIAL_INSTANCES {

@@ -85,7 +85,9 @@ fn truth(vm: &Vm, this: &Value) -> PyResult<bool> {
         return raise!(vm, TypeError, "'{}' cannot be interpreted as a boolean", this.type_name());
     };
     let answer = vm.call_unbound(&method, this, Args::NONE)?;
-    answer.as_bool().map_or_else(|| raise!(vm, TypeError, "__bool__ should return bool, returned {}", answer.type_name()), Ok)
+    answer
+        .as_bool()
+        .map_or_else(|| raise!(vm, TypeError, "__bool__ should return bool, returned {}", answer.type_name()), Ok)
 }
 
 fn length(vm: &Vm, this: &Value) -> PyResult<usize> {
@@ -121,7 +123,11 @@ fn new(vm: &Vm, class: &Type, args: Args<'_>) -> PyResult {
 
 fn init(vm: &Vm, this: &Value, args: Args<'_>) -> PyResult<()> {
     let result = call(vm, this, intern!("__init__"), args)?;
-    if result.is_none() { Ok(()) } else { raise!(vm, TypeError, "__init__() should return None, not '{}'", result.type_name()) }
+    if result.is_none() {
+        Ok(())
+    } else {
+        raise!(vm, TypeError, "__init__() should return None, not '{}'", result.type_name())
+    }
 }
 
 const POWER_TRAMPOLINES: [SlotDef; 2] = [
@@ -256,7 +262,8 @@ impl Type {
     /// The native function that all the methods of a slot lead to, or `Err` if they need a trampoline.
     fn native_slot(&self, index: usize) -> Result<Option<SlotDef>, ()> {
         let mut agreed = None;
-        for special in SPECIALS.iter().filter(|special| special.slot() == index || special.second_slot() == Some(index)) {
+        for special in SPECIALS.iter().filter(|special| special.slot() == index || special.second_slot() == Some(index))
+        {
             let function = match special.find(self) {
                 Found::Nothing => continue,
                 Found::Native(owner) => owner.slot_def(index),

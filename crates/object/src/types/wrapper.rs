@@ -83,7 +83,9 @@ impl SlotWrapper {
         let (name, (least, most), given) = (self.special.text, self.special.form.arity(), args.len());
         match (least, most) {
             _ if args.has_keywords() => raise!(vm, TypeError, "wrapper {name}() takes no keyword arguments"),
-            (1, 2) if matches!(self.special.form, Form::Power(..)) => raise!(vm, TypeError, "expected 1 or 2 arguments, got {given}"),
+            (1, 2) if matches!(self.special.form, Form::Power(..)) => {
+                raise!(vm, TypeError, "expected 1 or 2 arguments, got {given}")
+            }
             (1, 2) if given == 0 => raise!(vm, TypeError, "{name} expected at least 1 argument, got 0"),
             (1, 2) => raise!(vm, TypeError, "{name} expected at most 2 arguments, got {given}"),
             (2, _) => raise!(vm, TypeError, "{name} expected 2 arguments, got {given}"),
@@ -112,8 +114,12 @@ impl SlotWrapper {
             Form::Multiply(slot, repeat) if owner.slot(slot).is_none() => {
                 own!(repeat)(vm, this, vm.to_index(&args[0], &exc::OverflowError)?)
             }
-            Form::Power(_, slot) if args.get(1).is_some_and(|modulus| !modulus.is_none()) => own!(slot)(vm, this, &args[0], &args[1]),
-            Form::Binary(slot) | Form::Add(slot, _) | Form::Multiply(slot, _) | Form::Power(slot, _) => own!(slot)(vm, this, &args[0]),
+            Form::Power(_, slot) if args.get(1).is_some_and(|modulus| !modulus.is_none()) => {
+                own!(slot)(vm, this, &args[0], &args[1])
+            }
+            Form::Binary(slot) | Form::Add(slot, _) | Form::Multiply(slot, _) | Form::Power(slot, _) => {
+                own!(slot)(vm, this, &args[0])
+            }
             Form::Compare(op) => owner.slot(slots::COMPARE).unwrap_or(compare_objects)(vm, this, &args[0], op),
             Form::Hash => own!(slots::HASH)(vm, this).map(|hash| Value::int(if hash == -1 { -2 } else { hash })),
             Form::Bool => own!(slots::BOOL)(vm, this).map(Value::bool),
@@ -132,9 +138,21 @@ impl SlotWrapper {
             Form::SetAttr | Form::DelAttr => {
                 // Otherwise `object.__setattr__` could change a class behind the back of its slots.
                 if this.is_a::<Type>() && !owner.shares_slot(this.class().native_base(), slots::SETATTR) {
-                    return raise!(vm, TypeError, "can't apply this {} to {} object", self.special.text, this.type_name());
+                    return raise!(
+                        vm,
+                        TypeError,
+                        "can't apply this {} to {} object",
+                        self.special.text,
+                        this.type_name()
+                    );
                 }
-                owner.slot(slots::SETATTR).unwrap_or(Vm::generic_set_attr)(vm, this, &*vm.attribute_name(&args[0])?, args.get(1)).map(done)
+                owner.slot(slots::SETATTR).unwrap_or(Vm::generic_set_attr)(
+                    vm,
+                    this,
+                    &*vm.attribute_name(&args[0])?,
+                    args.get(1),
+                )
+                .map(done)
             }
             Form::Get => match (args[0].non_none(), args.get(1).and_then(Value::non_none)) {
                 (None, None) => raise!(vm, TypeError, "__get__(None, None) is invalid"),
@@ -183,7 +201,13 @@ mod native_new {
             return raise!(vm, TypeError, "{}.__new__(): not enough arguments", owner.name());
         };
         let Some(class) = class.downcast::<Type>() else {
-            return raise!(vm, TypeError, "{}.__new__(X): X is not a type object ({})", owner.name(), class.type_name());
+            return raise!(
+                vm,
+                TypeError,
+                "{}.__new__(X): X is not a type object ({})",
+                owner.name(),
+                class.type_name()
+            );
         };
         let is_safe = class.native_base().shares_slot(owner, slots::NEW);
         if let Some(new) = owner.slot(slots::NEW).filter(|_| is_safe && class.is_subtype_of(owner)) {
@@ -205,5 +229,7 @@ pub(super) fn new_definition() -> &'static FunctionDef {
 }
 
 pub(super) fn is_native_new(method: &Value) -> bool {
-    method.downcast_exact::<BuiltinFunction>().is_some_and(|function| std::ptr::eq(function.definition, new_definition()))
+    method
+        .downcast_exact::<BuiltinFunction>()
+        .is_some_and(|function| std::ptr::eq(function.definition, new_definition()))
 }

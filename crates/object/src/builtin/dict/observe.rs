@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::rc::Weak;
 
-use super::table::{Entry, shorten};
 use super::Dict;
+use super::table::{Entry, shorten};
 use crate::types::is_plain_data;
 use crate::watch::{self, Aspect, Dependent};
 use crate::{Class, Global, Str, Type, Value};

@@ -96,7 +96,8 @@ impl Str {
 
     #[inline]
     pub fn from_char(code: u32) -> Ref<Self> {
-        u8::try_from(code).map_or_else(|_| Self::from_text(Text::Ucs4(&[code])), |byte| Self::latin1_char(byte).to_ref())
+        u8::try_from(code)
+            .map_or_else(|_| Self::from_text(Text::Ucs4(&[code])), |byte| Self::latin1_char(byte).to_ref())
     }
 
     /// An exact string of these characters. It is `self` if that is exact and the range is all of it.
@@ -117,7 +118,9 @@ impl Str {
     /// The parts in a row. Both passes over them must give the same strings.
     #[inline]
     pub fn concat<'a>(vm: &Vm, parts: impl Iterator<Item = &'a Self> + Clone) -> PyResult<Ref<Self>> {
-        let measure = |(length, bound): (usize, u32), part: &Self| (length.saturating_add(part.len()), bound.max(part.char_bound()));
+        let measure = |(length, bound): (usize, u32), part: &Self| {
+            (length.saturating_add(part.len()), bound.max(part.char_bound()))
+        };
         let (length, bound) = parts.clone().fold((0, 0), measure);
         if length <= 1 {
             return Ok(parts.into_iter().find(|part| !part.is_empty()).unwrap_or(Self::empty()).to_exact());

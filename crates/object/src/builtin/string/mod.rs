@@ -144,12 +144,14 @@ impl Str {
     #[inline(always)]
     pub fn as_ascii(&self) -> Option<&str> {
         // SAFETY: ASCII is UTF-8.
-        self.is_ascii().then(|| unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(self.data(), self.len())) })
+        self.is_ascii()
+            .then(|| unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(self.data(), self.len())) })
     }
 
     fn utf8_cache(&self) -> Option<&Utf8Cache> {
         // SAFETY: every form but compact ASCII has the cache after the header.
-        (self.state.get() & Self::COMPACT_ASCII != Self::COMPACT_ASCII).then(|| unsafe { self.head.at(size_of::<Self>() as isize) })
+        (self.state.get() & Self::COMPACT_ASCII != Self::COMPACT_ASCII)
+            .then(|| unsafe { self.head.at(size_of::<Self>() as isize) })
     }
 
     /// The string as UTF-8, unless it holds a surrogate.
@@ -169,7 +171,9 @@ impl Str {
             cache.bytes.set(bytes);
         }
         // SAFETY: the cache was filled from a `String`, and lives as long as the string.
-        Some(unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(cache.bytes.get(), cache.length.get())) })
+        Some(unsafe {
+            std::str::from_utf8_unchecked(std::slice::from_raw_parts(cache.bytes.get(), cache.length.get()))
+        })
     }
 
     /// The string as UTF-8, or `UnicodeEncodeError`.
@@ -177,7 +181,10 @@ impl Str {
     pub fn to_str(&self, vm: &Vm) -> PyResult<&str> {
         self.as_str().ok_or_else(|| {
             let start = self.text().chars().take_while(|&code| char::from_u32(code).is_some()).count();
-            vm.error_with(&exc::UnicodeEncodeError, &crate::tuple!["utf-8", self, start, start + 1, "surrogates not allowed"])
+            vm.error_with(
+                &exc::UnicodeEncodeError,
+                &crate::tuple!["utf-8", self, start, start + 1, "surrogates not allowed"],
+            )
         })
     }
 
@@ -203,7 +210,8 @@ impl Str {
 impl PartialEq for Str {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other) || self.len() == other.len() && self.width() == other.width() && self.storage() == other.storage()
+        std::ptr::eq(self, other)
+            || self.len() == other.len() && self.width() == other.width() && self.storage() == other.storage()
     }
 }
 

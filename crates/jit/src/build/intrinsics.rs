@@ -1,0 +1,195 @@
+//! Builtins that are compiled in place of being called. Each gives up, having emitted at most guards, if its
+//! arguments are not the kind that it handles.
+
+use scoria_interp::code::Source;
+use scoria_object::{
+    BuiltinFunction, Class, CompareOp, Float, Int, List, MethodDescriptor, Module, Str, Tuple, Type, Value,
+};
+
+use super::emit::address;
+use super::{Builder, Held, Kind, Path};
+use crate::ir::{Id, Op, Reason, Region, Rep, Width};
+use crate::runtime::operations;
+
+/// Floats below this in size truncate to an immediate int.
+const MAX_TRUNCATED: f64 = (1_u64 << 61) as f64;
+
+impl<'a> Builder<'a> {
+    /// The type that a call's first argument is known to have, or has always had.
+    fn argument_class(&self, id: Id) -> Option<&'a Type> {
+        let seen =
+            || self.may_speculate().then(|| self.class_with_version(self.instruction().argument_version()?)).flatten();
+        self.class_of(id).or_else(seen)
+    }
+
+    /// An argument as an immediate int or an unboxed float, by the type of the first.
+    fn number(&mut self, id: Id, first: Id) -> Option<Id> {
+        let class = self.class_of(id).or_else(|| self.argument_class(first)).filter(|_| self.may_speculate())?;
+        if class.is(Float::class()) {
+            return Some(self.expect_float(id, false, self.has_wide_floats()));
+        }
+        (class.is(Int::class()) && !matches!(self.kind(id), Kind::Object(_))).then(|| self.expect_int(id))
+    }
+
+    fn as_float(&mut self, id: Id) -> Option<Id> {
+        let number = self.number(id, id)?;
+        Some(if self.graph[number].rep == Rep::Float { number } else { self.expect_float(number, true, false) })
+    }
+
+    pub(super) fn function_intrinsic(&mut self, builtin: &BuiltinFunction, sources: &[Source]) -> Option<Path> {
+        let module = builtin.module.get();
+        let module = module.downcast::<Str>().filter(|_| builtin.receiver.is_exactly::<Module>())?.as_ascii()?;
+        let values: Vec<_> = sources.iter().map(|&source| self.value(source)).collect();
+        let result = match (module, builtin.definition.name, &values[..]) {
+            ("builtins", "len", &[value]) if self.kind(value) == Kind::Pair => {
+                self.small_int(self.graph[value].arguments.len() as i64)
+            }
+            ("builtins", "len", &[value]) => {
+                let class = self.argument_class(value).filter(|class| Self::keeps_length(class))?;
+                let object = self.expect_class(sources[0], class);
+                let length = self.length_of(object, class)?;
+                self.op(Op::Tag, &[length])
+            }
+            ("builtins", "isinstance", &[value, classes]) => self.is_instance(sources[0], value, classes)?,
+            ("builtins", "abs", &[value]) => match self.number(value, value)? {
+                float if self.graph[float].rep == Rep::Float => self.op(Op::FloatAbs, &[float]),
+                int => {
+                    let (two, zero) = (self.word(2), self.small_int(0));
+                    let choice = [self.op(Op::Less, &[int, zero]), self.checked(Op::CheckedSub, two, int), int];
+                    let result = self.op(Op::Select, &choice);
+                    self.typed(result, Kind::Int)
+                }
+            },
+            ("builtins", name @ ("min" | "max"), &[first, second]) if self.may_exit() => {
+                let (first, second) = (self.number(first, first)?, self.number(second, first)?);
+                if self.graph[first].rep != self.graph[second].rep
+                    || self.has_wide_floats() && self.graph[first].rep == Rep::Float
+                {
+                    return None;
+                }
+                let second_wins = self.order(if name == "min" { CompareOp::Lt } else { CompareOp::Gt }, second, first);
+                let result = self.op(Op::Select, &[second_wins, second, first]);
+                if self.graph[result].rep == Rep::Word {
+                    self.learn(result, Kind::Int)
+                }
+                result
+            }
+            ("builtins", "ord", &[value]) if self.may_exit() && self.argument_class(value)?.is(Str::class()) => {
+                let string = self.expect_class(sources[0], Str::class());
+                let (length, state) = (
+                    self.length_of(string, Str::class())?,
+                    self.load_as(Width::U32, Region::Fixed, string, Str::STATE_OFFSET),
+                );
+                let form = self.op_with(Op::And, state, Str::COMPACT_ASCII);
+                self.guard_equal(length, 1, Reason::Range);
+                self.guard_equal(form, Str::COMPACT_ASCII, Reason::Range);
+                let code = self.load_as(Width::U8, Region::Fixed, string, Str::ASCII_DATA_OFFSET);
+                self.op(Op::Tag, &[code])
+            }
+            ("builtins", "chr", &[value]) if self.may_exit() => {
+                let code = self.expect_int(value);
+                let code = self.op(Op::Untag, &[code]);
+                let is_latin1 = self.op_with(Op::Below, code, 256);
+                self.guard(is_latin1, Reason::Range);
+                self.character(code)
+            }
+            ("math", "sqrt", &[value]) => {
+                let float = self.as_float(value)?;
+                let root = self.op(Op::SquareRoot, &[float]);
+                self.expect_number(root)
+            }
+            ("math", "fabs", &[value]) => {
+                let float = self.as_float(value)?;
+                self.op(Op::FloatAbs, &[float])
+            }
+            ("math", name @ ("sin" | "cos" | "exp" | "log"), &[value]) => {
+                let functions = [
+                    address!(operations::sin),
+                    address!(operations::cos),
+                    address!(operations::exp),
+                    address!(operations::log),
+                ];
+                let (function, float) = (
+                    functions[["sin", "cos", "exp", "log"].iter().position(|&other| other == name)?],
+                    self.as_float(value)?,
+                );
+                let result = self.call_leaf(function, &[float], Rep::Float, Region::Fixed);
+                self.expect_number(result)
+            }
+            _ => return None,
+        };
+        self.finish_call(Held::borrowed(result))
+    }
+
+    /// `isinstance`, where the classes are constants whose metaclass does not customize it.
+    fn is_instance(&mut self, source: Source, value: Id, classes: Id) -> Option<Id> {
+        let constant = self.constant(classes)?;
+        let classes = constant.downcast_exact::<Tuple>().map_or(std::slice::from_ref(&*constant), Tuple::as_slice);
+        let classes: Vec<_> = classes.iter().map(Value::downcast_exact::<Type>).collect::<Option<_>>()?;
+        let class = self.argument_class(value).filter(|class| self.depend_on(class))?;
+        let answer = classes.iter().any(|other| class.is_subtype_of(other));
+        if !answer && !class.reports_own_class() {
+            return None;
+        }
+        if self.class_of(value).is_none() {
+            match class.is(Int::class()) || class.is(Float::class()) {
+                true => _ = self.number(value, value)?,
+                false => _ = self.expect_class(source, class),
+            }
+        }
+        let answer = self.truth(answer);
+        Some(self.bool_of(answer))
+    }
+
+    pub(super) fn class_intrinsic(&mut self, class: &Type, sources: &[Source]) -> Option<Path> {
+        let &[source] = sources else { return None };
+        let value = self.value(source);
+        let result = if class.is(Float::class()) && !self.has_wide_floats() {
+            self.as_float(value)?
+        } else if class.is(Int::class()) {
+            match self.number(value, value)? {
+                float if self.graph[float].rep == Rep::Float => {
+                    let bounds = [self.op(Op::FloatAbs, &[float]), self.float(MAX_TRUNCATED)];
+                    let fits = self.op(Op::FloatLess, &bounds);
+                    self.guard(fits, Reason::Range);
+                    let int = self.op(Op::FloatToInt, &[float]);
+                    self.op(Op::Tag, &[int])
+                }
+                int => int,
+            }
+        } else if class.is(Type::class()) {
+            let Some(known) = self.class_of(value) else {
+                let word = self.tagged(source);
+                let class = self.call_leaf(address!(operations::type_of), &[word], Rep::Word, Region::Fixed);
+                return self.finish_call(Held::owned(class));
+            };
+            let known = self.word(known.address());
+            self.retain(known);
+            return self.finish_call(Held::owned(known));
+        } else {
+            return None;
+        };
+        self.finish_call(Held::borrowed(result))
+    }
+
+    pub(super) fn method_intrinsic(
+        &mut self,
+        method: &MethodDescriptor,
+        receiver: Id,
+        sources: &[Source],
+    ) -> Option<Path> {
+        match (method.definition.name, sources) {
+            ("append", &[item]) if method.owner.is(List::class()) && self.may_speculate() => {
+                self.append(receiver, item);
+                let none = self.none();
+                self.finish_call(Held::borrowed(none))
+            }
+            ("pop", []) if method.owner.is(List::class()) && self.may_exit() => {
+                let item = self.call_leaf(address!(operations::pop_list), &[receiver], Rep::Word, Region::Header);
+                self.guard_not_equal(item, 0, Reason::Range);
+                self.finish_call(Held::owned(item))
+            }
+            _ => None,
+        }
+    }
+}

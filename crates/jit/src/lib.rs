@@ -1,0 +1,56 @@
+//! The optimizing compiler.
+//!
+//! ```text
+//! register code + feedback --build--> SSA --passes--> SSA --lower--> Cranelift --> machine code
+//!        (the Python thread)                        (the compiler's thread)
+//! ```
+//!
+//! Compiled code guesses, and leaves to the interpreter when a guess fails: see [`runtime::deoptimize`].
+
+mod background;
+mod build;
+mod counters;
+mod history;
+mod ir;
+mod lower;
+mod module;
+mod passes;
+mod runtime;
+mod unit;
+
+use std::cell::Cell;
+
+pub use module::MODULES;
+use scoria_interp::tier::{TIER, Tier};
+use scoria_object::Global;
+use scoria_object::thread::{on_fork_in_child, poll};
+
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// Compile at once, and after a few executions, so that tests reach compiled code.
+    pub is_eager: bool,
+    /// Name compiled functions in `/tmp/perf-PID.map`.
+    pub writes_perf_map: bool,
+    /// Print each function's IR, and each recompilation's reason, to standard error.
+    pub dumps: bool,
+}
+
+static OPTIONS: Global<Cell<Options>> =
+    Global::new(Cell::new(Options { is_eager: false, writes_perf_map: false, dumps: false }));
+
+/// Turns the JIT on. It must be called before any Python code runs.
+pub fn install(options: Options) {
+    OPTIONS.set(options);
+    // A function costs about as much to compile as 10,000 interpreted runs of it, but another core pays that.
+    let (call_threshold, resume_threshold) = if options.is_eager { (4, 6) } else { (600, 1000) };
+    TIER.set(Some(Tier {
+        call_threshold,
+        resume_threshold,
+        compile_function: unit::compile_function,
+        compile_resume: unit::compile_resume,
+        deoptimize: runtime::deoptimize::on_request,
+        describe: runtime::deoptimize::describe,
+    }));
+    poll::INSTALL_CODE.install(background::install_finished);
+    on_fork_in_child(|_| background::forget_worker());
+}

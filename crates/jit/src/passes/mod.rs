@@ -1,0 +1,36 @@
+//! The passes between the builder and Cranelift. They touch no Python objects, so they run in the background.
+
+mod dead_code;
+mod hoist;
+mod numbering;
+mod spill;
+
+pub use spill::{Spill, plan_spills};
+
+use crate::ir::Graph;
+
+pub fn optimize(graph: &mut Graph) {
+    debug_assert_eq!(graph.verify(), Ok(()), "as built:\n{graph}");
+    for pass in
+        [numbering::number_values, hoist::hoist_invariants, numbering::number_values, dead_code::remove_dead_code]
+    {
+        pass(graph);
+        debug_assert_eq!(graph.verify(), Ok(()), "after a pass:\n{graph}");
+    }
+}
+
+#[cfg(test)]
+#[track_caller]
+fn assert_rewrites(pass: fn(&mut Graph), before: &str, after: &str) {
+    let mut graph = Graph::parse(before);
+    assert_eq!(graph.verify(), Ok(()));
+    pass(&mut graph);
+    assert_eq!(graph.verify(), Ok(()));
+    assert_eq!(graph.to_string(), Graph::parse(after).to_string());
+}
+
+#[cfg(test)]
+#[track_caller]
+fn assert_keeps(pass: fn(&mut Graph), text: &str) {
+    assert_rewrites(pass, text, text);
+}
