@@ -111,6 +111,7 @@ macro_rules! plain {
 
 plain!(stat statvfs timespec tm tms utsname winsize rusage siginfo_t cpu_set_t termios flock rlimit fd_set);
 plain!(sigset_t posix_spawnattr_t posix_spawn_file_actions_t);
+plain!(addrinfo msghdr);
 
 /// The bytes before the first NUL.
 pub fn until_nul(chars: &[c_char]) -> Vec<u8> {
@@ -121,6 +122,12 @@ pub fn until_nul(chars: &[c_char]) -> Vec<u8> {
 /// `text` is null or a C string.
 pub unsafe fn decode_c_string(text: *const c_char) -> Option<Ref<Str>> {
     (!text.is_null()).then(|| fs_decode(CStr::from_ptr(text).to_bytes()))
+}
+
+/// # Safety
+/// `array` is a null-terminated array of C strings.
+pub unsafe fn decode_c_strings(array: *const *mut c_char) -> Vec<Value> {
+    (0..).map_while(|index| decode_c_string(*array.add(index))).map(Value::from).collect()
 }
 
 /// A file descriptor, or an object with a `fileno` method.

@@ -3,13 +3,36 @@
 #[macro_use]
 mod call;
 
+mod accounts;
 mod errno;
+mod fcntl;
 mod locale;
+mod mmap;
 mod path;
 mod posix;
+mod resource;
+mod select;
+mod socket;
 mod stat;
+mod subprocess;
+mod termios;
 mod time;
 
 use scoria_object::ModuleDef;
 
-pub static MODULES: &[&ModuleDef] = &[&errno::MODULE, &locale::MODULE, &posix::MODULE, &stat::MODULE, &time::MODULE];
+pub static MODULES: &[&ModuleDef] = &[
+    &accounts::GRP,
+    &accounts::PWD,
+    &errno::MODULE,
+    &fcntl::MODULE,
+    &locale::MODULE,
+    &mmap::MODULE,
+    &posix::MODULE,
+    &resource::MODULE,
+    &select::MODULE,
+    &socket::MODULE,
+    &stat::MODULE,
+    &subprocess::MODULE,
+    &termios::MODULE,
+    &time::MODULE,
+];

@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 
+use scoria_object::builtin::module_error::ModuleError;
 use scoria_object::prelude::*;
 
 use crate::call::{Constants, add_constants, decode_c_string};
@@ -14,7 +15,7 @@ static ITEMS: Constants = constants!(
     ABMON_4 ABMON_5 ABMON_6 ABMON_7 ABMON_8 ABMON_9 ABMON_10 ABMON_11 ABMON_12
 );
 
-static ERROR: Global<OptField<Ref<Type>>> = Global::new(OptField::empty());
+static ERROR: ModuleError = ModuleError::new("locale.Error", &exc::Exception);
 
 pub static MODULE: ModuleDef = ModuleDef {
     name: "_locale",
@@ -26,8 +27,7 @@ pub static MODULE: ModuleDef = ModuleDef {
             module,
             constants!(LC_CTYPE LC_NUMERIC LC_TIME LC_COLLATE LC_MONETARY LC_MESSAGES LC_ALL CHAR_MAX = 127),
         );
-        ERROR.set(scoria_object::new_exception_class(vm, "locale.Error", &[&exc::Exception])?);
-        module.add("Error", ERROR.get());
+        module.add("Error", ERROR.class(vm)?);
         Ok(())
     },
     ..ModuleDef::EMPTY
@@ -61,8 +61,7 @@ mod functions {
         let result = raw!(setlocale(category, name.as_ref().map_or(std::ptr::null(), |name| name.0.as_ptr())));
         let problem = if name.is_some() { "unsupported locale setting" } else { "locale query failed" };
         // SAFETY: `setlocale` returns null or a C string.
-        unsafe { decode_c_string(result) }
-            .ok_or_else(|| vm.error(ERROR.get().as_deref().unwrap_or(&exc::ValueError), problem))
+        unsafe { decode_c_string(result) }.map_or_else(|| ERROR.raise(vm, problem), Ok)
     }
 
     /// Return the locale's conventions for numbers and money.

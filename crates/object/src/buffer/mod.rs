@@ -145,7 +145,10 @@ pub struct WritableBuffer(Buffer);
 
 impl WritableBuffer {
     pub fn new(vm: &Vm, value: &Value) -> PyResult<Self> {
-        let view = View::acquire(vm, value, request::WRITABLE)?;
+        Self::from_view(vm, View::acquire(vm, value, request::WRITABLE)?)
+    }
+
+    pub fn from_view(vm: &Vm, view: View) -> PyResult<Self> {
         if view.is_readonly() {
             return raise!(vm, BufferError, "Object is not writable.");
         }

@@ -1,12 +1,12 @@
 //! `posix`, on which `os` is built.
 
-mod descriptors;
+pub mod descriptors;
 mod directory;
 mod files;
 mod identity;
 mod machine;
 pub mod process;
-mod spawn;
+pub mod spawn;
 mod status;
 
 use std::os::unix::ffi::OsStrExt;

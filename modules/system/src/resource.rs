@@ -1,0 +1,72 @@
+//! `resource`.
+
+use scoria_object::prelude::*;
+
+use crate::call::{Plain, add_constants, check, convert_all};
+use crate::posix::process::{USAGE, to_usage};
+
+pub static MODULE: ModuleDef = ModuleDef {
+    name: "resource",
+    doc: "The use of system resources, and the limits on it.",
+    tables: &[&functions::TABLE],
+    classes: &[|| USAGE.class()],
+    initialize: |_, module| {
+        let constants = constants!(
+            RLIMIT_CPU RLIMIT_FSIZE RLIMIT_DATA RLIMIT_STACK RLIMIT_CORE RLIMIT_RSS RLIMIT_NPROC RLIMIT_NOFILE
+            RLIMIT_OFILE = 7 RLIMIT_MEMLOCK RLIMIT_AS RLIMIT_SIGPENDING RLIMIT_MSGQUEUE RLIMIT_NICE RLIMIT_RTPRIO
+            RLIMIT_RTTIME RLIM_INFINITY RUSAGE_SELF RUSAGE_CHILDREN RUSAGE_THREAD
+        );
+        add_constants(module, constants);
+        module.add("error", &exc::OSError);
+        Ok(())
+    },
+};
+
+#[methods]
+mod functions {
+    /// Return the resources that this process, this thread or the finished children have used.
+    #[function("(who, /)")]
+    fn getrusage(vm: &Vm, who: i32) -> PyResult {
+        let mut usage = libc::rusage::zeroed();
+        check(raw!(getrusage(who, &mut usage))).or_else(|_| raise!(vm, ValueError, "invalid who parameter"))?;
+        Ok(to_usage(&usage))
+    }
+
+    /// Return the soft and the hard limit on a resource.
+    #[function("(resource, /)")]
+    fn getrlimit(vm: &Vm, resource: i32) -> PyResult<(i64, i64)> {
+        prlimit(vm, 0, resource, None)
+    }
+
+    /// Set the soft and the hard limit on a resource.
+    #[function("(resource, limits, /)")]
+    fn setrlimit(vm: &Vm, resource: i32, limits: &Value) -> PyResult<()> {
+        vm.audit("resource.setrlimit", || tuple![resource, limits])?;
+        let outcome = prlimit(vm, 0, resource, Some(limits)).catch(vm, &exc::PermissionError)?;
+        outcome.map(drop).ok_or_else(|| vm.error(&exc::ValueError, "not allowed to raise maximum limit"))
+    }
+
+    /// Return a process's limits on a resource, and set new ones if they are given.
+    #[function("(pid, resource, limits=None, /)")]
+    fn prlimit(vm: &Vm, pid: i32, resource: i32, limits: Option<&Value>) -> PyResult<(i64, i64)> {
+        let resource @ 0..16 = resource as u32 else { return raise!(vm, ValueError, "invalid resource specified") };
+        let new = match limits.map(|limits| convert_all::<i64>(vm, limits)).transpose()?.as_deref() {
+            Some(&[soft, hard]) => Some(libc::rlimit { rlim_cur: soft as u64, rlim_max: hard as u64 }),
+            Some(_) => return raise!(vm, ValueError, "expected a tuple of 2 integers"),
+            None => None,
+        };
+        let mut old = libc::rlimit::zeroed();
+        match check(raw!(prlimit(pid, resource, new.as_ref().map_or(std::ptr::null(), std::ptr::from_ref), &mut old))) {
+            Err(error) if error.raw_os_error() == Some(libc::EINVAL) => {
+                raise!(vm, ValueError, "current limit exceeds maximum limit")
+            }
+            outcome => outcome.map(|_| (old.rlim_cur as i64, old.rlim_max as i64)).or_raise(vm),
+        }
+    }
+
+    /// Return the size of a memory page.
+    #[function]
+    fn getpagesize() -> i64 {
+        raw!(sysconf(libc::_SC_PAGESIZE))
+    }
+}

@@ -1,0 +1,132 @@
+//! Messages with ancillary data.
+//!
+//! Each item of it is a header (its length as a word, its level and its type) and its data, padded to a word.
+
+use scoria_object::prelude::*;
+use scoria_object::{Buffer, WritableBuffer};
+
+use super::address::Address;
+use super::object::{Socket, transfer};
+use crate::call::{Plain, convert, convert_all};
+use crate::posix::descriptors::{io_vectors, read_bytes};
+
+const HEADER: usize = size_of::<libc::cmsghdr>();
+const WORD: usize = size_of::<usize>();
+
+fn pack(vm: &Vm, items: &Value) -> PyResult<Vec<u8>> {
+    let mut packed = Vec::new();
+    for item in vm.collect(items)? {
+        let [level, kind, data] = &vm.collect(&item)?[..] else {
+            return raise!(vm, TypeError, "sendmsg() ancillary data items must be (level, type, data)");
+        };
+        let (level, kind, data) = (convert::<i32>(vm, level)?, convert::<i32>(vm, kind)?, Buffer::new(vm, data)?);
+        packed.extend(
+            [&(HEADER + data.len()).to_ne_bytes()[..], &level.to_ne_bytes(), &kind.to_ne_bytes(), &data].concat(),
+        );
+        packed.resize(packed.len().next_multiple_of(WORD), 0);
+    }
+    Ok(packed)
+}
+
+fn unpack(mut packed: &[u8]) -> Vec<Value> {
+    let next = || {
+        let (length, rest) = packed.split_first_chunk()?;
+        let (level, rest) = rest.split_first_chunk()?;
+        let (kind, rest) = rest.split_first_chunk()?;
+        let length = usize::from_ne_bytes(*length).checked_sub(HEADER)?.min(rest.len());
+        packed = rest.get(length.next_multiple_of(WORD)..).unwrap_or_default();
+        Some((i32::from_ne_bytes(*level), i32::from_ne_bytes(*kind), &rest[..length]).into_value())
+    };
+    std::iter::from_fn(next).collect()
+}
+
+/// Returns the number of bytes, and the ancillary data, the flags and the sender.
+fn receive(
+    vm: &Vm,
+    socket: &Socket,
+    vectors: &mut [libc::iovec],
+    room: isize,
+    flags: i32,
+) -> PyResult<(isize, [Value; 3])> {
+    let room @ 0..=0x7fff_ffff = room else { return raise!(vm, ValueError, "invalid ancillary data buffer length") };
+    let (mut sender, mut control) = (Address::BLANK, vec![0_u8; room as usize]);
+    let mut message = libc::msghdr::zeroed();
+    (message.msg_name, message.msg_namelen) = (sender.as_mut_ptr().cast(), sender.length);
+    (message.msg_iov, message.msg_iovlen) = (vectors.as_mut_ptr(), vectors.len());
+    (message.msg_control, message.msg_controllen) = (control.as_mut_ptr().cast(), control.len());
+    let count = transfer!(vm, socket, POLLIN, socket.deadline(), recvmsg(&mut message, flags))?;
+    sender.length = message.msg_namelen;
+    control.truncate(message.msg_controllen);
+    Ok((count, [unpack(&control).into_value(), message.msg_flags.into_value(), sender.into_value()]))
+}
+
+fn checked_size(vm: &Vm, length: isize, size: impl FnOnce(usize) -> usize) -> PyResult<i32> {
+    let size = u32::try_from(length).ok().and_then(|length| size(length as usize).try_into().ok());
+    size.ok_or_else(|| vm.error(&exc::OverflowError, "ancillary data length out of range"))
+}
+
+#[methods]
+pub mod socket {
+    /// Send the bytes of several buffers, with ancillary (level, type, data) items. Return how many were taken.
+    #[method("(buffers, ancdata=(), flags=0, address=None, /)")]
+    fn sendmsg(
+        vm: &Vm,
+        socket: &Socket,
+        buffers: &Value,
+        items: Option<&Value>,
+        flags: i32,
+        target: Option<&Value>,
+    ) -> PyResult<isize> {
+        let mut address =
+            target.map(|target| Address::parse(vm, socket.family.get(), target, "sendmsg")).transpose()?;
+        vm.audit("socket.sendmsg", || tuple![socket, target])?;
+        let (buffers, mut message) = (convert_all::<Buffer>(vm, buffers)?, libc::msghdr::zeroed());
+        let (mut vectors, mut control) = (io_vectors(&buffers), items.map_or(Ok(Vec::new()), |items| pack(vm, items))?);
+        if let Some(address) = &mut address {
+            (message.msg_name, message.msg_namelen) = (address.as_mut_ptr().cast(), address.length);
+        }
+        (message.msg_iov, message.msg_iovlen) = (vectors.as_mut_ptr(), vectors.len());
+        (message.msg_control, message.msg_controllen) = (control.as_mut_ptr().cast(), control.len());
+        transfer!(vm, socket, POLLOUT, socket.deadline(), sendmsg(&message, flags))
+    }
+
+    /// Return (data, ancillary items, flags, address) for the next message.
+    #[method("(bufsize, ancbufsize=0, flags=0, /)")]
+    fn recvmsg(vm: &Vm, socket: &Socket, size: isize, room: isize, flags: i32) -> PyResult<Ref<Tuple>> {
+        if size < 0 {
+            return raise!(vm, ValueError, "negative buffer size in recvmsg()");
+        }
+        let mut details = Default::default();
+        let data = read_bytes(vm, size, |iov_base, iov_len| {
+            let count;
+            (count, details) = receive(vm, socket, &mut [libc::iovec { iov_base, iov_len }], room, flags)?;
+            Ok(count)
+        })?;
+        let [items, flags, sender] = details;
+        Ok(tuple![data, items, flags, sender])
+    }
+
+    /// Like `recvmsg`, into each buffer in turn, with the number of bytes in place of the data.
+    #[method("(buffers, ancbufsize=0, flags=0, /)")]
+    fn recvmsg_into(vm: &Vm, socket: &Socket, buffers: &Value, room: isize, flags: i32) -> PyResult<Ref<Tuple>> {
+        let buffers = convert_all::<WritableBuffer>(vm, buffers)?;
+        let (count, [items, flags, sender]) = receive(vm, socket, &mut io_vectors(&buffers), room, flags)?;
+        Ok(tuple![count, items, flags, sender])
+    }
+}
+
+#[methods]
+#[allow(non_snake_case)]
+pub mod functions {
+    /// Return the size of an ancillary item with this much data.
+    #[function("(length, /)")]
+    fn CMSG_LEN(vm: &Vm, length: isize) -> PyResult<i32> {
+        checked_size(vm, length, |length| HEADER + length)
+    }
+
+    /// Like `CMSG_LEN`, with the padding that follows the item.
+    #[function("(length, /)")]
+    fn CMSG_SPACE(vm: &Vm, length: isize) -> PyResult<i32> {
+        checked_size(vm, length, |length| HEADER + length.next_multiple_of(WORD))
+    }
+}

@@ -1,0 +1,424 @@
+//! The socket class.
+
+use std::io;
+use std::time::Duration;
+
+use scoria_object::prelude::*;
+use scoria_object::{Buffer, WritableBuffer};
+
+use super::address::Address;
+use super::{DEFAULT_TIMEOUT, close_descriptor, parse_timeout};
+use crate::call::{Deadline, check, check_code, convert};
+use crate::posix::descriptors::read_bytes;
+
+/// One end of a network or local connection.
+#[class(name = "_socket.socket", subclassable, methods(socket, super::messages::socket))]
+pub struct Socket {
+    head: Object,
+    /// -1 once it is closed.
+    fd: Cell<i32>,
+    #[member(readonly)]
+    pub family: Cell<i32>,
+    #[member(readonly, name = "type")]
+    kind: Cell<i32>,
+    #[member(readonly, name = "proto")]
+    protocol: Cell<i32>,
+    /// With any timeout the descriptor does not block, and a positive one is spent in `poll`.
+    timeout: Cell<Option<Duration>>,
+}
+
+/// Makes a call on a socket, waiting for `$event` within its timeout. The descriptor is the first argument.
+macro_rules! transfer {
+    ($vm:ident, $socket:ident, $event:ident, $deadline:expr, $function:ident($($argument:expr),*)) => {
+        $socket.transfer($vm, libc::$event, $deadline, |fd| try_blocking!($vm, $function(fd, $($argument),*)))
+    };
+}
+pub(super) use transfer;
+
+impl Socket {
+    pub fn unopened(class: &Type) -> Ref<Self> {
+        let (family, kind, protocol, timeout) = Default::default();
+        Self { head: Object::NEW, fd: Cell::new(-1), family, kind, protocol, timeout }.create_as(class)
+    }
+
+    pub fn adopt(&self, vm: &Vm, fd: i32, family: i32, kind: i32, protocol: i32) -> PyResult<()> {
+        self.fd.set(fd);
+        self.family.set(family);
+        self.kind.set(kind & !(libc::SOCK_NONBLOCK | libc::SOCK_CLOEXEC));
+        self.protocol.set(protocol);
+        self.timeout.set(None);
+        let timeout = if kind & libc::SOCK_NONBLOCK == 0 { DEFAULT_TIMEOUT.get() } else { Some(Duration::ZERO) };
+        if timeout.is_some() { self.set_timeout(vm, timeout) } else { Ok(()) }
+    }
+
+    fn set_timeout(&self, vm: &Vm, timeout: Option<Duration>) -> PyResult<()> {
+        self.timeout.set(timeout);
+        quick!(vm, ioctl(self.fd.get(), libc::FIONBIO, &i32::from(timeout.is_some()))).map(drop)
+    }
+
+    pub fn deadline(&self) -> Deadline {
+        Deadline::after(self.timeout.get().filter(|timeout| !timeout.is_zero()))
+    }
+
+    /// Returns false if the time ran out.
+    fn wait(&self, vm: &Vm, events: i16, deadline: Deadline) -> PyResult<bool> {
+        let mut entry = libc::pollfd { fd: self.fd.get(), events, revents: 0 };
+        Ok(entry.fd < 0 || blocking!(vm, poll(&mut entry, 1, deadline.milliseconds_left()))? > 0)
+    }
+
+    pub fn transfer<T>(
+        &self,
+        vm: &Vm,
+        event: i16,
+        deadline: Deadline,
+        mut call: impl FnMut(i32) -> PyResult<io::Result<T>>,
+    ) -> PyResult<T> {
+        let has_timeout = deadline.left().is_some();
+        loop {
+            if has_timeout && !self.wait(vm, event, deadline)? {
+                return raise!(vm, TimeoutError, "timed out");
+            }
+            match call(self.fd.get())? {
+                Err(error) if has_timeout && error.kind() == io::ErrorKind::WouldBlock => {}
+                outcome => return outcome.or_raise(vm),
+            }
+        }
+    }
+
+    /// `None` if the time ran out.
+    fn connect(&self, vm: &Vm, target: &Value, caller: &str) -> PyResult<Option<io::Result<()>>> {
+        let (address, fd, deadline) =
+            (Address::parse(vm, self.family.get(), target, caller)?, self.fd.get(), self.deadline());
+        vm.audit("socket.connect", || tuple![self, target])?;
+        let outcome = vm.allow_threads(|| check(raw!(connect(fd, address.as_ptr(), address.length)))).map(drop);
+        // After an interruption the connection goes on being made, so it is awaited rather than begun again.
+        match outcome.as_ref().map_err(io::Error::raw_os_error) {
+            Err(Some(libc::EINTR)) if self.timeout.get() != Some(Duration::ZERO) => vm.check_signals()?,
+            Err(Some(libc::EINPROGRESS)) if deadline.left().is_some() => {}
+            _ => return Ok(Some(outcome)),
+        }
+        Ok(self
+            .wait(vm, libc::POLLOUT, deadline)?
+            .then(|| int_option(fd, libc::SOL_SOCKET, libc::SO_ERROR).and_then(check_code)))
+    }
+
+    fn receive_into(
+        &self,
+        vm: &Vm,
+        mut target: WritableBuffer,
+        size: isize,
+        flags: i32,
+        from: &mut Address,
+    ) -> PyResult<isize> {
+        let size = match usize::try_from(size) {
+            Ok(0) => target.len(),
+            Ok(size) if size <= target.len() => size,
+            Ok(_) => return raise!(vm, ValueError, "buffer too small for requested bytes"),
+            Err(_) => return raise!(vm, ValueError, "negative buffersize in recv_into"),
+        };
+        self.receive(vm, target.bytes_mut().as_mut_ptr().cast(), size, flags, from)
+    }
+
+    fn receive(
+        &self,
+        vm: &Vm,
+        room: *mut libc::c_void,
+        size: usize,
+        flags: i32,
+        from: &mut Address,
+    ) -> PyResult<isize> {
+        transfer!(vm, self, POLLIN, self.deadline(), recvfrom(room, size, flags, from.as_mut_ptr(), &mut from.length))
+    }
+}
+
+fn int_option(fd: i32, level: i32, option: i32) -> io::Result<i32> {
+    let (mut value, mut length) = (0, size_of::<i32>() as u32);
+    check(raw!(getsockopt(fd, level, option, (&raw mut value).cast(), &mut length))).map(|_| value)
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        if let fd @ 0.. = self.fd.get() {
+            raw!(close(fd));
+        }
+    }
+}
+
+#[methods]
+mod socket {
+    #[new("(*args, **kwargs)")]
+    fn new(class: &Type, _: Args) -> Ref<Socket> {
+        Socket::unopened(class)
+    }
+
+    #[init("(family=-1, type=-1, proto=-1, fileno=None)")]
+    fn init(vm: &Vm, socket: &Socket, family: i32, kind: i32, protocol: i32, fd: Option<i32>) -> PyResult<()> {
+        vm.audit("socket.__new__", || tuple![socket, family, kind, protocol])?;
+        let Some(fd) = fd else {
+            let or = |given, default| if given == -1 { default } else { given };
+            let (family, kind, protocol) = (or(family, libc::AF_INET), or(kind, libc::SOCK_STREAM), or(protocol, 0));
+            return socket.adopt(
+                vm,
+                quick!(vm, socket(family, kind | libc::SOCK_CLOEXEC, protocol))?,
+                family,
+                kind,
+                protocol,
+            );
+        };
+        if fd < 0 {
+            return raise!(vm, ValueError, "negative file descriptor");
+        }
+        let or_actual = |given, option| {
+            int_option(fd, libc::SOL_SOCKET, option).map(|actual| if given == -1 { actual } else { given }).or_raise(vm)
+        };
+        socket.adopt(
+            vm,
+            fd,
+            or_actual(family, libc::SO_DOMAIN)?,
+            or_actual(kind, libc::SO_TYPE)?,
+            or_actual(protocol, libc::SO_PROTOCOL)?,
+        )
+    }
+
+    #[slot]
+    fn __del__(vm: &Vm, socket: &Socket) -> PyResult<()> {
+        if socket.fd.get() < 0 {
+            return Ok(());
+        }
+        let warned = vm
+            .repr(&socket.as_value())
+            .and_then(|shown| vm.warn(&exc::ResourceWarning, format_args!("unclosed {shown}"), 1));
+        raw!(close(detach(socket)));
+        warned
+    }
+
+    #[slot]
+    fn __repr__(socket: &Socket) -> String {
+        let [fd, family, kind, protocol] = [&socket.fd, &socket.family, &socket.kind, &socket.protocol].map(Cell::get);
+        format!("<socket object, fd={fd}, family={family}, type={kind}, proto={protocol}>")
+    }
+
+    /// Return the descriptor, or -1 if the socket is closed.
+    #[method]
+    fn fileno(socket: &Socket) -> i32 {
+        socket.fd.get()
+    }
+
+    /// Give up the descriptor without closing it, and return it.
+    #[method]
+    fn detach(socket: &Socket) -> i32 {
+        socket.fd.replace(-1)
+    }
+
+    /// Close the socket.
+    #[method]
+    fn close(vm: &Vm, socket: &Socket) -> PyResult<()> {
+        if socket.fd.get() < 0 { Ok(()) } else { close_descriptor(vm, detach(socket)) }
+    }
+
+    /// The timeout in seconds, or None.
+    #[method]
+    #[getter(name = "timeout")]
+    fn gettimeout(socket: &Socket) -> Option<f64> {
+        socket.timeout.get().map(|timeout| timeout.as_secs_f64())
+    }
+
+    /// Limit each operation to this many seconds. With 0 none waits, and with None each waits for good.
+    #[method("(timeout, /)")]
+    fn settimeout(vm: &Vm, socket: &Socket, seconds: Option<&Value>) -> PyResult<()> {
+        socket.set_timeout(vm, parse_timeout(vm, seconds)?)
+    }
+
+    /// Return whether operations wait.
+    #[method]
+    fn getblocking(socket: &Socket) -> bool {
+        socket.timeout.get() != Some(Duration::ZERO)
+    }
+
+    /// Choose whether operations wait.
+    #[method("(flag, /)")]
+    fn setblocking(vm: &Vm, socket: &Socket, blocking: bool) -> PyResult<()> {
+        socket.set_timeout(vm, (!blocking).then_some(Duration::ZERO))
+    }
+
+    /// Give the socket a local address.
+    #[method("(address, /)")]
+    fn bind(vm: &Vm, socket: &Socket, local: &Value) -> PyResult<()> {
+        let address = Address::parse(vm, socket.family.get(), local, "bind")?;
+        vm.audit("socket.bind", || tuple![socket, local])?;
+        quick!(vm, bind(socket.fd.get(), address.as_ptr(), address.length)).map(drop)
+    }
+
+    /// Start accepting connections, with up to `backlog` waiting.
+    #[method("(backlog=128, /)")]
+    fn listen(vm: &Vm, socket: &Socket, backlog: i32) -> PyResult<()> {
+        quick!(vm, listen(socket.fd.get(), backlog.max(0))).map(drop)
+    }
+
+    /// Wait for a connection, and return its descriptor and its peer's address.
+    #[method]
+    fn _accept(vm: &Vm, socket: &Socket) -> PyResult<(i32, Address)> {
+        let mut peer = Address::BLANK;
+        Ok((
+            transfer!(
+                vm,
+                socket,
+                POLLIN,
+                socket.deadline(),
+                accept4(peer.as_mut_ptr(), &mut peer.length, libc::SOCK_CLOEXEC)
+            )?,
+            peer,
+        ))
+    }
+
+    /// Connect to an address.
+    #[method("(address, /)")]
+    fn connect(vm: &Vm, socket: &Socket, address: &Value) -> PyResult<()> {
+        socket.connect(vm, address, "connect")?.ok_or_else(|| vm.error(&exc::TimeoutError, "timed out"))?.or_raise(vm)
+    }
+
+    /// Like `connect`, returning an error number or 0.
+    #[method("(address, /)")]
+    fn connect_ex(vm: &Vm, socket: &Socket, address: &Value) -> PyResult<i32> {
+        let outcome = socket.connect(vm, address, "connect_ex")?;
+        Ok(outcome
+            .map_or(libc::EWOULDBLOCK, |outcome| outcome.err().and_then(|error| error.raw_os_error()).unwrap_or(0)))
+    }
+
+    /// Stop receiving, sending or both.
+    #[method("(how, /)")]
+    fn shutdown(vm: &Vm, socket: &Socket, how: i32) -> PyResult<()> {
+        quick!(vm, shutdown(socket.fd.get(), how)).map(drop)
+    }
+
+    /// Return the local address.
+    #[method]
+    fn getsockname(vm: &Vm, socket: &Socket) -> PyResult<Address> {
+        let mut address = Address::BLANK;
+        quick!(vm, getsockname(socket.fd.get(), address.as_mut_ptr(), &mut address.length)).map(|_| address)
+    }
+
+    /// Return the peer's address.
+    #[method]
+    fn getpeername(vm: &Vm, socket: &Socket) -> PyResult<Address> {
+        let mut address = Address::BLANK;
+        quick!(vm, getpeername(socket.fd.get(), address.as_mut_ptr(), &mut address.length)).map(|_| address)
+    }
+
+    /// Return an option as an int, or as up to `buffersize` bytes.
+    #[method("(level, option, buffersize=0, /)")]
+    fn getsockopt(vm: &Vm, socket: &Socket, level: i32, option: i32, size: i32) -> PyResult {
+        match size {
+            0 => int_option(socket.fd.get(), level, option).map(IntoValue::into_value).or_raise(vm),
+            1..=1024 => {
+                let (mut value, mut length) = ([0_u8; 1024], size as u32);
+                quick!(vm, getsockopt(socket.fd.get(), level, option, value.as_mut_ptr().cast(), &mut length))?;
+                Ok(value[..length.min(1024) as usize].into_value())
+            }
+            _ => raise!(vm, OSError, "getsockopt buflen out of range"),
+        }
+    }
+
+    /// Set an option to an int, to bytes, or to None with a length.
+    #[method("(level, option, value, optlen=None, /)")]
+    fn setsockopt(
+        vm: &Vm,
+        socket: &Socket,
+        level: i32,
+        option: i32,
+        value: &Value,
+        length: Option<u32>,
+    ) -> PyResult<()> {
+        let bytes = match length {
+            Some(length) if value.is_none() => {
+                return quick!(vm, setsockopt(socket.fd.get(), level, option, std::ptr::null(), length)).map(drop);
+            }
+            Some(_) => return raise!(vm, TypeError, "setsockopt() takes a length only when the value is None"),
+            None if value.class().slot(slots::INDEX).is_some() => convert::<i32>(vm, value)?.to_ne_bytes().into(),
+            None => Buffer::new(vm, value)?.to_vec(),
+        };
+        quick!(vm, setsockopt(socket.fd.get(), level, option, bytes.as_ptr().cast(), bytes.len() as u32)).map(drop)
+    }
+
+    /// Return up to `bufsize` bytes, or none once the peer has closed.
+    #[method("(bufsize, flags=0, /)")]
+    fn recv(vm: &Vm, socket: &Socket, size: isize, flags: i32) -> PyResult<Ref<Bytes>> {
+        match size {
+            ..0 => raise!(vm, ValueError, "negative buffersize in recv"),
+            0 => Ok(Bytes::new(&[])),
+            _ => read_bytes(vm, size, |room, size| socket.receive(vm, room, size, flags, &mut { Address::BLANK })),
+        }
+    }
+
+    /// Like `recv`, also returning the sender's address.
+    #[method("(bufsize, flags=0, /)")]
+    fn recvfrom(vm: &Vm, socket: &Socket, size: isize, flags: i32) -> PyResult<(Ref<Bytes>, Address)> {
+        if size < 0 {
+            return raise!(vm, ValueError, "negative buffersize in recvfrom");
+        }
+        let mut sender = Address::BLANK;
+        Ok((read_bytes(vm, size, |room, size| socket.receive(vm, room, size, flags, &mut sender))?, sender))
+    }
+
+    /// Like `recv`, into a buffer. Return the number of bytes.
+    #[method("(buffer, nbytes=0, flags=0)")]
+    fn recv_into(vm: &Vm, socket: &Socket, target: WritableBuffer, size: isize, flags: i32) -> PyResult<isize> {
+        if target.is_empty() && size == 0 {
+            Ok(0)
+        } else {
+            socket.receive_into(vm, target, size, flags, &mut { Address::BLANK })
+        }
+    }
+
+    /// Like `recv_into`, also returning the sender's address.
+    #[method("(buffer, nbytes=0, flags=0)")]
+    fn recvfrom_into(
+        vm: &Vm,
+        socket: &Socket,
+        target: WritableBuffer,
+        size: isize,
+        flags: i32,
+    ) -> PyResult<(isize, Address)> {
+        let mut sender = Address::BLANK;
+        Ok((socket.receive_into(vm, target, size, flags, &mut sender)?, sender))
+    }
+
+    /// Send bytes, and return how many were taken.
+    #[method("(data, flags=0, /)")]
+    fn send(vm: &Vm, socket: &Socket, data: Buffer, flags: i32) -> PyResult<isize> {
+        transfer!(vm, socket, POLLOUT, socket.deadline(), send(data.as_ptr().cast(), data.len(), flags))
+    }
+
+    /// Send all the bytes. The timeout is for the whole.
+    #[method("(data, flags=0, /)")]
+    fn sendall(vm: &Vm, socket: &Socket, data: Buffer, flags: i32) -> PyResult<()> {
+        let (deadline, mut rest) = (socket.deadline(), &*data);
+        loop {
+            rest = &rest
+                [transfer!(vm, socket, POLLOUT, deadline, send(rest.as_ptr().cast(), rest.len(), flags))? as usize..];
+            vm.check_signals()?;
+            if rest.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Like `send`, to an address: `sendto(data[, flags], address)`.
+    #[method("(*args)")]
+    fn sendto(vm: &Vm, socket: &Socket, arguments: &[Value]) -> PyResult<isize> {
+        let (data, flags, target) = match arguments {
+            [data, target] => (Buffer::new(vm, data)?, 0, target),
+            [data, flags, target] => (Buffer::new(vm, data)?, convert(vm, flags)?, target),
+            _ => return raise!(vm, TypeError, "sendto() takes 2 or 3 arguments ({} given)", arguments.len()),
+        };
+        let address = Address::parse(vm, socket.family.get(), target, "sendto")?;
+        vm.audit("socket.sendto", || tuple![socket, target])?;
+        transfer!(
+            vm,
+            socket,
+            POLLOUT,
+            socket.deadline(),
+            sendto(data.as_ptr().cast(), data.len(), flags, address.as_ptr(), address.length)
+        )
+    }
+}
