@@ -1,16 +1,23 @@
 """Imports the embedded standard library without touching the file system."""
 
-import _imp
 import sys
-
 from _frozen_importlib import ModuleSpec
 from _frozen_importlib_external import FileFinder, SourceFileLoader, _get_supported_file_loaders
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
+    from typing import Any
+    from zipimport import zipimporter
+
+# Type stubs do not know the functions that this runtime adds.
+_imp: Any = sys.modules["_imp"]
 
 
 class LibraryLoader(SourceFileLoader):
     """Loads a module from the executable, whether or not its file has been unpacked."""
 
-    def get_code(self, fullname: str) -> object:
+    def get_code(self, fullname: str) -> CodeType | None:
         code = None if sys.flags.optimize else _imp._library_code(self.path)
         return code or super().get_code(fullname)
 
@@ -29,7 +36,7 @@ class LibraryFinder(FileFinder):
             return None
         path = f"{stem}/__init__.py" if is_package else f"{stem}.py"
         spec = ModuleSpec(fullname, LibraryLoader(fullname, path), origin=path)
-        spec._set_fileattr = True
+        spec.has_location = True
         if is_package:
             spec.submodule_search_locations = [stem]
         return spec
@@ -41,10 +48,10 @@ def library_hook(path: str) -> LibraryFinder:
     return LibraryFinder(path, *_get_supported_file_loaders())
 
 
-def zip_hook(path: str) -> object:
-    import zipimport
+def zip_hook(path: str) -> zipimporter:
+    from zipimport import zipimporter
 
-    return zipimport.zipimporter(path)
+    return zipimporter(path)
 
 
 def install() -> None:

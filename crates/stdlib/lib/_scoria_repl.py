@@ -30,7 +30,7 @@ def start() -> None:
     wants_basic = not sys.flags.ignore_environment and os.environ.get("PYTHON_BASIC_REPL")
     if sys.stdin.isatty() and not wants_basic:
         try:
-            from _pyrepl.main import interactive_console
+            from _pyrepl.main import interactive_console  # type: ignore[import-not-found]
         except ImportError:
             pass
         else:

@@ -54,7 +54,8 @@ pub fn with_text<T>(
         return raise!(vm, TypeError, "{function}() arg 1 must be a string, bytes or {other} object");
     };
     // Warning handlers run in between, and could change a mutable buffer.
-    read(&source::decode(vm, &bytes.to_vec(), filename)?)
+    let copy = bytes.to_vec();
+    read(&source::decode(vm, &copy, filename)?)
 }
 
 /// `os.fsdecode`, refusing what no file can be called.

@@ -20,14 +20,12 @@ pub fn decode(bytes: &[u8]) -> Option<Ref<Str>> {
 pub fn encode(text: &Str) -> std::borrow::Cow<'_, [u8]> {
     match text.as_ascii() {
         Some(text) => text.as_bytes().into(),
-        None => {
-            codecs::encode(&Utf8, text.text(), Handler::SurrogatePass).ok().expect("every code point has a form").into()
-        }
+        None => codecs::encode(&Utf8, text.text(), Handler::SurrogatePass).expect("every code point has a form").into(),
     }
 }
 
 /// `os.fsdecode`.
 pub fn os_str(text: impl AsRef<OsStr>) -> Ref<Str> {
     let decoded = codecs::decode(&mut Utf8, text.as_ref().as_bytes(), Handler::SurrogateEscape);
-    Str::from_text(decoded.ok().expect("every byte can be escaped").as_text())
+    Str::from_text(decoded.expect("every byte can be escaped").as_text())
 }

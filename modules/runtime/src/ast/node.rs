@@ -3,7 +3,7 @@
 use scoria_object::prelude::*;
 
 /// The base of all syntax tree nodes.
-#[class(name = "ast.AST", subclassable, dict, methods(node))]
+#[class(name = "ast.AST", subclassable, dict, methods(interface))]
 pub struct Node(Object);
 
 impl Node {
@@ -87,7 +87,7 @@ fn describe_field(vm: &Vm, value: &Value, depth: usize) -> PyResult<String> {
 }
 
 #[methods]
-mod node {
+mod interface {
     #[new("(*args, **kwargs)")]
     fn new(class: &Type, _args: Args<'_>) -> Ref<Node> {
         Node::blank(class)

@@ -6,8 +6,8 @@ use scoria_interp::{Frame, frames};
 use scoria_object::prelude::*;
 use scoria_object::{RUNTIME, StructSequence, heap, struct_sequence, thread};
 
-pub use functions::TABLE;
 pub use jit::TABLE as JIT;
+pub use table::TABLE;
 
 static ASYNC_GENERATOR_HOOKS: StructSequence = struct_sequence!(
     c"asyncgen_hooks",
@@ -42,7 +42,7 @@ mod jit {
 }
 
 #[methods]
-mod functions {
+mod table {
     /// End the program by raising `SystemExit(status)`.
     #[function("(status=None, /)")]
     fn exit(vm: &Vm, status: Option<&Value>) -> PyResult<()> {
