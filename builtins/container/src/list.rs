@@ -76,6 +76,7 @@ fn append_copies(vm: &Vm, list: &List, items: &[Value], count: isize) -> PyResul
     let length = repeated_length(vm, items.len(), count)?;
     list.reserve(vm, length)?;
     match items {
+        [item] if let Some(int) = item.as_small_int() => list.fill_spare_capacity((0..length).map(|_| Value::int(int))),
         [item] => list.fill_spare_capacity((0..length).map(|_| item.clone())),
         _ => list.fill_spare_capacity(items.iter().cycle().take(length).cloned()),
     }
@@ -162,7 +163,11 @@ pub mod list_methods {
         if op.is_equality() && left.len() != right.len() {
             return Ok(Value::bool(op == CompareOp::Ne));
         }
-        for (index, (first, second)) in left.iter().zip(right.iter()).enumerate() {
+        let identical = |left: &[Value], right: &[Value]| {
+            left.iter().zip(right).take_while(|(left, right)| left.word() == right.word()).count()
+        };
+        let start = left.with_items(|left| right.with_items(|right| identical(left, right)));
+        for (index, first, second) in (start..).map_while(|index| Some((index, left.get(index)?, right.get(index)?))) {
             if !vm.is_or_equals(&first, &second)? {
                 if index >= left.len().min(right.len()) {
                     break;

@@ -192,6 +192,12 @@ pub fn expand(mut module: ItemMod) -> syn::Result<TokenStream> {
             // The setter of `__name__` is `set___name__`.
             function.attrs.push(parse_quote!(#[allow(non_snake_case)]));
         }
+        // Each entry point is a thin shell around its function, and should not cost a second call.
+        if function.attrs.iter().any(is_mark)
+            && !function.attrs.iter().any(|attribute| attribute.path().is_ident("inline"))
+        {
+            function.attrs.push(parse_quote!(#[inline]));
+        }
         function.attrs.retain(|attribute| !is_mark(attribute));
     }
 

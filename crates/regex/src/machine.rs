@@ -100,7 +100,8 @@ pub(crate) fn run<U: Unit>(
             let Some(skipped) = text.get(start..).and_then(|rest| prefilter.find(rest)) else { return Ok(false) };
             start += skipped;
         }
-        if let Some(end) = machine.attempt(start)? {
+        let literal = prefilter.literal_length.filter(|_| searching && size_of::<U>() == 1);
+        if let Some(end) = if let Some(length) = literal { Some(start + length) } else { machine.attempt(start)? } {
             state.last_group = state.registers[LAST_GROUP as usize];
             (state.registers[0], state.registers[1]) = (start, end);
             return Ok(true);

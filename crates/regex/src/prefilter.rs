@@ -14,6 +14,8 @@ pub struct Prefilter {
     pub anchored: bool,
     /// The pattern opens with an unbounded run of this class, so a failed attempt rules out the rest of the run.
     pub leading_run: Option<u32>,
+    /// The pattern is nothing but this many Latin-1 characters, so in bytes `find` finds only true matches.
+    pub literal_length: Option<usize>,
     /// A character that every match contains.
     required: Option<u32>,
     byte_scan: Option<ByteScan>,
@@ -23,6 +25,7 @@ pub struct Prefilter {
 /// Vectorized searches, for subjects of one byte a unit.
 enum ByteScan {
     Prefix(Box<memmem::Finder<'static>>),
+    One(u8),
     OneOf([u8; 3]),
 }
 
@@ -66,7 +69,7 @@ impl Prefilter {
             shift_and.as_ref().is_some_and(|scan| scan.length < 3 || !first_bytes.iter().any(u8::is_ascii_alphabetic));
         let byte_scan = match first_bytes[..] {
             _ if prefix.len() > 1 => Some(ByteScan::Prefix(Box::new(memmem::Finder::new(&prefix).into_owned()))),
-            [a] if worth_searching => Some(ByteScan::OneOf([a; 3])),
+            [a] if worth_searching => Some(ByteScan::One(a)),
             [a, b] if worth_searching => Some(ByteScan::OneOf([a, b, b])),
             [a, b, c] if worth_searching => Some(ByteScan::OneOf([a, b, c])),
             _ => None,
@@ -74,6 +77,7 @@ impl Prefilter {
         Prefilter {
             anchored: matches!(leading, Some(Node::Anchor(Anchor::Start))),
             leading_run: leading_run.filter(|_| !tree.reads_groups),
+            literal_length: (tree.root.len() == prefix.len() && !prefix.is_empty()).then_some(prefix.len()),
             required: tree.root.iter().rev().find_map(character).filter(|_| prefix.is_empty()),
             byte_scan,
             shift_and,
@@ -93,6 +97,7 @@ impl Prefilter {
     pub(crate) fn find<U: Unit>(&self, text: &[U]) -> Option<usize> {
         match (U::as_bytes(text), &self.byte_scan, &self.shift_and) {
             (Some(bytes), Some(ByteScan::Prefix(finder)), _) => finder.find(bytes),
+            (Some(bytes), &Some(ByteScan::One(byte)), _) => memchr::memchr(byte, bytes),
             (Some(bytes), &Some(ByteScan::OneOf([a, b, c])), _) => memchr::memchr3(a, b, c, bytes),
             (_, _, Some(scan)) => scan.find(text),
             (_, _, None) => Some(0),

@@ -41,13 +41,12 @@ pub fn fields(vm: &Vm, (seconds, micros): Timestamp, offset: i64) -> PyResult<(D
     Ok((day, Clock::from_micros(seconds.rem_euclid(SECONDS_IN_DAY) * SECOND + micros)))
 }
 
-fn local_time(vm: &Vm, seconds: i64) -> PyResult {
-    vm.call_one(&vm.import_from("time", "localtime")?, &Value::int(seconds))
-}
-
 /// How many seconds the local clock is ahead of UTC at a timestamp.
 pub fn offset_at(vm: &Vm, seconds: i64) -> PyResult<i64> {
-    vm.to_integer(&vm.get_attr(&local_time(vm, seconds)?, intern!("tm_gmtoff"))?, "long")
+    let mut fields = std::mem::MaybeUninit::uninit();
+    // SAFETY: both pointers are valid, and a result that is not null points to the filled structure.
+    let offset = unsafe { libc::localtime_r(&seconds, fields.as_mut_ptr()).as_ref() }.map(|fields| fields.tm_gmtoff);
+    offset.ok_or_else(std::io::Error::last_os_error).or_raise(vm)
 }
 
 pub fn local_fields(vm: &Vm, timestamp: Timestamp) -> PyResult<(Day, Clock)> {
@@ -71,6 +70,7 @@ pub fn resolve(vm: &Vm, wall: i64, fold: bool) -> PyResult<i64> {
 
 /// The system's zone at a timestamp, as a fixed offset.
 pub fn zone_at(vm: &Vm, seconds: i64) -> PyResult {
-    let name = vm.get_attr(&local_time(vm, seconds)?, intern!("tm_zone"))?.into_ref().ok();
+    let fields = vm.call_one(&vm.import_from("time", "localtime")?, &Value::int(seconds))?;
+    let name = vm.get_attr(&fields, intern!("tm_zone"))?.into_ref().ok();
     TimeZone::new(vm, Delta::new(vm, (offset_at(vm, seconds)? * SECOND).into())?, name).map(Value::from)
 }

@@ -88,6 +88,10 @@ fn power(vm: &Vm, base: &Value, exponent: &Value) -> PyResult {
 }
 
 fn and(vm: &Vm, left: &Value, right: &Value) -> PyResult {
+    // Hashes and random generators cut wide products down to a word like this.
+    if let Some((wide, mask)) = left.downcast::<Int>().zip(right.as_int().and_then(|mask| mask.view().to_u64())) {
+        return Ok((wide.view().wrapping_u64() & mask).into_value());
+    }
     apply(vm, left, right, |left, right| Some(left & right), |left, right| Ok(left & right))
 }
 

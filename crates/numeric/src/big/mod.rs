@@ -165,5 +165,11 @@ pub(crate) fn check_size(bits: u64) -> Result<()> {
 #[inline]
 fn zeroed(length: usize) -> Digits {
     const INLINE: [u32; 10] = [0; 10];
-    if length <= INLINE.len() { Digits::from_buf_and_len(INLINE, length) } else { Digits::from_vec(vec![0; length]) }
+    if length <= INLINE.len() {
+        return Digits::from_buf_and_len(INLINE, length);
+    }
+    // Asking the C library for zeroed memory would bypass its per-thread cache.
+    let mut digits = Vec::with_capacity(length + 1);
+    digits.resize(length, 0);
+    Digits::from_vec(digits)
 }

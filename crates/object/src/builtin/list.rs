@@ -200,6 +200,15 @@ impl List {
         } else if let Some(tuple) = iterable.downcast_exact::<Tuple>() {
             self.reserve(vm, tuple.len())?;
             self.fill_spare_capacity(tuple.iter().cloned());
+        } else if let Some(dict) = iterable.downcast_exact::<crate::Dict>() {
+            self.reserve(vm, dict.len())?;
+            self.fill_spare_capacity(dict.keys());
+        } else if let Some(range) = iterable.downcast_exact::<crate::Range>()
+            && let [Some(start), Some(_), Some(step), Some(length)] =
+                [&range.start, &range.stop, &range.step, &range.length].map(Value::as_small_int)
+        {
+            self.reserve(vm, length as usize)?;
+            self.fill_spare_capacity((0..length).map(|index| Value::int(start + index * step)));
         } else {
             let mut items = vm.iterate(iterable)?;
             let hint = vm.length_hint(iterable, 0)?;

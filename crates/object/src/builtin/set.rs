@@ -90,6 +90,22 @@ fn place(slots: &mut [Slot], slot: Slot) {
     slots[probe.index] = slot;
 }
 
+/// As [`SetTable::find`], or `None` if that takes a comparison or the table has no slots.
+#[inline(always)]
+fn find_plainly(slots: &[Slot], key: &Value, hash: i64) -> Option<Result<usize, usize>> {
+    let (mut probe, mut vacancy) = (Probe::new(hash, slots.len()), None);
+    loop {
+        let slot = slots.get(probe.index)?;
+        match &slot.key {
+            None if slot.hash == VACATED => vacancy = Some(probe.index),
+            None => return Some(Err(vacancy.unwrap_or(probe.index))),
+            Some(found) if slot.hash == hash => return (found.word() == key.word()).then_some(Ok(probe.index)),
+            Some(_) => {}
+        }
+        probe.advance();
+    }
+}
+
 /// Hashes a value that is to be stored in a set, or looked for in one.
 #[inline(always)]
 pub fn element_hash(vm: &Vm, key: &Value) -> PyResult<i64> {
@@ -118,14 +134,8 @@ impl SetTable {
     /// The slot that holds the key, or else the one that it would go in.
     #[inline(always)]
     fn find(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Result<usize, usize>> {
-        let slots = self.slots.borrow();
-        let index = hash as usize & slots.len().wrapping_sub(1);
-        match slots.get(index) {
-            Some(Slot { key: Some(found), .. }) if found.word() == key.word() => return Ok(Ok(index)),
-            Some(Slot { key: None, hash: 0 }) => return Ok(Err(index)),
-            _ => drop(slots),
-        }
-        self.find_by_probing(vm, key, hash)
+        let found = find_plainly(&self.slots.borrow(), key, hash);
+        found.map_or_else(|| self.find_by_probing(vm, key, hash), Ok)
     }
 
     #[inline(never)]
@@ -190,7 +200,8 @@ impl SetTable {
             drop(slots);
             return Err(vm.memory_error());
         }
-        let was_unused = std::mem::replace(&mut slots[index], Slot { key: Some(key.clone()), hash }).hash != VACATED;
+        let was_unused = std::mem::replace(&mut slots[index].hash, hash) != VACATED;
+        slots[index].key.get_or_insert_with(|| key.clone());
         self.length.set(self.len() + 1);
         self.touched.set(self.touched.get() + usize::from(was_unused));
         let crowded = was_unused && self.touched.get() * 5 >= (slots.len() - 1) * 3;

@@ -147,6 +147,9 @@ impl Vm {
     }
 
     fn hash_object(&self, value: &Value) -> PyResult<i64> {
+        if let Some(tuple) = value.downcast_exact::<Tuple>().filter(|tuple| tuple.hash.get() != -1) {
+            return Ok(tuple.hash.get());
+        }
         self.check_stack(" while hashing")?;
         match value.class().slot(slots::HASH) {
             Some(hash) => hash(self, value).map(|hash| if hash == -1 { -2 } else { hash }),

@@ -13,6 +13,8 @@ const POLL_INTERVAL: usize = 1024;
 enum Source {
     List(Ref<List>),
     Tuple(Ref<Tuple>),
+    /// An iterator of a native class, whose `__next__` cannot change.
+    Native(Value, slots::Next),
     Iterator(Value),
 }
 
@@ -27,7 +29,7 @@ pub struct Iter<'vm> {
 impl Iterator for Iter<'_> {
     type Item = PyResult;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<PyResult> {
         let index = self.taken;
         self.taken += 1;
@@ -39,6 +41,10 @@ impl Iterator for Iter<'_> {
         match &self.source {
             Source::List(list) => list.get(index).map(Ok),
             Source::Tuple(tuple) => tuple.get(index).cloned().map(Ok),
+            Source::Native(iterator, next) => match next(self.vm, iterator) {
+                Ok(item) => item.map(Ok),
+                raised => raised.catch(self.vm, &exc::StopIteration).map(Option::flatten).transpose(),
+            },
             Source::Iterator(iterator) => self.vm.next(iterator).transpose(),
         }
     }
@@ -96,7 +102,14 @@ impl Vm {
         let source = match (iterable.downcast_exact::<List>(), iterable.downcast_exact::<Tuple>()) {
             (Some(list), _) => Source::List(list.to_ref()),
             (_, Some(tuple)) => Source::Tuple(tuple.to_ref()),
-            _ => Source::Iterator(self.iter(iterable)?),
+            _ => {
+                self.check_stack(" while iterating")?;
+                let iterator = self.iter(iterable)?;
+                match iterator.class().slot(slots::NEXT).filter(|_| !iterator.class().is_heap_type()) {
+                    Some(next) => Source::Native(iterator, next),
+                    None => Source::Iterator(iterator),
+                }
+            }
         };
         Ok(Iter { vm: self, source, taken: 0 })
     }
@@ -116,7 +129,7 @@ impl Vm {
 
     /// `builtins.name`, read at the time of the call, as pickled iterators need it.
     pub fn builtin(&self, name: &crate::Str) -> PyResult {
-        crate::RUNTIME.builtins().get_str(name).ok_or_else(|| self.error(&exc::AttributeError, name))
+        crate::RUNTIME.builtins().get(self, &name.as_value())?.ok_or_else(|| self.error(&exc::AttributeError, name))
     }
 }
 

@@ -270,7 +270,7 @@ impl Dict {
         // SAFETY: each live entry is moved once, and the old table is then freed without releasing any.
         unsafe {
             let live = (*old).entries().iter().filter(|entry| entry.is_live());
-            live.for_each(|entry| self.table().push_entry(std::ptr::read(entry)));
+            live.for_each(|entry| self.table().push_entry::<false>(std::ptr::read(entry)));
             Table::free(old);
         }
         Some(())
@@ -330,6 +330,11 @@ impl Dict {
             return;
         }
         self.all_will_change();
+        if self.table.get() == Table::empty() && other.table().is_compact(other.len()) {
+            self.layout_will_change();
+            self.table.set(other.table().duplicate().unwrap_or_else(|| alloc::out_of_memory()));
+            return self.length.set(other.len());
+        }
         self.resize(other.len()).unwrap_or_else(|| alloc::out_of_memory());
         for entry in other.table().entries() {
             if let Some((key, value)) = entry.key.get().zip(entry.value.get()) {

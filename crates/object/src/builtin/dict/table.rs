@@ -168,6 +168,32 @@ impl Table {
         }
     }
 
+    /// A table of the same size with the same entries, none of them watched.
+    pub(super) fn duplicate(&self) -> Option<*const Self> {
+        let slots = self.mask as usize + 1;
+        let block = alloc::try_allocate(self.size_in_bytes())?.as_ptr();
+        // SAFETY: the block is as large as this table's, and each copied entry takes its own references.
+        unsafe {
+            block.copy_from_nonoverlapping((self.address() - 4 * slots) as *const u8, 4 * slots + size_of::<Self>());
+            let table = block.add(4 * slots).cast::<Self>();
+            for (position, entry) in self.entries().iter().enumerate() {
+                let (key, value) = (OptField::new(entry.key.get()), OptField::new(entry.value.get()));
+                (*table).first_entry().add(position).write(Entry {
+                    tagged_hash: Cell::new(entry.hash() << 2),
+                    key,
+                    value,
+                });
+            }
+            Some(table)
+        }
+    }
+
+    /// Whether the table is at least a third full, and no entry was ever removed from it.
+    pub(super) fn is_compact(&self, length: usize) -> bool {
+        length + self.room.get() as usize == (self.mask as usize + 1) * 2 / 3
+            && self.room.get() as usize <= 2 * length + 2
+    }
+
     /// Frees the block without releasing the entries.
     ///
     /// # Safety
@@ -198,7 +224,7 @@ impl Table {
     /// Appends an entry for a key that is not in the table.
     #[inline]
     pub(super) fn push(&self, hash: u64, key: Value, value: Value) {
-        self.push_entry(Entry {
+        self.push_entry::<true>(Entry {
             tagged_hash: Cell::new(hash << 2),
             key: OptField::new(key),
             value: OptField::new(value),
@@ -206,21 +232,23 @@ impl Table {
     }
 
     #[inline(always)]
-    pub(super) fn push_entry(&self, entry: Entry) {
-        let slot = self.claim_slot(entry.hash());
+    pub(super) fn push_entry<const REUSE: bool>(&self, entry: Entry) {
+        let slot = self.claim_slot::<REUSE>(entry.hash());
         // SAFETY: there was room, so the position is inside the block.
         unsafe { self.first_entry().add(self.filled.get() as usize).write(entry) };
         self.filled.set(self.filled.get() + 1);
         slot.set(self.filled.get());
     }
 
-    /// Uses up one insertion's room, and gives the free index slot for a hash.
+    /// Uses up one insertion's room, and gives a free index slot for a hash. With `REUSE`, that may be the slot of
+    /// a removed entry; otherwise, removing and adding one key over and over would lengthen its probe each time.
     #[inline(always)]
-    fn claim_slot(&self, hash: u64) -> &Cell<u32> {
+    fn claim_slot<const REUSE: bool>(&self, hash: u64) -> &Cell<u32> {
         self.room.set(self.room.get().checked_sub(1).expect("the caller made room"));
         let mut probe = Probe::new(hash);
         let mut slot = probe.advance(self);
-        while slot.get() != 0 {
+        let is_live = |position: u32| self.entries().get(position as usize - 1).is_some_and(Entry::is_live);
+        while slot.get() != 0 && (!REUSE || is_live(slot.get())) {
             slot = probe.advance(self);
         }
         slot
@@ -238,7 +266,7 @@ impl Table {
 
     /// Puts a key that is not in the table into the removed entry just before the first.
     pub(super) fn push_front(&self, hash: u64, key: Value, value: Value) {
-        self.claim_slot(hash).set(self.first.get());
+        self.claim_slot::<true>(hash).set(self.first.get());
         self.first.set(self.first.get() - 1);
         let entry = &self.entries()[self.first.get() as usize];
         entry.tagged_hash.set(hash << 2);
