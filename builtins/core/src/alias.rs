@@ -38,7 +38,8 @@ pub fn type_repr(vm: &Vm, value: &Value) -> PyResult<String> {
     if value.is(&Value::none().class().as_value()) {
         return Ok("None".to_owned());
     }
-    let is_alias = vm.lookup_attr(value, intern!("__origin__"))?.is_some() && vm.lookup_attr(value, intern!("__args__"))?.is_some();
+    let is_alias = vm.lookup_attr(value, intern!("__origin__"))?.is_some()
+        && vm.lookup_attr(value, intern!("__args__"))?.is_some();
     if !is_alias
         && let Some(name) = vm.lookup_attr(value, intern!("__qualname__"))?
         && let Some(module) = vm.lookup_attr(value, intern!("__module__"))?.filter(|module| !module.is_none())
@@ -51,7 +52,9 @@ pub fn type_repr(vm: &Vm, value: &Value) -> PyResult<String> {
 
 pub fn type_reprs(vm: &Vm, values: &[Value], separator: &str) -> PyResult<String> {
     let describe = |value: &Value| match value.downcast_exact::<List>() {
-        Some(list) => Ok(format!("[{}]", list.iter().map(|item| type_repr(vm, &item)).collect::<PyResult<Vec<_>>>()?.join(", "))),
+        Some(list) => {
+            Ok(format!("[{}]", list.iter().map(|item| type_repr(vm, &item)).collect::<PyResult<Vec<_>>>()?.join(", ")))
+        }
         None => type_repr(vm, value),
     };
     Ok(values.iter().map(describe).collect::<PyResult<Vec<_>>>()?.join(separator))
@@ -94,7 +97,11 @@ pub fn cached_parameters(vm: &Vm, cache: &OptField<Ref<Tuple>>, args: &[Value]) 
 fn spread(vm: &Vm, item: &Value) -> PyResult<Ref<Tuple>> {
     let mut items = Vec::new();
     for item in as_tuple(item).iter() {
-        let inner = if item.is_a::<Type>() { None } else { tuple_attribute(vm, item, intern!("__typing_unpacked_tuple_args__"))? };
+        let inner = if item.is_a::<Type>() {
+            None
+        } else {
+            tuple_attribute(vm, item, intern!("__typing_unpacked_tuple_args__"))?
+        };
         match inner.filter(|inner| !inner.last().is_some_and(|last| last.is(&Value::ellipsis()))) {
             Some(inner) => items.extend_from_slice(&inner),
             None => items.push(item.clone()),
@@ -104,22 +111,36 @@ fn spread(vm: &Vm, item: &Value) -> PyResult<Ref<Tuple>> {
 }
 
 /// The arguments of `generic[item]`.
-pub fn substitute(vm: &Vm, generic: &Value, args: &[Value], parameters: &[Value], item: &Value) -> PyResult<Ref<Tuple>> {
+pub fn substitute(
+    vm: &Vm,
+    generic: &Value,
+    args: &[Value],
+    parameters: &[Value],
+    item: &Value,
+) -> PyResult<Ref<Tuple>> {
     if parameters.is_empty() {
         return raise!(vm, TypeError, "{} is not a generic class", vm.repr(generic)?);
     }
     let mut items = spread(vm, item)?;
     for parameter in parameters {
-        if let Some(prepare) = vm.lookup_attr(parameter, intern!("__typing_prepare_subst__"))?.filter(|hook| !hook.is_none()) {
+        if let Some(prepare) =
+            vm.lookup_attr(parameter, intern!("__typing_prepare_subst__"))?.filter(|hook| !hook.is_none())
+        {
             items = as_tuple(&vm.call(&prepare, &[generic.clone(), items.into()])?);
         }
     }
     let (given, wanted) = (items.len(), parameters.len());
     if given != wanted {
         let amount = if given > wanted { "many" } else { "few" };
-        return raise!(vm, TypeError, "Too {amount} arguments for {}; actual {given}, expected {wanted}", vm.repr(generic)?);
+        return raise!(
+            vm,
+            TypeError,
+            "Too {amount} arguments for {}; actual {given}, expected {wanted}",
+            vm.repr(generic)?
+        );
     }
-    replace_all(vm, args, &|variable| Some(&items[parameters.iter().position(|known| known.is(variable))?])).map(Tuple::from_vec)
+    replace_all(vm, args, &|variable| Some(&items[parameters.iter().position(|known| known.is(variable))?]))
+        .map(Tuple::from_vec)
 }
 
 type Replacements<'a> = dyn Fn(&Value) -> Option<&'a Value> + 'a;
@@ -141,7 +162,11 @@ fn replace_all(vm: &Vm, args: &[Value], replacement: &Replacements<'_>) -> PyRes
                 Some(several) => result.extend_from_slice(several),
                 None => {
                     let (class, found) = (argument.class().full_name(), replaced.class().full_name());
-                    return raise!(vm, TypeError, "expected __typing_subst__ of {class} objects to return a tuple, not {found}");
+                    return raise!(
+                        vm,
+                        TypeError,
+                        "expected __typing_subst__ of {class} objects to return a tuple, not {found}"
+                    );
                 }
             }
         }
@@ -150,7 +175,8 @@ fn replace_all(vm: &Vm, args: &[Value], replacement: &Replacements<'_>) -> PyRes
 }
 
 fn replace_one(vm: &Vm, argument: &Value, replacement: &Replacements<'_>) -> PyResult {
-    if let Some((substitute, item)) = vm.lookup_attr(argument, intern!("__typing_subst__"))?.zip(replacement(argument)) {
+    if let Some((substitute, item)) = vm.lookup_attr(argument, intern!("__typing_subst__"))?.zip(replacement(argument))
+    {
         return vm.call_one(&substitute, item);
     }
     let Some(own) = tuple_attribute(vm, argument, intern!("__parameters__"))?.filter(|own| !own.is_empty()) else {
@@ -169,8 +195,18 @@ fn replace_one(vm: &Vm, argument: &Value, replacement: &Replacements<'_>) -> PyR
 
 /// The attributes that are the alias's own. The others are its origin's.
 const OWN_ATTRIBUTES: [&str; 12] = [
-    "__class__", "__origin__", "__args__", "__unpacked__", "__parameters__", "__typing_unpacked_tuple_args__",
-    "__mro_entries__", "__reduce_ex__", "__reduce__", "__bases__", "__copy__", "__deepcopy__",
+    "__class__",
+    "__origin__",
+    "__args__",
+    "__unpacked__",
+    "__parameters__",
+    "__typing_unpacked_tuple_args__",
+    "__mro_entries__",
+    "__reduce_ex__",
+    "__reduce__",
+    "__bases__",
+    "__copy__",
+    "__deepcopy__",
 ];
 /// Those before this position exist, and the rest are only kept from reaching the origin.
 const LISTED_ATTRIBUTES: usize = 9;
@@ -210,13 +246,19 @@ mod alias {
     #[call("(*args, **kwargs)")]
     fn call(vm: &Vm, alias: &GenericAlias, args: Args<'_>) -> PyResult {
         let instance = vm.call_with(&alias.origin, args)?;
-        vm.set_attr(&instance, intern!("__orig_class__"), &alias.as_value()).catch(vm, &exc::AttributeError).catch(vm, &exc::TypeError)?;
+        vm.set_attr(&instance, intern!("__orig_class__"), &alias.as_value())
+            .catch(vm, &exc::AttributeError)
+            .catch(vm, &exc::TypeError)?;
         Ok(instance)
     }
 
     #[slot]
     fn __getattribute__(vm: &Vm, alias: &GenericAlias, name: &Str) -> PyResult {
-        if OWN_ATTRIBUTES.iter().any(|own| name == *own) { crate::plain_attribute(vm, &alias.as_value(), name) } else { vm.get_attr(&alias.origin, name) }
+        if OWN_ATTRIBUTES.iter().any(|own| name == *own) {
+            crate::plain_attribute(vm, &alias.as_value(), name)
+        } else {
+            vm.get_attr(&alias.origin, name)
+        }
     }
 
     #[slot]
@@ -253,7 +295,10 @@ mod alias {
     #[method]
     fn __reduce__(vm: &Vm, alias: &GenericAlias) -> PyResult<Ref<Tuple>> {
         if alias.starred {
-            return Ok(tuple![vm.builtin(intern!("next"))?, tuple![__iter__(GenericAlias::new(&alias.origin, alias.args.value()))]]);
+            return Ok(tuple![
+                vm.builtin(intern!("next"))?,
+                tuple![__iter__(GenericAlias::new(&alias.origin, alias.args.value()))]
+            ]);
         }
         Ok(tuple![alias.head.class(), (&alias.origin, &alias.args)])
     }
@@ -283,6 +328,9 @@ mod unpacker {
 
     #[method]
     fn __reduce__(vm: &Vm, this: &Unpacker) -> PyResult<Ref<Tuple>> {
-        Ok(tuple![vm.builtin(intern!("iter"))?, tuple![this.alias.get().map_or_else(|| Tuple::empty().into(), Value::from)]])
+        Ok(tuple![
+            vm.builtin(intern!("iter"))?,
+            tuple![this.alias.get().map_or_else(|| Tuple::empty().into(), Value::from)]
+        ])
     }
 }

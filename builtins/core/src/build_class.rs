@@ -23,7 +23,8 @@ fn resolve_bases(vm: &Vm, written: &Ref<Tuple>) -> PyResult<Option<Ref<Tuple>>> 
 }
 
 fn prepare(vm: &Vm, metaclass: &Value, arguments: Args<'_>) -> PyResult {
-    let hook = if metaclass.is(&Type::class().as_value()) { None } else { vm.lookup_attr(metaclass, intern!("__prepare__"))? };
+    let hook =
+        if metaclass.is(&Type::class().as_value()) { None } else { vm.lookup_attr(metaclass, intern!("__prepare__"))? };
     let namespace = hook.map_or_else(|| Ok(Dict::with_capacity(10).into()), |hook| vm.call_with(&hook, arguments))?;
     if namespace.class().slot(slots::GETITEM).is_none() {
         let name = metaclass.downcast::<Type>().map_or("<metaclass>".into(), Type::name);
@@ -38,7 +39,9 @@ fn check_class_cell(vm: &Vm, cell: &CellObject, name: &Value, class: &Value) -> 
     match cell.contents.get() {
         Some(seen) if seen.is(class) => Ok(()),
         Some(seen) => raise!(vm, TypeError, "__class__ set to {} {}", vm.repr(&seen)?, subject()?),
-        None => raise!(vm, RuntimeError, "__class__ not set {}. Was __classcell__ propagated to type.__new__?", subject()?),
+        None => {
+            raise!(vm, RuntimeError, "__class__ not set {}. Was __classcell__ propagated to type.__new__?", subject()?)
+        }
     }
 }
 
@@ -47,8 +50,12 @@ pub mod functions {
     /// Run a class body and make the class.
     #[function("(func, name, /, *bases, metaclass=<unrepresentable>, **kwds)")]
     fn __build_class__(vm: &Vm, args: Args<'_>) -> PyResult {
-        let [body, name, written @ ..] = args.positional() else { return raise!(vm, TypeError, "__build_class__: not enough arguments") };
-        let Some(body) = body.downcast::<Function>() else { return raise!(vm, TypeError, "__build_class__: func must be a function") };
+        let [body, name, written @ ..] = args.positional() else {
+            return raise!(vm, TypeError, "__build_class__: not enough arguments");
+        };
+        let Some(body) = body.downcast::<Function>() else {
+            return raise!(vm, TypeError, "__build_class__: func must be a function");
+        };
         if !name.is_a::<Str>() {
             return raise!(vm, TypeError, "__build_class__: name is not a string");
         }
@@ -60,7 +67,8 @@ pub mod functions {
         if let Some(class) = metaclass.downcast() {
             metaclass = most_derived_metaclass(vm, class, bases)?.into();
         }
-        let with_keywords = |positional: &[Value]| OwnedArgs::new(positional, args.keywords().filter(|(name, _)| *name != "metaclass"));
+        let with_keywords =
+            |positional: &[Value]| OwnedArgs::new(positional, args.keywords().filter(|(name, _)| *name != "metaclass"));
         let namespace = prepare(vm, &metaclass, with_keywords(&[name.clone(), bases.to_value()]).as_args())?;
         let cell = scoria_interp::run_with_locals(vm, body, &namespace)?;
         if resolved.is_some() {

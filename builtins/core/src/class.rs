@@ -30,17 +30,24 @@ fn check_mutable(vm: &Vm, class: &Type, name: impl std::fmt::Display) -> PyResul
 /// The value given to an attribute that cannot be deleted.
 fn assigned<'a>(vm: &Vm, class: &Type, name: &str, value: Option<&'a Value>) -> PyResult<&'a Value> {
     check_mutable(vm, class, name)?;
-    value.map_or_else(|| raise!(vm, TypeError, "cannot delete '{name}' attribute of immutable type '{}'", class.name()), Ok)
+    value.map_or_else(
+        || raise!(vm, TypeError, "cannot delete '{name}' attribute of immutable type '{}'", class.name()),
+        Ok,
+    )
 }
 
 fn assigned_as<T: Class>(vm: &Vm, class: &Type, name: &str, kind: &str, value: Option<&Value>) -> PyResult<Ref<T>> {
     let value = assigned(vm, class, name, value)?.clone();
-    value.into_ref().or_else(|other| raise!(vm, TypeError, "can only assign {kind} to {}.{name}, not '{}'", class.name(), other.type_name()))
+    value.into_ref().or_else(|other| {
+        raise!(vm, TypeError, "can only assign {kind} to {}.{name}, not '{}'", class.name(), other.type_name())
+    })
 }
 
 fn argument<'a, T: Class>(vm: &Vm, args: &'a [Value], index: usize) -> PyResult<&'a T> {
     let (position, wanted, value) = (index + 1, T::class(), &args[index]);
-    let refuse = || raise!(vm, TypeError, "type.__new__() argument {position} must be {}, not {}", wanted.name(), value.type_name());
+    let refuse = || {
+        raise!(vm, TypeError, "type.__new__() argument {position} must be {}, not {}", wanted.name(), value.type_name())
+    };
     value.downcast().map_or_else(refuse, Ok)
 }
 
@@ -55,14 +62,17 @@ mod behaviour {
             }
             _ => return raise!(vm, TypeError, "type() takes 1 or 3 arguments"),
         }
-        let (name, bases, namespace) = (argument(vm, &args, 0)?, argument::<Tuple>(vm, &args, 1)?, argument(vm, &args, 2)?);
+        let (name, bases, namespace) =
+            (argument(vm, &args, 0)?, argument::<Tuple>(vm, &args, 1)?, argument(vm, &args, 2)?);
         for base in bases.iter().filter(|base| !base.is_a::<Type>()) {
             if vm.lookup_attr(base, intern!("__mro_entries__"))?.is_some() {
                 return raise!(vm, TypeError, "type() doesn't support MRO entry resolution; use types.new_class()");
             }
         }
         let winner = most_derived_metaclass(vm, metaclass, bases)?;
-        if let Some(new) = winner.slot(slots::NEW).filter(|_| !winner.is(metaclass) && !winner.shares_slot(Type::class(), slots::NEW)) {
+        if let Some(new) =
+            winner.slot(slots::NEW).filter(|_| !winner.is(metaclass) && !winner.shares_slot(Type::class(), slots::NEW))
+        {
             return new(vm, &winner, args);
         }
         let keywords = Args::with_keywords(&args.all()[3..], args.keyword_names());
@@ -198,7 +208,13 @@ mod attributes {
             return raise!(vm, TypeError, "can only assign non-empty tuple to {}.__bases__, not ()", class.name());
         }
         if let Some(other) = bases.iter().find(|base| !base.is_a::<Type>()) {
-            return raise!(vm, TypeError, "{}.__bases__ must be tuple of classes, not '{}'", class.name(), other.type_name());
+            return raise!(
+                vm,
+                TypeError,
+                "{}.__bases__ must be tuple of classes, not '{}'",
+                class.name(),
+                other.type_name()
+            );
         }
         class.assign_bases(vm, bases)
     }
@@ -239,18 +255,25 @@ mod attributes {
             return (line.starts_with('(') && !line.contains("\n\n")).then(|| format!("{line})"));
         }
         let mut signatures = class.method_tables().into_iter().map(|table| table.constructor_signature);
-        signatures.rfind(|signature| !signature.is_empty() && !signature.contains("<unrepresentable>")).map(str::to_owned)
+        signatures
+            .rfind(|signature| !signature.is_empty() && !signature.contains("<unrepresentable>"))
+            .map(str::to_owned)
     }
 
     #[getter]
     fn __abstractmethods__(vm: &Vm, class: &Type) -> PyResult {
         let name = intern!("__abstractmethods__");
-        class.dict().get_str(name).filter(|_| !class.is(Type::class())).ok_or_else(|| vm.error(&exc::AttributeError, name))
+        class
+            .dict()
+            .get_str(name)
+            .filter(|_| !class.is(Type::class()))
+            .ok_or_else(|| vm.error(&exc::AttributeError, name))
     }
 
     #[setter]
     fn set___abstractmethods__(vm: &Vm, class: &Type, methods: Option<&Value>) -> PyResult<()> {
-        let (name, is_abstract) = (intern!("__abstractmethods__"), methods.map_or(Ok(false), |methods| vm.truth(methods))?);
+        let (name, is_abstract) =
+            (intern!("__abstractmethods__"), methods.map_or(Ok(false), |methods| vm.truth(methods))?);
         check_mutable(vm, class, name)?;
         match methods {
             Some(methods) => class.dict().set_str(name, methods.clone()),
@@ -268,7 +291,8 @@ mod attributes {
 
     #[setter]
     fn set___type_params__(vm: &Vm, class: &Type, parameters: Option<&Value>) -> PyResult<()> {
-        assigned(vm, class, "__type_params__", parameters).map(|value| class.dict().set_str(intern!("__type_params__"), value.clone()))
+        assigned(vm, class, "__type_params__", parameters)
+            .map(|value| class.dict().set_str(intern!("__type_params__"), value.clone()))
     }
 
     #[getter]
@@ -304,7 +328,12 @@ fn stored(vm: &Vm, class: &Type, name: &Str, hidden: &Str) -> PyResult<Option<Va
     if !class.is_heap_type() {
         return Err(vm.no_attribute(&class.as_value(), name));
     }
-    class.dict().get_str(name).or_else(|| class.dict().get_str(hidden)).map(|value| vm.bind(value, None, class)).transpose()
+    class
+        .dict()
+        .get_str(name)
+        .or_else(|| class.dict().get_str(hidden))
+        .map(|value| vm.bind(value, None, class))
+        .transpose()
 }
 
 #[methods]
@@ -345,7 +374,9 @@ mod annotations {
         check_mutable(vm, class, name)?;
         let had_cache = dict.remove_str(cache).is_some();
         match annotations {
-            Some(annotations) => dict.set_str(if dict.entry_for_str(name).is_some() { name } else { cache }, annotations.clone()),
+            Some(annotations) => {
+                dict.set_str(if dict.entry_for_str(name).is_some() { name } else { cache }, annotations.clone())
+            }
             None if dict.remove_str(name).is_none() && !had_cache => return Err(vm.error(&exc::AttributeError, name)),
             None => {}
         }

@@ -19,13 +19,22 @@ fn flush(vm: &Vm, file: &Value) -> PyResult<()> {
 pub mod functions {
     /// Write the values to a file, by default `sys.stdout`, with `sep` between them and `end` after them.
     #[function("(*args, sep=' ', end='\\n', file=None, flush=False)")]
-    fn print(vm: &Vm, values: &[Value], sep: Option<&Value>, end: Option<&Value>, file: Option<Value>, flush: bool) -> PyResult<()> {
+    fn print(
+        vm: &Vm,
+        values: &[Value],
+        sep: Option<&Value>,
+        end: Option<&Value>,
+        file: Option<Value>,
+        flush: bool,
+    ) -> PyResult<()> {
         let file = file.map_or_else(|| required_from_sys(vm, intern!("stdout")), Ok)?;
         if file.is_none() {
             return Ok(());
         }
         let text = |name, given: Option<&Value>, default| match given.and_then(Value::non_none) {
-            Some(other) if !other.is_a::<Str>() => raise!(vm, TypeError, "{name} must be None or a string, not {}", other.type_name()),
+            Some(other) if !other.is_a::<Str>() => {
+                raise!(vm, TypeError, "{name} must be None or a string, not {}", other.type_name())
+            }
             given => Ok(given.map_or_else(|| Str::latin1_char(default).to_value(), Value::clone)),
         };
         let (sep, end) = (text("sep", sep, b' ')?, text("end", end, b'\n')?);
@@ -42,8 +51,13 @@ pub mod functions {
     /// Show the prompt, and return a line from `sys.stdin` without its newline.
     #[function("(prompt='', /)")]
     fn input(vm: &Vm, prompt: Option<&Value>) -> PyResult {
-        let stream = |name: &Str| vm.sys_attribute(name).filter(|stream| !stream.is_none()).map_or_else(|| raise!(vm, RuntimeError, "lost sys.{name}"), Ok);
-        let (stdin, stdout, stderr) = (stream(intern!("stdin"))?, stream(intern!("stdout"))?, stream(intern!("stderr"))?);
+        let stream = |name: &Str| {
+            vm.sys_attribute(name)
+                .filter(|stream| !stream.is_none())
+                .map_or_else(|| raise!(vm, RuntimeError, "lost sys.{name}"), Ok)
+        };
+        let (stdin, stdout, stderr) =
+            (stream(intern!("stdin"))?, stream(intern!("stdout"))?, stream(intern!("stderr"))?);
         flush(vm, &stderr).catch(vm, &exc::Exception)?;
         prompt.map(|prompt| write(vm, &stdout, prompt)).transpose()?;
         flush(vm, &stdout).catch(vm, &exc::Exception)?;
@@ -51,7 +65,9 @@ pub mod functions {
         match (line.downcast::<Str>(), line.downcast::<Bytes>()) {
             (None, None) => raise!(vm, TypeError, "object.readline() returned non-string"),
             _ if !vm.truth(&line)? => raise!(vm, EOFError, "EOF when reading a line"),
-            (Some(text), _) if text.text().chars().last() == Some(b'\n'.into()) => Ok(text.substring(0..text.len() - 1).into()),
+            (Some(text), _) if text.text().chars().last() == Some(b'\n'.into()) => {
+                Ok(text.substring(0..text.len() - 1).into())
+            }
             (_, Some(bytes)) => Ok(bytes.strip_suffix(b"\n").unwrap_or(bytes).into_value()),
             _ => Ok(line),
         }

@@ -11,7 +11,8 @@ use crate::has_true_attribute;
 
 pub fn install() {
     Property::class().extend(&property::TABLE);
-    for (class, table) in [(ClassMethod::class(), &class_method::TABLE), (StaticMethod::class(), &static_method::TABLE)] {
+    for (class, table) in [(ClassMethod::class(), &class_method::TABLE), (StaticMethod::class(), &static_method::TABLE)]
+    {
         [table, &wrapping::TABLE, &generic::TABLE].into_iter().for_each(|table| class.extend(table));
     }
 }
@@ -26,7 +27,12 @@ fn name_of(vm: &Vm, property: &Property) -> PyResult<Option<Value>> {
 #[cold]
 fn lacks<T>(vm: &Vm, property: &Property, instance: &Value, accessor: &str) -> PyResult<T> {
     let name = name_of(vm, property)?.map(|name| Ok(format!(" {}", vm.repr(&name)?))).transpose()?.unwrap_or_default();
-    raise!(vm, AttributeError, "property{name} of {} object has no {accessor}", vm.repr(instance.class().qualname().value())?)
+    raise!(
+        vm,
+        AttributeError,
+        "property{name} of {} object has no {accessor}",
+        vm.repr(instance.class().qualname().value())?
+    )
 }
 
 /// A copy of `old` in which one of the three functions is replaced.
@@ -51,12 +57,21 @@ mod property {
     }
 
     #[init("(fget=None, fset=None, fdel=None, doc=None)")]
-    fn init(vm: &Vm, this: &Property, get: Option<Value>, set: Option<Value>, delete: Option<Value>, doc: Option<Value>) -> PyResult<()> {
+    fn init(
+        vm: &Vm,
+        this: &Property,
+        get: Option<Value>,
+        set: Option<Value>,
+        delete: Option<Value>,
+        doc: Option<Value>,
+    ) -> PyResult<()> {
         if this.fget.is_set() || this.fset.is_set() || this.fdel.is_set() {
             Type::object().modified();
         }
-        let _replaced = [this.fget.replace(get.clone()), this.fset.replace(set), this.fdel.replace(delete), this.name.take()];
-        let inherited = get.filter(|_| doc.is_none()).map(|get| vm.lookup_attr(&get, intern!("__doc__"))).transpose()?;
+        let _replaced =
+            [this.fget.replace(get.clone()), this.fset.replace(set), this.fdel.replace(delete), this.name.take()];
+        let inherited =
+            get.filter(|_| doc.is_none()).map(|get| vm.lookup_attr(&get, intern!("__doc__"))).transpose()?;
         let inherited = inherited.flatten().filter(|doc| !doc.is_none());
         this.doc_is_getters.set(inherited.is_some());
         let doc = doc.or(inherited);
@@ -116,7 +131,8 @@ mod property {
 
     #[getter]
     fn __name__(vm: &Vm, this: &Property) -> PyResult {
-        name_of(vm, this)?.ok_or_else(|| vm.error(&exc::AttributeError, "'property' object has no attribute '__name__'"))
+        name_of(vm, this)?
+            .ok_or_else(|| vm.error(&exc::AttributeError, "'property' object has no attribute '__name__'"))
     }
 
     #[setter]
@@ -137,7 +153,9 @@ mod property {
     #[getter]
     fn __isabstractmethod__(vm: &Vm, this: &Property) -> PyResult<bool> {
         let mut functions = [&this.fget, &this.fset, &this.fdel].into_iter().filter_map(OptField::get);
-        functions.try_fold(false, |found, function| Ok(found || has_true_attribute(vm, &function, intern!("__isabstractmethod__"))?))
+        functions.try_fold(false, |found, function| {
+            Ok(found || has_true_attribute(vm, &function, intern!("__isabstractmethod__"))?)
+        })
     }
 }
 
@@ -149,12 +167,16 @@ fn wrapped(wrapper: &Value) -> &Field {
 
 /// An attribute of the wrapped function, which the wrapper then keeps.
 fn borrowed_attribute(vm: &Vm, this: &Object, name: &Str) -> PyResult {
-    let fetch = || vm.get_attr(&wrapped(&this.as_value()).get(), name).inspect(|value| _ = this.set_own_attribute(name, value.clone()));
+    let fetch = || {
+        vm.get_attr(&wrapped(&this.as_value()).get(), name)
+            .inspect(|value| _ = this.set_own_attribute(name, value.clone()))
+    };
     this.own_attribute(name).map_or_else(fetch, Ok)
 }
 
 fn store_own(vm: &Vm, this: &Object, name: &Str, value: Option<&Value>) -> PyResult<()> {
-    let done = value.map_or_else(|| this.remove_own_attribute(name).is_some(), |value| this.set_own_attribute(name, value.clone()));
+    let done = value
+        .map_or_else(|| this.remove_own_attribute(name).is_some(), |value| this.set_own_attribute(name, value.clone()));
     if done { Ok(()) } else { Err(vm.no_attribute(&this.as_value(), name)) }
 }
 

@@ -107,7 +107,12 @@ mod function {
         let code: Ref<Code> = required(vm, code, "__code__", "code object")?;
         let (cells, wanted) = (function.closure.get().map_or(0, |closure| closure.len()), free_count(&code));
         if cells != wanted {
-            return raise!(vm, ValueError, "{}() requires a code object with {cells} free vars, not {wanted}", function.name());
+            return raise!(
+                vm,
+                ValueError,
+                "{}() requires a code object with {cells} free vars, not {wanted}",
+                function.name()
+            );
         }
         if (code.flags ^ function.code().flags) & code_flags::ANY_GENERATOR != 0 {
             let message = "Assigning a code object of non-matching type is deprecated (e.g., from a generator to a plain function)";
@@ -169,7 +174,9 @@ mod function {
 
     #[getter]
     fn __annotations__(vm: &Vm, function: &Function) -> PyResult<Ref<Dict>> {
-        let evaluate = || call_annotate(vm, &function.annotate.get_or_none()).inspect(|dict| function.annotations.set(dict.clone()));
+        let evaluate = || {
+            call_annotate(vm, &function.annotate.get_or_none()).inspect(|dict| function.annotations.set(dict.clone()))
+        };
         function.annotations.get().map_or_else(evaluate, Ok)
     }
 
@@ -203,7 +210,8 @@ mod function {
 
     #[setter]
     fn set___type_params__(vm: &Vm, function: &Function, parameters: Option<&Value>) -> PyResult<()> {
-        required::<Tuple>(vm, parameters, "__type_params__", "tuple").map(|parameters| function.type_params.set(parameters))
+        required::<Tuple>(vm, parameters, "__type_params__", "tuple")
+            .map(|parameters| function.type_params.set(parameters))
     }
 }
 
@@ -214,7 +222,11 @@ mod method {
         if !function.is_callable() {
             return raise!(vm, TypeError, "first argument must be callable");
         }
-        if instance.is_none() { raise!(vm, TypeError, "instance must not be None") } else { Ok(Method::new(function, instance)) }
+        if instance.is_none() {
+            raise!(vm, TypeError, "instance must not be None")
+        } else {
+            Ok(Method::new(function, instance))
+        }
     }
 
     #[call("(*args, **kwargs)")]
@@ -250,7 +262,9 @@ mod method {
 
     #[slot]
     fn compare(vm: &Vm, left: &Method, right: &Method, op: CompareOp) -> PyResult {
-        crate::equality(op, || Ok(vm.is_or_equals(&left.function, &right.function)? && left.receiver.is(&right.receiver)))
+        crate::equality(op, || {
+            Ok(vm.is_or_equals(&left.function, &right.function)? && left.receiver.is(&right.receiver))
+        })
     }
 
     #[slot]
@@ -260,7 +274,10 @@ mod method {
 
     #[method]
     fn __reduce__(vm: &Vm, method: &Method) -> PyResult<Ref<Tuple>> {
-        Ok(tuple![vm.builtin(intern!("getattr"))?, (&method.receiver, vm.get_attr(&method.function, intern!("__name__"))?)])
+        Ok(tuple![
+            vm.builtin(intern!("getattr"))?,
+            (&method.receiver, vm.get_attr(&method.function, intern!("__name__"))?)
+        ])
     }
 }
 

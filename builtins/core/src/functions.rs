@@ -76,7 +76,10 @@ pub mod functions {
             Some(object) => vm.call_special(object, intern!("__dir__"), &[])?,
             None => Some(vm.call_method(&locals(vm)?, intern!("keys"), &[])?),
         };
-        let names = List::from_iterable(vm, &names.ok_or_else(|| vm.error(&exc::TypeError, "object does not provide __dir__"))?)?;
+        let names = List::from_iterable(
+            vm,
+            &names.ok_or_else(|| vm.error(&exc::TypeError, "object does not provide __dir__"))?,
+        )?;
         vm.call_method(names.value(), intern!("sort"), &[])?;
         Ok(names)
     }
@@ -85,7 +88,8 @@ pub mod functions {
     #[function("(object=<unrepresentable>, /)")]
     fn vars(vm: &Vm, object: Option<&Value>) -> PyResult {
         let Some(object) = object else { return locals(vm) };
-        vm.lookup_attr(object, intern!("__dict__"))?.ok_or_else(|| vm.error(&exc::TypeError, "vars() argument must have __dict__ attribute"))
+        vm.lookup_attr(object, intern!("__dict__"))?
+            .ok_or_else(|| vm.error(&exc::TypeError, "vars() argument must have __dict__ attribute"))
     }
 
     /// Return the dict of the current global variables.

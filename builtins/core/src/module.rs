@@ -8,16 +8,22 @@ use crate::function::{call_annotate, check_annotate};
 use crate::has_true_attribute;
 
 fn origin_of(vm: &Vm, spec: &Value) -> PyResult<Option<Ref<Str>>> {
-    let origin = has_true_attribute(vm, spec, intern!("has_location"))?.then(|| vm.lookup_attr(spec, intern!("origin")));
+    let origin =
+        has_true_attribute(vm, spec, intern!("has_location"))?.then(|| vm.lookup_attr(spec, intern!("origin")));
     Ok(origin.transpose()?.flatten().and_then(|origin| origin.into_ref().ok()))
 }
 
 /// Whether the module at `origin` lies beside the script, where it may hide one of the same name.
 fn is_beside_script(vm: &Vm, origin: &Str) -> PyResult<bool> {
-    let safe_path = vm.sys_attribute(intern!("flags")).map(|flags| has_true_attribute(vm, &flags, intern!("safe_path")));
-    let first = vm.sys_attribute(intern!("path")).and_then(|path| path.downcast::<List>()?.get(0)?.into_ref::<Str>().ok());
-    let (Some(first), false) = (first.map(|first| first.to_string()), safe_path.transpose()?.unwrap_or(false)) else { return Ok(false) };
-    let (origin, script) = (origin.to_string(), if first.is_empty() { std::env::current_dir().unwrap_or_default() } else { first.into() });
+    let safe_path =
+        vm.sys_attribute(intern!("flags")).map(|flags| has_true_attribute(vm, &flags, intern!("safe_path")));
+    let first =
+        vm.sys_attribute(intern!("path")).and_then(|path| path.downcast::<List>()?.get(0)?.into_ref::<Str>().ok());
+    let (Some(first), false) = (first.map(|first| first.to_string()), safe_path.transpose()?.unwrap_or(false)) else {
+        return Ok(false);
+    };
+    let (origin, script) =
+        (origin.to_string(), if first.is_empty() { std::env::current_dir().unwrap_or_default() } else { first.into() });
     Ok(Path::new(&origin).ancestors().nth(if origin.ends_with("/__init__.py") { 2 } else { 1 }) == Some(&script))
 }
 
@@ -30,7 +36,8 @@ fn missing_message(vm: &Vm, module: &Module, attribute: &Str) -> PyResult<String
     let Some(spec) = module.dict().get_str(intern!("__spec__")) else { return Ok(missing) };
     let origin = origin_of(vm, &spec)?;
     let may_hide = origin.as_ref().map_or(Ok(false), |origin| is_beside_script(vm, origin))?;
-    let standard = vm.sys_attribute(intern!("stdlib_module_names")).filter(|names| may_hide && names.as_set().is_some());
+    let standard =
+        vm.sys_attribute(intern!("stdlib_module_names")).filter(|names| may_hide && names.as_set().is_some());
     let hides_standard = standard.map_or(Ok(false), |names| vm.contains(&names, name.value()))?;
     let circular = "(most likely due to a circular import)";
     Ok(match (origin, has_true_attribute(vm, &spec, intern!("_initializing"))?) {
@@ -39,9 +46,13 @@ fn missing_message(vm: &Vm, module: &Module, attribute: &Str) -> PyResult<String
              and prevents importing that standard library module)"
         ),
         (Some(origin), true) if may_hide => {
-            format!("{missing} (consider renaming '{origin}' if it has the same name as a library you intended to import)")
+            format!(
+                "{missing} (consider renaming '{origin}' if it has the same name as a library you intended to import)"
+            )
         }
-        (Some(origin), true) => format!("partially initialized module '{name}' from '{origin}' has no attribute '{attribute}' {circular}"),
+        (Some(origin), true) => {
+            format!("partially initialized module '{name}' from '{origin}' has no attribute '{attribute}' {circular}")
+        }
         (None, true) => format!("partially initialized {missing} {circular}"),
         _ => match vm.lookup_attr(&spec, intern!("_uninitialized_submodules"))? {
             Some(pending) if vm.contains(&pending, &attribute.as_value())? => {
@@ -54,7 +65,9 @@ fn missing_message(vm: &Vm, module: &Module, attribute: &Str) -> PyResult<String
 
 /// `__dict__`, which a subclass may have replaced.
 fn namespace(vm: &Vm, module: &Value) -> PyResult<Ref<Dict>> {
-    vm.get_attr(module, intern!("__dict__"))?.into_ref().or_else(|_| raise!(vm, TypeError, "<module>.__dict__ is not a dictionary"))
+    vm.get_attr(module, intern!("__dict__"))?
+        .into_ref()
+        .or_else(|_| raise!(vm, TypeError, "<module>.__dict__ is not a dictionary"))
 }
 
 #[methods]
@@ -89,7 +102,8 @@ pub mod module {
     #[method]
     fn __dir__(vm: &Vm, module: &Value) -> PyResult {
         let dict = namespace(vm, module)?;
-        dict.get_str(intern!("__dir__")).map_or_else(|| Ok(dict.keys().collect::<Vec<_>>().into_value()), |list| vm.call(&list, &[]))
+        dict.get_str(intern!("__dir__"))
+            .map_or_else(|| Ok(dict.keys().collect::<Vec<_>>().into_value()), |list| vm.call(&list, &[]))
     }
 
     #[getter]
@@ -111,7 +125,8 @@ pub mod module {
         if let Some(annotations) = dict.get_str(intern!("__annotations__")) {
             return Ok(annotations);
         }
-        let is_running = has_true_attribute(vm, &dict.get_str(intern!("__spec__")).unwrap_or_default(), intern!("_initializing"))?;
+        let is_running =
+            has_true_attribute(vm, &dict.get_str(intern!("__spec__")).unwrap_or_default(), intern!("_initializing"))?;
         let annotations = call_annotate(vm, &dict.get_str(intern!("__annotate__")).unwrap_or_default())?;
         if !is_running {
             dict.set_str(intern!("__annotations__"), annotations.clone());

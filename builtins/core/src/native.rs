@@ -50,8 +50,12 @@ struct Description<'a> {
 }
 
 fn describe(descriptor: &Value) -> Description<'_> {
-    let function = |owner, name, definition: &'static FunctionDef| {
-        Description { kind: "method", owner, name, function: Some(definition), doc: definition.doc }
+    let function = |owner, name, definition: &'static FunctionDef| Description {
+        kind: "method",
+        owner,
+        name,
+        function: Some(definition),
+        doc: definition.doc,
     };
     let other = |kind, owner, name, doc| Description { kind, owner, name, function: None, doc };
     if let Some(method) = descriptor.downcast_exact::<MethodDescriptor>() {
@@ -59,7 +63,12 @@ fn describe(descriptor: &Value) -> Description<'_> {
     } else if let Some(method) = descriptor.downcast_exact::<ClassMethodDescriptor>() {
         function(&method.owner, &method.name, method.definition)
     } else if let Some(field) = descriptor.downcast_exact::<GetSet>() {
-        other(if field.definition.is_member { "member" } else { "attribute" }, &field.owner, &field.name, field.definition.doc)
+        other(
+            if field.definition.is_member { "member" } else { "attribute" },
+            &field.owner,
+            &field.name,
+            field.definition.doc,
+        )
     } else if let Some(member) = descriptor.downcast_exact::<SlotMember>() {
         other("member", &member.owner, &member.name, "")
     } else {
@@ -80,11 +89,15 @@ fn check_instance(vm: &Vm, owner: &Type, name: &Str, instance: &Value) -> PyResu
 #[cold]
 fn does_not_apply(vm: &Vm, owner: &Type, name: &Str, instance: &Value) -> Raised {
     let (owner, found) = (owner.name(), instance.type_name());
-    vm.error(&exc::TypeError, format_args!("descriptor '{name}' for '{owner}' objects doesn't apply to a '{found}' object"))
+    vm.error(
+        &exc::TypeError,
+        format_args!("descriptor '{name}' for '{owner}' objects doesn't apply to a '{found}' object"),
+    )
 }
 
 fn receiver_first<'a>(vm: &Vm, owner: &Type, name: &Str, args: Args<'a>) -> PyResult<(&'a Value, Args<'a>)> {
-    args.split_first().map_or_else(|| raise!(vm, TypeError, "descriptor '{name}' of '{}' object needs an argument", owner.name()), Ok)
+    args.split_first()
+        .map_or_else(|| raise!(vm, TypeError, "descriptor '{name}' of '{}' object needs an argument", owner.name()), Ok)
 }
 
 #[methods]
@@ -95,7 +108,8 @@ mod builtin {
     }
 
     fn is_plain(function: &BuiltinFunction) -> bool {
-        function.receiver.is_none() || function.receiver.is_a::<Module>() && function.definition.kind == FunctionKind::Function
+        function.receiver.is_none()
+            || function.receiver.is_a::<Module>() && function.definition.kind == FunctionKind::Function
     }
 
     #[getter]
@@ -105,7 +119,8 @@ mod builtin {
 
     #[getter]
     fn __qualname__(function: &BuiltinFunction) -> String {
-        let (name, class) = (function.definition.name, function.receiver.downcast().unwrap_or(function.receiver.class()));
+        let (name, class) =
+            (function.definition.name, function.receiver.downcast().unwrap_or(function.receiver.class()));
         if is_plain(function) { name.to_owned() } else { format!("{}.{name}", class.qualname()) }
     }
 
@@ -146,7 +161,11 @@ mod builtin {
     #[method]
     fn __reduce__(vm: &Vm, function: &BuiltinFunction) -> PyResult {
         let name = function.definition.name;
-        Ok(if is_plain(function) { name.into_value() } else { (vm.builtin(intern!("getattr"))?, (&function.receiver, name)).into_value() })
+        Ok(if is_plain(function) {
+            name.into_value()
+        } else {
+            (vm.builtin(intern!("getattr"))?, (&function.receiver, name)).into_value()
+        })
     }
 }
 
@@ -188,7 +207,8 @@ mod described {
     #[method]
     fn __reduce__(vm: &Vm, descriptor: &Value) -> PyResult<Ref<Tuple>> {
         let Description { owner, name, .. } = describe(descriptor);
-        let source = descriptor.downcast::<MethodWrapper>().map_or_else(|| owner.to_value(), |bound| bound.receiver.clone());
+        let source =
+            descriptor.downcast::<MethodWrapper>().map_or_else(|| owner.to_value(), |bound| bound.receiver.clone());
         Ok(tuple![vm.builtin(intern!("getattr"))?, (source, name)])
     }
 }
@@ -205,7 +225,13 @@ mod method {
     #[call("(*args, **kwargs)")]
     fn call(vm: &Vm, method: &MethodDescriptor, args: Args<'_>) -> PyResult {
         let Some((receiver, args)) = args.split_first() else {
-            return raise!(vm, TypeError, "unbound method {}.{}() needs an argument", method.owner.qualname(), method.name);
+            return raise!(
+                vm,
+                TypeError,
+                "unbound method {}.{}() needs an argument",
+                method.owner.qualname(),
+                method.name
+            );
         };
         check_instance(vm, &method.owner, &method.name, receiver)?;
         method.definition.call(vm, receiver, args)
@@ -218,9 +244,23 @@ mod class_method {
     fn __get__(vm: &Vm, method: &ClassMethodDescriptor, _: Option<&Value>, class: &Value) -> PyResult {
         let (name, owner) = (&method.name, &method.owner);
         match class.downcast::<Type>() {
-            Some(class) if class.is_subtype_of(owner) => Ok(BuiltinFunction::new(method.definition, class.to_value(), Value::none()).into()),
-            Some(class) => raise!(vm, TypeError, "descriptor '{name}' requires a subtype of '{}' but received '{}'", owner.name(), class.name()),
-            None => raise!(vm, TypeError, "descriptor '{name}' for type '{}' needs a type, not a '{}' as arg 2", owner.name(), class.type_name()),
+            Some(class) if class.is_subtype_of(owner) => {
+                Ok(BuiltinFunction::new(method.definition, class.to_value(), Value::none()).into())
+            }
+            Some(class) => raise!(
+                vm,
+                TypeError,
+                "descriptor '{name}' requires a subtype of '{}' but received '{}'",
+                owner.name(),
+                class.name()
+            ),
+            None => raise!(
+                vm,
+                TypeError,
+                "descriptor '{name}' for type '{}' needs a type, not a '{}' as arg 2",
+                owner.name(),
+                class.type_name()
+            ),
         }
     }
 
@@ -246,7 +286,13 @@ mod get_set {
         match field.definition.set {
             Some(set) => set(vm, instance, value),
             None if field.definition.is_member => raise!(vm, AttributeError, "readonly attribute"),
-            None => raise!(vm, AttributeError, "attribute '{}' of '{}' objects is not writable", field.name, field.owner.name()),
+            None => raise!(
+                vm,
+                AttributeError,
+                "attribute '{}' of '{}' objects is not writable",
+                field.name,
+                field.owner.name()
+            ),
         }
     }
 }
@@ -260,7 +306,9 @@ mod slot_member {
     #[slot]
     fn __get__(vm: &Vm, member: &SlotMember, instance: Option<&Value>, _: &Value) -> PyResult {
         let Some(instance) = instance else { return Ok(member.to_value()) };
-        let missing = || raise!(vm, AttributeError, "'{}' object has no attribute '{}'", instance.class().full_name(), member.name);
+        let missing = || {
+            raise!(vm, AttributeError, "'{}' object has no attribute '{}'", instance.class().full_name(), member.name)
+        };
         field(vm, member, instance)?.get().map_or_else(missing, Ok)
     }
 
@@ -285,7 +333,13 @@ mod slot_wrapper {
         let (owner, name) = (&wrapper.owner, wrapper.special.name.get());
         let (receiver, args) = receiver_first(vm, owner, name, args)?;
         if !receiver.class().is_subtype_of(owner) {
-            return raise!(vm, TypeError, "descriptor '{name}' requires a '{}' object but received a '{}'", owner.name(), receiver.type_name());
+            return raise!(
+                vm,
+                TypeError,
+                "descriptor '{name}' requires a '{}' object but received a '{}'",
+                owner.name(),
+                receiver.type_name()
+            );
         }
         wrapper.call(vm, receiver, args)
     }
@@ -300,7 +354,12 @@ mod method_wrapper {
 
     #[slot]
     fn __repr__(bound: &MethodWrapper) -> String {
-        format!("<method-wrapper '{}' of {} object at {:#x}>", bound.wrapper.special.text, bound.receiver.type_name(), bound.receiver.id())
+        format!(
+            "<method-wrapper '{}' of {} object at {:#x}>",
+            bound.wrapper.special.text,
+            bound.receiver.type_name(),
+            bound.receiver.id()
+        )
     }
 
     #[slot]

@@ -27,7 +27,11 @@ fn refuse_abstract(vm: &Vm, class: &Type) -> PyResult {
     vm.call_method(methods.value(), intern!("sort"), &[])?;
     let names = vm.str(&vm.call_method(&"', '".into_value(), intern!("join"), &[methods.to_value()])?)?;
     let (class, plural) = (class.name(), if methods.len() > 1 { "s" } else { "" });
-    raise!(vm, TypeError, "Can't instantiate abstract class {class} without an implementation for abstract method{plural} '{names}'")
+    raise!(
+        vm,
+        TypeError,
+        "Can't instantiate abstract class {class} without an implementation for abstract method{plural} '{names}'"
+    )
 }
 
 #[methods]
@@ -77,13 +81,18 @@ pub mod object {
     /// Return `str(self)`. The specification must be empty.
     #[method("(format_spec, /)")]
     fn __format__(vm: &Vm, this: &Value, spec: &Str) -> PyResult<Ref<Str>> {
-        if spec.is_empty() { vm.str(this) } else { raise!(vm, TypeError, "unsupported format string passed to {}.__format__", this.type_name()) }
+        if spec.is_empty() {
+            vm.str(this)
+        } else {
+            raise!(vm, TypeError, "unsupported format string passed to {}.__format__", this.type_name())
+        }
     }
 
     /// Return the bytes that the object itself occupies.
     #[method]
     fn __sizeof__(this: &Value) -> usize {
-        let items = this.downcast::<Tuple>().map(|tuple| tuple.len()).or_else(|| Some(this.downcast::<Bytes>()?.len() + 1));
+        let items =
+            this.downcast::<Tuple>().map(|tuple| tuple.len()).or_else(|| Some(this.downcast::<Bytes>()?.len() + 1));
         this.class().basic_size() + this.class().item_size() * items.unwrap_or(0)
     }
 
@@ -102,9 +111,13 @@ pub mod object {
     #[classmethod("()")]
     fn __init_subclass__(vm: &Vm, class: &Type, args: Args<'_>) -> PyResult<()> {
         match args.len() {
-            _ if args.has_keywords() => raise!(vm, TypeError, "{}.__init_subclass__() takes no keyword arguments", class.qualname()),
+            _ if args.has_keywords() => {
+                raise!(vm, TypeError, "{}.__init_subclass__() takes no keyword arguments", class.qualname())
+            }
             0 => Ok(()),
-            given => raise!(vm, TypeError, "{}.__init_subclass__() takes no arguments ({given} given)", class.qualname()),
+            given => {
+                raise!(vm, TypeError, "{}.__init_subclass__() takes no arguments ({given} given)", class.qualname())
+            }
         }
     }
 

@@ -34,7 +34,9 @@ fn default_state(vm: &Vm, this: &Value, must_be_whole: bool) -> PyResult {
 
 fn is_inherited_from_object(this: &Value, method: &Value, name: &str) -> bool {
     let own = |definition| reduce::TABLE.functions.iter().any(|own| own.name == name && std::ptr::eq(own, definition));
-    method.downcast::<scoria_object::BuiltinFunction>().is_some_and(|method| method.receiver.is(this) && own(method.definition))
+    method
+        .downcast::<scoria_object::BuiltinFunction>()
+        .is_some_and(|method| method.receiver.is(this) && own(method.definition))
 }
 
 type NewArguments = (Ref<Tuple>, Option<Ref<Dict>>);
@@ -42,7 +44,8 @@ type NewArguments = (Ref<Tuple>, Option<Ref<Dict>>);
 fn new_arguments(vm: &Vm, this: &Value) -> PyResult<Option<NewArguments>> {
     let Some(both) = vm.call_special(this, intern!("__getnewargs_ex__"), &[])? else {
         let Some(positional) = vm.call_special(this, intern!("__getnewargs__"), &[])? else { return Ok(None) };
-        let refuse = |other: Value| raise!(vm, TypeError, "__getnewargs__ should return a tuple, not '{}'", other.type_name());
+        let refuse =
+            |other: Value| raise!(vm, TypeError, "__getnewargs__ should return a tuple, not '{}'", other.type_name());
         return Ok(Some((positional.into_ref().or_else(refuse)?, None)));
     };
     let Some(both) = both.downcast::<Tuple>() else {

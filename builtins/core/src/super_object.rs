@@ -6,13 +6,16 @@ use scoria_object::prelude::*;
 /// The class whose MRO `super(class, instance)` searches.
 fn searched_class(vm: &Vm, class: &Type, instance: &Value) -> PyResult<Ref<Type>> {
     let as_class = instance.downcast::<Type>();
-    if let Some(found) = as_class.into_iter().chain([instance.class()]).find(|candidate| candidate.is_subtype_of(class)) {
+    if let Some(found) = as_class.into_iter().chain([instance.class()]).find(|candidate| candidate.is_subtype_of(class))
+    {
         return Ok(found.to_ref());
     }
     let claimed = vm.lookup_attr(instance, intern!("__class__"))?.and_then(|claimed| claimed.into_ref::<Type>().ok());
     claimed.filter(|claimed| claimed.is_subtype_of(class)).ok_or_else(|| {
-        let found = as_class.map_or_else(|| format!("instance of {}", instance.type_name()), |class| format!("type {}", class.name()));
-        let message = format!("super(type, obj): obj ({found}) is not an instance or subtype of type ({}).", class.name());
+        let found = as_class
+            .map_or_else(|| format!("instance of {}", instance.type_name()), |class| format!("type {}", class.name()));
+        let message =
+            format!("super(type, obj): obj ({found}) is not an instance or subtype of type ({}).", class.name());
         vm.error(&exc::TypeError, message)
     })
 }
@@ -41,14 +44,17 @@ pub mod super_object {
         };
         match class.into_ref() {
             Ok(class) => bind(vm, this, class, instance.non_none().cloned()),
-            Err(other) if args.is_empty() => raise!(vm, RuntimeError, "super(): __class__ is not a type ({})", other.type_name()),
+            Err(other) if args.is_empty() => {
+                raise!(vm, RuntimeError, "super(): __class__ is not a type ({})", other.type_name())
+            }
             Err(other) => raise!(vm, TypeError, "super() argument 1 must be a type, not {}", other.type_name()),
         }
     }
 
     #[slot]
     fn __getattribute__(vm: &Vm, this: &Super, name: &Str) -> PyResult {
-        if let (Some(after), Some(class), Some(instance)) = (this.this_class.get(), this.instance_class.get(), this.instance.get())
+        if let (Some(after), Some(class), Some(instance)) =
+            (this.this_class.get(), this.instance_class.get(), this.instance.get())
             && name != "__class__"
             && let Some(attribute) = class.lookup_after(&after, name)
         {
@@ -60,7 +66,9 @@ pub mod super_object {
     #[slot]
     fn __get__(vm: &Vm, this: &Super, instance: Option<&Value>, _: &Value) -> PyResult {
         match instance.filter(|_| !this.instance.is_set()) {
-            Some(instance) => vm.call(&this.header().class().to_value(), &[this.this_class.get_or_none(), instance.clone()]),
+            Some(instance) => {
+                vm.call(&this.header().class().to_value(), &[this.this_class.get_or_none(), instance.clone()])
+            }
             None => Ok(this.to_value()),
         }
     }
@@ -68,7 +76,8 @@ pub mod super_object {
     #[slot]
     fn __repr__(this: &Super) -> String {
         let class = this.this_class.get().map_or("NULL".into(), |class| class.name());
-        let instance = this.instance_class.get().map_or_else(|| "NULL".to_owned(), |class| format!("<{} object>", class.name()));
+        let instance =
+            this.instance_class.get().map_or_else(|| "NULL".to_owned(), |class| format!("<{} object>", class.name()));
         format!("<super: <class '{class}'>, {instance}>")
     }
 }

@@ -30,11 +30,17 @@ impl Union {
     /// `Union[*members]`: flattened, without repeats, and just the member if there is one.
     pub fn of(vm: &Vm, members: &[Value]) -> PyResult {
         let (mut args, mut unhashable, seen) = (Vec::new(), Vec::new(), Dict::new());
-        for member in members.iter().flat_map(|member| member.downcast::<Self>().map_or(std::slice::from_ref(member), |inner| &inner.args)) {
+        for member in members
+            .iter()
+            .flat_map(|member| member.downcast::<Self>().map_or(std::slice::from_ref(member), |inner| &inner.args))
+        {
             let member = match member {
                 _ if member.is_none() => member.class().to_value(),
                 _ if is_unionable(member) => member.clone(),
-                _ => vm.call(&vm.import_from("typing", "_type_check")?, &tuple![member, "Union[arg, ...]: each arg must be a type."])?,
+                _ => vm.call(
+                    &vm.import_from("typing", "_type_check")?,
+                    &tuple![member, "Union[arg, ...]: each arg must be a type."],
+                )?,
             };
             match vm.hash(&member).catch(vm, &exc::Exception)? {
                 Some(_) if !seen.contains(vm, &member)? => seen.set(vm, &member, Value::none())?,
@@ -48,7 +54,9 @@ impl Union {
             [only] => Ok(only.clone()),
             _ => {
                 let (args, hashable) = (Tuple::from_vec(args), FrozenSet::from_iterable(vm, seen.value())?);
-                Ok(Self { head: Object::NEW, args, hashable, unhashable, parameters: OptField::empty() }.create().into())
+                Ok(Self { head: Object::NEW, args, hashable, unhashable, parameters: OptField::empty() }
+                    .create()
+                    .into())
             }
         }
     }
@@ -59,7 +67,11 @@ impl Union {
 pub mod operand {
     #[slot]
     fn __or__(vm: &Vm, left: &Value, right: &Value) -> PyResult {
-        if is_unionable(left) && is_unionable(right) { Union::of(vm, &[left.clone(), right.clone()]) } else { Ok(Value::not_implemented()) }
+        if is_unionable(left) && is_unionable(right) {
+            Union::of(vm, &[left.clone(), right.clone()])
+        } else {
+            Ok(Value::not_implemented())
+        }
     }
 
     #[slot]
@@ -104,15 +116,20 @@ mod union {
         this.unhashable.iter().try_for_each(|member| vm.hash(member).map(drop))?;
         match this.unhashable.len() {
             0 => vm.hash(this.hashable.value()),
-            count => raise!(vm, TypeError, "union contains {count} unhashable element{}", if count > 1 { "s" } else { "" }),
+            count => {
+                raise!(vm, TypeError, "union contains {count} unhashable element{}", if count > 1 { "s" } else { "" })
+            }
         }
     }
 
     #[slot]
     fn compare(vm: &Vm, left: &Union, right: &Union, op: CompareOp) -> PyResult {
         crate::equality(op, || {
-            let alike = left.unhashable.len() == right.unhashable.len() && vm.is_or_equals(left.hashable.value(), right.hashable.value())?;
-            left.unhashable.iter().try_fold(alike, |alike, member| Ok(alike && includes(vm, &right.unhashable, member)?))
+            let alike = left.unhashable.len() == right.unhashable.len()
+                && vm.is_or_equals(left.hashable.value(), right.hashable.value())?;
+            left.unhashable
+                .iter()
+                .try_fold(alike, |alike, member| Ok(alike && includes(vm, &right.unhashable, member)?))
         })
     }
 

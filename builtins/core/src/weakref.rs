@@ -12,7 +12,12 @@ pub fn install() {
 
 fn describe(kind: &str, reference: &WeakRef, name: &str) -> String {
     match reference.get() {
-        Some(object) => format!("<{kind} at {:#x}; to '{}' at {:#x}{name}>", reference.address(), object.class().full_name(), object.id()),
+        Some(object) => format!(
+            "<{kind} at {:#x}; to '{}' at {:#x}{name}>",
+            reference.address(),
+            object.class().full_name(),
+            object.id()
+        ),
         None => format!("<{kind} at {:#x}; dead>", reference.address()),
     }
 }
@@ -89,7 +94,9 @@ pub static CALLABLE_PROXY: Type = proxy_class!(c"weakref.CallableProxyType", &ca
 /// The object behind a proxy. Any other value stands for itself.
 fn target(vm: &Vm, value: &Value) -> PyResult {
     match WeakRef::of(value).filter(|_| !value.is_a::<WeakRef>()) {
-        Some(proxy) => proxy.get().ok_or_else(|| vm.error(&exc::ReferenceError, "weakly-referenced object no longer exists")),
+        Some(proxy) => {
+            proxy.get().ok_or_else(|| vm.error(&exc::ReferenceError, "weakly-referenced object no longer exists"))
+        }
         None => Ok(value.clone()),
     }
 }

@@ -10,6 +10,7 @@ pub mod code;
 pub mod frames;
 pub mod generator;
 pub mod helpers;
+pub mod monitor;
 pub mod run;
 pub mod tier;
 mod translate;

@@ -6,8 +6,12 @@ use scoria_object::builtin::set::{FrozenSet, Set};
 use scoria_object::builtin::weakref::WeakRef;
 use scoria_object::prelude::*;
 
-pub static MODULE: ModuleDef =
-    ModuleDef { name: "_abc", doc: "The machinery of abstract base classes.", tables: &[&functions::TABLE], ..ModuleDef::EMPTY };
+pub static MODULE: ModuleDef = ModuleDef {
+    name: "_abc",
+    doc: "The machinery of abstract base classes.",
+    tables: &[&functions::TABLE],
+    ..ModuleDef::EMPTY
+};
 
 /// Counts registrations, each of which may turn a cached "no" into a "yes".
 static REGISTRATIONS: Global<Cell<u64>> = Global::new(Cell::new(0));
@@ -57,13 +61,17 @@ struct Knowledge {
 }
 
 fn knowledge(vm: &Vm, class: &Value) -> PyResult<Ref<Knowledge>> {
-    vm.get_attr(class, intern!("_abc_impl"))?.into_ref().or_else(|_| raise!(vm, TypeError, "_abc_impl is set to a wrong type"))
+    vm.get_attr(class, intern!("_abc_impl"))?
+        .into_ref()
+        .or_else(|_| raise!(vm, TypeError, "_abc_impl is set to a wrong type"))
 }
 
 fn abstract_methods(vm: &Vm, class: &Value) -> PyResult<Ref<FrozenSet>> {
     let is_abstract = |value: &Value| has_true_attribute(vm, value, intern!("__isabstractmethod__"));
     let names = List::new();
-    let Some(definition) = class.downcast::<Type>() else { return raise!(vm, TypeError, "_abc_init() argument must be a class") };
+    let Some(definition) = class.downcast::<Type>() else {
+        return raise!(vm, TypeError, "_abc_init() argument must be a class");
+    };
     for (name, value) in definition.dict().copy().items() {
         if is_abstract(&value)? {
             names.push(name);
@@ -109,7 +117,9 @@ fn decide(vm: &Vm, class: &Value, known: &Knowledge, candidate: &Type) -> PyResu
     if class.downcast().is_some_and(|class| candidate.is_subtype_of(class)) || known.registry.contains(&subclass) {
         return Ok(true);
     }
-    let any_includes = |classes: Vec<Value>| classes.iter().try_fold(false, |found, class| Ok(found || vm.is_subclass(&subclass, class)?));
+    let any_includes = |classes: Vec<Value>| {
+        classes.iter().try_fold(false, |found, class| Ok(found || vm.is_subclass(&subclass, class)?))
+    };
     if any_includes(known.registry.references().iter().filter_map(|reference| reference.get()).collect())? {
         return Ok(true);
     }
@@ -134,8 +144,19 @@ mod functions {
         vm.set_attr(&value, intern!("__abstractmethods__"), abstract_methods(vm, &value)?.value())?;
         let known = Knowledge { strangers_version: Cell::new(REGISTRATIONS.get()), ..Knowledge::default() };
         vm.set_attr(&value, intern!("_abc_impl"), known.create().value())?;
-        match class.dict().remove_str(intern!("__abc_tpflags__")).and_then(|kind| kind.as_i64()).map(|kind| kind as u64 & COLLECTION_FLAGS) {
-            Some(COLLECTION_FLAGS) => return raise!(vm, TypeError, "__abc_tpflags__ cannot be both Py_TPFLAGS_SEQUENCE and Py_TPFLAGS_MAPPING"),
+        match class
+            .dict()
+            .remove_str(intern!("__abc_tpflags__"))
+            .and_then(|kind| kind.as_i64())
+            .map(|kind| kind as u64 & COLLECTION_FLAGS)
+        {
+            Some(COLLECTION_FLAGS) => {
+                return raise!(
+                    vm,
+                    TypeError,
+                    "__abc_tpflags__ cannot be both Py_TPFLAGS_SEQUENCE and Py_TPFLAGS_MAPPING"
+                );
+            }
             Some(kind @ 1..) => set_collection_kind(class, kind),
             _ => {}
         }
@@ -145,7 +166,9 @@ mod functions {
     /// Make a class a virtual subclass of an abstract class.
     #[function("(self, subclass, /)")]
     fn _abc_register(vm: &Vm, class: &Value, subclass: Value) -> PyResult {
-        let Some(registered) = subclass.downcast::<Type>() else { return raise!(vm, TypeError, "Can only register classes") };
+        let Some(registered) = subclass.downcast::<Type>() else {
+            return raise!(vm, TypeError, "Can only register classes");
+        };
         if vm.is_subclass(&subclass, class)? {
             return Ok(subclass);
         }
@@ -164,7 +187,11 @@ mod functions {
     #[function("(self, instance, /)")]
     fn _abc_instancecheck(vm: &Vm, class: &Value, instance: &Value) -> PyResult {
         let (known, actual) = (knowledge(vm, class)?, instance.class().to_value());
-        let claimed = if instance.class().reports_own_class() { actual.clone() } else { vm.get_attr(instance, intern!("__class__"))? };
+        let claimed = if instance.class().reports_own_class() {
+            actual.clone()
+        } else {
+            vm.get_attr(instance, intern!("__class__"))?
+        };
         if known.subclasses.contains(&claimed) {
             return Ok(Value::bool(true));
         }
@@ -173,13 +200,19 @@ mod functions {
             return Ok(Value::bool(false));
         }
         let answer = vm.call_method(class, intern!("__subclasscheck__"), &[claimed])?;
-        if is_honest || vm.truth(&answer)? { Ok(answer) } else { vm.call_method(class, intern!("__subclasscheck__"), &[actual]) }
+        if is_honest || vm.truth(&answer)? {
+            Ok(answer)
+        } else {
+            vm.call_method(class, intern!("__subclasscheck__"), &[actual])
+        }
     }
 
     /// Answer `issubclass` for an abstract class.
     #[function("(self, subclass, /)")]
     fn _abc_subclasscheck(vm: &Vm, class: &Value, subclass: &Value) -> PyResult<bool> {
-        let Some(candidate) = subclass.downcast::<Type>() else { return raise!(vm, TypeError, "issubclass() arg 1 must be a class") };
+        let Some(candidate) = subclass.downcast::<Type>() else {
+            return raise!(vm, TypeError, "issubclass() arg 1 must be a class");
+        };
         let known = knowledge(vm, class)?;
         if known.subclasses.contains(subclass) {
             return Ok(true);
@@ -210,7 +243,14 @@ mod functions {
     #[function("(self, /)")]
     fn _get_dump(vm: &Vm, class: &Value) -> PyResult<Ref<Tuple>> {
         let known = knowledge(vm, class)?;
-        let dump = |set: &WeakSet| Set::from_iterable(vm, &set.references().into_iter().map(Value::from).collect::<Vec<_>>().into_value());
-        Ok(tuple![dump(&known.registry)?, dump(&known.subclasses)?, dump(&known.strangers)?, known.strangers_version.get()])
+        let dump = |set: &WeakSet| {
+            Set::from_iterable(vm, &set.references().into_iter().map(Value::from).collect::<Vec<_>>().into_value())
+        };
+        Ok(tuple![
+            dump(&known.registry)?,
+            dump(&known.subclasses)?,
+            dump(&known.strangers)?,
+            known.strangers_version.get()
+        ])
     }
 }

@@ -54,7 +54,10 @@ fn missing() -> Value {
 
 impl Context {
     fn current(vm: &Vm) -> Ref<Self> {
-        vm.context.get_or_init(|| Self::default().create().into()).into_ref().expect("a thread's context is a `Context`")
+        vm.context
+            .get_or_init(|| Self::default().create().into())
+            .into_ref()
+            .expect("a thread's context is a `Context`")
     }
 
     fn values(&self) -> Ref<Dict> {
@@ -75,7 +78,11 @@ impl Context {
     }
 
     fn find(&self, vm: &Vm, key: &Value) -> PyResult<Option<Value>> {
-        if key.is_a::<Variable>() { self.values().get(vm, key) } else { raise!(vm, TypeError, "a ContextVar key was expected, got {}", vm.repr(key)?) }
+        if key.is_a::<Variable>() {
+            self.values().get(vm, key)
+        } else {
+            raise!(vm, TypeError, "a ContextVar key was expected, got {}", vm.repr(key)?)
+        }
     }
 }
 
@@ -103,13 +110,19 @@ mod functions {
 mod context {
     #[new("()")]
     fn new(vm: &Vm, _: &Type, args: Args<'_>) -> PyResult<Ref<Context>> {
-        if args.all().is_empty() { Ok(Context::default().create()) } else { raise!(vm, TypeError, "Context() does not accept any arguments") }
+        if args.all().is_empty() {
+            Ok(Context::default().create())
+        } else {
+            raise!(vm, TypeError, "Context() does not accept any arguments")
+        }
     }
 
     /// Call a function with this context as the current one.
     #[method("(callable, /, *args, **kwargs)")]
     fn run(vm: &Vm, this: &Context, args: Args<'_>) -> PyResult {
-        let Some((callable, args)) = args.split_first() else { return raise!(vm, TypeError, "run() missing 1 required positional argument") };
+        let Some((callable, args)) = args.split_first() else {
+            return raise!(vm, TypeError, "run() missing 1 required positional argument");
+        };
         if this.entered.replace(true) {
             return raise!(vm, RuntimeError, "cannot enter context: {} is already entered", vm.repr(&this.as_value())?);
         }
@@ -188,7 +201,10 @@ mod variable {
     /// Return the current value, else the given default, else the variable's own default.
     #[method("(default=<unrepresentable>, /)")]
     fn get(vm: &Vm, this: &Variable, default: Option<Value>) -> PyResult {
-        this.value_now(vm)?.or(default).or_else(|| this.default.clone()).ok_or_else(|| vm.error_with(&exc::LookupError, &[this.to_value()]))
+        this.value_now(vm)?
+            .or(default)
+            .or_else(|| this.default.clone())
+            .ok_or_else(|| vm.error_with(&exc::LookupError, &[this.to_value()]))
     }
 
     /// Set the value in the current context, and return a token that undoes it.
@@ -202,7 +218,9 @@ mod variable {
     /// Undo the assignment that made the token.
     #[method("(token, /)")]
     pub fn reset(vm: &Vm, this: &Variable, given: &Value) -> PyResult<()> {
-        let Some(token) = given.downcast::<Token>() else { return raise!(vm, TypeError, "expected an instance of Token, got {}", vm.repr(given)?) };
+        let Some(token) = given.downcast::<Token>() else {
+            return raise!(vm, TypeError, "expected an instance of Token, got {}", vm.repr(given)?);
+        };
         if token.used.get() {
             return raise!(vm, RuntimeError, "{} has already been used once", vm.repr(given)?);
         }
@@ -219,7 +237,12 @@ mod variable {
     #[slot]
     fn __repr__(vm: &Vm, this: &Variable) -> PyResult<String> {
         let default = this.default.as_ref().map(|default| Ok(format!(" default={}", vm.repr(default)?))).transpose()?;
-        Ok(format!("<ContextVar name={}{} at {:#x}>", vm.repr(this.name.value())?, default.unwrap_or_default(), this.address()))
+        Ok(format!(
+            "<ContextVar name={}{} at {:#x}>",
+            vm.repr(this.name.value())?,
+            default.unwrap_or_default(),
+            this.address()
+        ))
     }
 }
 

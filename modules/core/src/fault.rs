@@ -32,8 +32,12 @@ static PREVIOUS_ACTIONS: Global<RefCell<Vec<(i32, libc::sigaction)>>> = Global::
 /// Dropping the sender cancels the timer.
 static WATCHDOG: Global<Cell<Option<(mpsc::Sender<()>, Value)>>> = Global::new(Cell::new(None));
 
-pub static MODULE: ModuleDef =
-    ModuleDef { name: "faulthandler", doc: "Python tracebacks on a crash, a signal or a timeout.", tables: &[&functions::TABLE], ..ModuleDef::EMPTY };
+pub static MODULE: ModuleDef = ModuleDef {
+    name: "faulthandler",
+    doc: "Python tracebacks on a crash, a signal or a timeout.",
+    tables: &[&functions::TABLE],
+    ..ModuleDef::EMPTY
+};
 
 fn write_all(descriptor: i32, text: &str) {
     let mut rest = text.as_bytes();
@@ -58,7 +62,9 @@ fn describe_stack(text: &mut String, title: &str, thread: &Vm) -> std::fmt::Resu
 
 fn describe(current: &Vm, all_threads: bool) -> String {
     let mut text = String::new();
-    let shown: Vec<_> = threads().filter(|thread| std::ptr::eq(*thread, current) || all_threads && !thread.top_frame.get().is_null()).collect();
+    let shown: Vec<_> = threads()
+        .filter(|thread| std::ptr::eq(*thread, current) || all_threads && !thread.top_frame.get().is_null())
+        .collect();
     for thread in shown.into_iter().rev() {
         let kind = if std::ptr::eq(thread, current) { "Current thread" } else { "Thread" };
         let title = if all_threads { format!("{kind} {:#018x}", thread.ident.get()) } else { "Stack".to_owned() };
@@ -69,7 +75,8 @@ fn describe(current: &Vm, all_threads: bool) -> String {
 }
 
 extern "C" fn report_crash(signal: i32) {
-    let (descriptor, name) = (CRASH_FD.load(Relaxed), FATAL.iter().find(|fatal| fatal.0 == signal).map_or("", |fatal| fatal.1));
+    let (descriptor, name) =
+        (CRASH_FD.load(Relaxed), FATAL.iter().find(|fatal| fatal.0 == signal).map_or("", |fatal| fatal.1));
     functions::restore_actions();
     ["Fatal Python error: ", name, "\n\n"].into_iter().for_each(|part| write_all(descriptor, part));
     write_all(descriptor, &describe(Vm::current(), CRASH_SHOWS_ALL.load(Relaxed)));
@@ -83,7 +90,11 @@ fn destination(vm: &Vm, file: Option<Value>) -> PyResult<(i32, Value)> {
     let Some(file) = file else { return raise!(vm, RuntimeError, "sys.stderr is None") };
     if file.is_a::<Int>() {
         let descriptor = vm.to_integer(&file, "int")?;
-        return if descriptor < 0 { raise!(vm, ValueError, "file is not a valid file descriptor") } else { Ok((descriptor, file)) };
+        return if descriptor < 0 {
+            raise!(vm, ValueError, "file is not a valid file descriptor")
+        } else {
+            Ok((descriptor, file))
+        };
     }
     let Some(descriptor @ 0..=0x7fff_ffff) = vm.call_method(&file, intern!("fileno"), &[])?.as_i64() else {
         return raise!(vm, RuntimeError, "file.fileno() is not a valid file descriptor");
@@ -172,7 +183,9 @@ mod functions {
         let watch = move || {
             while cancelled.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout) {
                 write_all(descriptor, &title);
-                run_thread(|watcher| write_all(descriptor, describe(watcher, true).split_once("\n\n").map_or("", |(_, others)| others)));
+                run_thread(|watcher| {
+                    write_all(descriptor, describe(watcher, true).split_once("\n\n").map_or("", |(_, others)| others))
+                });
                 if exit {
                     // SAFETY: `_exit` has no preconditions.
                     unsafe { libc::_exit(1) };
@@ -202,13 +215,19 @@ mod functions {
         let (_, file) = destination(vm, file)?;
         unregister(vm, signal)?;
         let previous = call_signal(vm, "getsignal", &tuple![signal])?;
-        call_signal(vm, "signal", &tuple![signal, Dumper { head: Object::NEW, file, all_threads, previous, chain }.create()]).map(drop)
+        call_signal(
+            vm,
+            "signal",
+            &tuple![signal, Dumper { head: Object::NEW, file, all_threads, previous, chain }.create()],
+        )
+        .map(drop)
     }
 
     /// Undo `register`, and say whether the signal was registered.
     #[function("(signum, /)")]
     fn unregister(vm: &Vm, signal: i32) -> PyResult<bool> {
         let Ok(dumper) = call_signal(vm, "getsignal", &tuple![signal])?.into_ref::<Dumper>() else { return Ok(false) };
-        call_signal(vm, "signal", &tuple![signal, dumper.previous.non_none().cloned().unwrap_or(Value::int(0))]).map(|_| true)
+        call_signal(vm, "signal", &tuple![signal, dumper.previous.non_none().cloned().unwrap_or(Value::int(0))])
+            .map(|_| true)
     }
 }

@@ -14,7 +14,9 @@ pub static MODULE: ModuleDef = ModuleDef {
     initialize: |_, module| {
         module.add("garbage", STATE.garbage.get_or_init(List::new));
         module.add("callbacks", STATE.callbacks.get_or_init(List::new));
-        for (name, flag) in [("STATS", 1), ("COLLECTABLE", 2), ("UNCOLLECTABLE", 4), ("SAVEALL", SAVE_ALL), ("LEAK", 6 | SAVE_ALL)] {
+        for (name, flag) in
+            [("STATS", 1), ("COLLECTABLE", 2), ("UNCOLLECTABLE", 4), ("SAVEALL", SAVE_ALL), ("LEAK", 6 | SAVE_ALL)]
+        {
             module.add(&format!("DEBUG_{name}"), flag);
         }
         COLLECTOR.observer.set(Some(observe));
@@ -89,7 +91,9 @@ mod functions {
     /// Collect now, and return the number of unreachable objects found.
     #[function("(generation=2)")]
     fn collect(vm: &Vm, generation: i32) -> PyResult<usize> {
-        let Ok(number @ 0..=2) = usize::try_from(generation) else { return raise!(vm, ValueError, "invalid generation") };
+        let Ok(number @ 0..=2) = usize::try_from(generation) else {
+            return raise!(vm, ValueError, "invalid generation");
+        };
         let outer = STATE.requested.replace(Some(number));
         let found = collector::collect(vm, if number == 0 { Generation::Young } else { Generation::All });
         STATE.requested.set(outer);
@@ -113,7 +117,11 @@ mod functions {
     #[function("(threshold0, threshold1=<unrepresentable>, threshold2=<unrepresentable>, /)")]
     fn set_threshold(young: i32, second: Option<i32>, third: Option<i32>) {
         COLLECTOR.threshold.set(young.max(0) as usize);
-        STATE.older_thresholds.iter().zip([second, third]).for_each(|(cell, given)| cell.set(given.unwrap_or(cell.get())));
+        STATE
+            .older_thresholds
+            .iter()
+            .zip([second, third])
+            .for_each(|(cell, given)| cell.set(given.unwrap_or(cell.get())));
     }
 
     /// Return the thresholds.
@@ -132,7 +140,9 @@ mod functions {
     #[function]
     fn get_stats() -> Vec<Value> {
         let totals = STATE.totals.iter().map(Cell::get);
-        totals.map(|(runs, freed)| report([("collections", runs), ("collected", freed), ("uncollectable", 0)])).collect()
+        totals
+            .map(|(runs, freed)| report([("collections", runs), ("collected", freed), ("uncollectable", 0)]))
+            .collect()
     }
 
     /// Return the objects that the collector tracks, or those of one generation.
@@ -147,7 +157,9 @@ mod functions {
                 all.truncate(all.len() - tracked(Generation::Young).count());
                 Ok(all)
             }
-            Some(3..) => raise!(vm, ValueError, "generation parameter must be less than the number of available generations (3)"),
+            Some(3..) => {
+                raise!(vm, ValueError, "generation parameter must be less than the number of available generations (3)")
+            }
             Some(_) => raise!(vm, ValueError, "generation parameter cannot be negative"),
         }
     }
@@ -162,7 +174,9 @@ mod functions {
     #[function("(*objs)")]
     fn get_referrers(objects: &[Value]) -> Vec<Value> {
         let is_wanted = |child: &Value| objects.iter().any(|object| object.is(child));
-        tracked(Generation::All).filter(|holder| get_referents(std::slice::from_ref(holder)).iter().any(is_wanted)).collect()
+        tracked(Generation::All)
+            .filter(|holder| get_referents(std::slice::from_ref(holder)).iter().any(is_wanted))
+            .collect()
     }
 
     /// Say whether the collector tracks the object.

@@ -34,7 +34,8 @@ struct State {
 
 static LOCK: Global<Reentrant> = Global::new(Reentrant::new());
 static STATE: Global<LazyCell<State>> = Global::new(LazyCell::new(|| {
-    let ignored = [&exc::DeprecationWarning, &exc::PendingDeprecationWarning, &exc::ImportWarning, &exc::ResourceWarning];
+    let ignored =
+        [&exc::DeprecationWarning, &exc::PendingDeprecationWarning, &exc::ImportWarning, &exc::ResourceWarning];
     let filters = List::from_slice(&[tuple!["default", (), &exc::DeprecationWarning, "__main__", 0].into()]);
     ignored.into_iter().for_each(|category| filters.push(tuple!["ignore", (), category, (), 0]));
     State {
@@ -62,15 +63,21 @@ fn setting<T: Class>(vm: &Vm, name: &Str, kept: &Field) -> PyResult<Result<Ref<T
 fn current_filters(vm: &Vm) -> PyResult<Ref<List>> {
     if let Some(context) = STATE.context.value_now(vm)?.filter(|context| !context.is_none()) {
         let filters = vm.get_attr(&context, intern!("_filters"))?;
-        return filters.into_ref().or_else(|_| raise!(vm, ValueError, "_filters of warnings._warnings_context must be a list"));
+        return filters
+            .into_ref()
+            .or_else(|_| raise!(vm, ValueError, "_filters of warnings._warnings_context must be a list"));
     }
-    setting(vm, intern!("filters"), &STATE.filters)?.or_else(|_| raise!(vm, ValueError, "_warnings.filters must be a list"))
+    setting(vm, intern!("filters"), &STATE.filters)?
+        .or_else(|_| raise!(vm, ValueError, "_warnings.filters must be a list"))
 }
 
 fn pattern_matches(vm: &Vm, pattern: &Value, text: &Value) -> PyResult<bool> {
     match pattern.downcast_exact::<Str>() {
         _ if pattern.is_none() => Ok(true),
-        Some(literal) => text.downcast::<Str>().map_or_else(|| raise!(vm, TypeError, "Can't compare str and {}", text.type_name()), |text| Ok(text == literal)),
+        Some(literal) => text.downcast::<Str>().map_or_else(
+            || raise!(vm, TypeError, "Can't compare str and {}", text.type_name()),
+            |text| Ok(text == literal),
+        ),
         None => vm.truth(&vm.call_method(pattern, intern!("match"), std::slice::from_ref(text))?),
     }
 }
@@ -105,8 +112,11 @@ impl Place {
 
     /// The frame `level` calls up, not counting the import machinery or files that start with one of `skipped`.
     fn of_caller(vm: &Vm, level: isize, skipped: &[String]) -> PyResult<Self> {
-        let is_machinery = |site: &CallSite| site.code.filename().as_str().is_some_and(|name| name.contains("importlib") && name.contains("_bootstrap"));
-        let is_skipped = |site: &CallSite| skipped.iter().any(|prefix| site.code.filename().to_string().starts_with(prefix));
+        let is_machinery = |site: &CallSite| {
+            site.code.filename().as_str().is_some_and(|name| name.contains("importlib") && name.contains("_bootstrap"))
+        };
+        let is_skipped =
+            |site: &CallSite| skipped.iter().any(|prefix| site.code.filename().to_string().starts_with(prefix));
         let mut stack = call_stack(vm);
         let site = match stack.next() {
             innermost if level <= 1 => innermost,
@@ -119,7 +129,12 @@ impl Place {
         };
         let registry = globals.set_default(vm, &intern!("__warningregistry__").as_value(), Dict::new().value())?;
         let module = globals.get_str(intern!("__name__")).filter(|name| name.is_none() || name.is_a::<Str>());
-        Ok(Self { filename, line, module: module.unwrap_or_else(|| "<string>".into_value()), registry: as_registry(vm, &registry)? })
+        Ok(Self {
+            filename,
+            line,
+            module: module.unwrap_or_else(|| "<string>".into_value()),
+            registry: as_registry(vm, &registry)?,
+        })
     }
 
     /// The action of the first filter that applies, and that filter.
@@ -128,7 +143,9 @@ impl Place {
             let Some([action, message, class, module, line]) = filter.downcast::<Tuple>().map(Tuple::as_slice) else {
                 return raise!(vm, ValueError, "_warnings.filters item {index} isn't a 5-tuple");
             };
-            let Some(action) = action.downcast::<Str>() else { return raise!(vm, TypeError, "action must be a string, not '{}'", action.type_name()) };
+            let Some(action) = action.downcast::<Str>() else {
+                return raise!(vm, TypeError, "action must be a string, not '{}'", action.type_name());
+            };
             if pattern_matches(vm, message, text)?
                 && pattern_matches(vm, module, &self.module)?
                 && vm.is_subclass(category, class)?
@@ -137,7 +154,9 @@ impl Place {
                 return Ok((action.to_ref(), filter.clone()));
             }
         }
-        let refuse = |other: Value| raise!(vm, TypeError, "_warnings.defaultaction must be a string, not '{}'", other.type_name());
+        let refuse = |other: Value| {
+            raise!(vm, TypeError, "_warnings.defaultaction must be a string, not '{}'", other.type_name())
+        };
         Ok((setting(vm, intern!("defaultaction"), &STATE.default_action)?.or_else(refuse)?, Value::none()))
     }
 
@@ -151,15 +170,30 @@ impl Place {
         let registry = match action.as_str().unwrap_or_default() {
             "ignore" => return Ok(false),
             "always" | "all" => return Ok(true),
-            "error" => return Err(warning.clone().into_ref().map_or_else(|_| vm.error(&exc::TypeError, "a warning must be an exception"), |error| vm.throw(error))),
+            "error" => {
+                return Err(warning.clone().into_ref().map_or_else(
+                    |_| vm.error(&exc::TypeError, "a warning must be an exception"),
+                    |error| vm.throw(error),
+                ));
+            }
             "default" => None,
             "module" => self.registry.clone(),
             "once" if self.registry.is_some() => self.registry.clone(),
             "once" => {
-                let refuse = |other: Value| raise!(vm, TypeError, "_warnings.onceregistry must be a dict, not '{}'", other.type_name());
+                let refuse = |other: Value| {
+                    raise!(vm, TypeError, "_warnings.onceregistry must be a dict, not '{}'", other.type_name())
+                };
                 Some(setting(vm, intern!("onceregistry"), &STATE.once_registry)?.or_else(refuse)?)
             }
-            _ => return raise!(vm, RuntimeError, "Unrecognized action ({}) in warnings.filters:\n {}", vm.repr(action.value())?, vm.repr(&filter)?),
+            _ => {
+                return raise!(
+                    vm,
+                    RuntimeError,
+                    "Unrecognized action ({}) in warnings.filters:\n {}",
+                    vm.repr(action.value())?,
+                    vm.repr(&filter)?
+                );
+            }
         };
         self.registry.iter().try_for_each(|registry| registry.set(vm, key.value(), Value::bool(true)))?;
         let (Some(registry), key) = (registry, tuple![text, category]) else { return Ok(true) };
@@ -204,7 +238,10 @@ impl Place {
 }
 
 fn as_registry(vm: &Vm, registry: &Value) -> PyResult<Option<Ref<Dict>>> {
-    registry.non_none().map(|given| given.clone().into_ref().or_else(|_| raise!(vm, TypeError, "'registry' must be a dict or None"))).transpose()
+    registry
+        .non_none()
+        .map(|given| given.clone().into_ref().or_else(|_| raise!(vm, TypeError, "'registry' must be a dict or None")))
+        .transpose()
 }
 
 pub(crate) fn warn_from_runtime(vm: &Vm, category: &Type, message: &str, level: usize) -> PyResult<()> {
@@ -215,20 +252,33 @@ pub(crate) fn warn_from_runtime(vm: &Vm, category: &Type, message: &str, level: 
 mod functions {
     /// Issue a warning, which the filters may ignore, show or raise.
     #[function("(message, category=None, stacklevel=1, source=None, *, skip_file_prefixes=())")]
-    fn warn(vm: &Vm, message: &Value, category: Option<Value>, level: isize, source: Option<&Value>, skipped: Option<&Tuple>) -> PyResult<()> {
+    fn warn(
+        vm: &Vm,
+        message: &Value,
+        category: Option<Value>,
+        level: isize,
+        source: Option<&Value>,
+        skipped: Option<&Tuple>,
+    ) -> PyResult<()> {
         let own = message.class().is_subtype_of(&exc::Warning).then(|| message.class().to_value());
         let category = own.or(category).unwrap_or_else(|| exc::UserWarning.to_value());
         if !category.downcast::<Type>().is_some_and(|class| class.is_subtype_of(&exc::Warning)) {
             return raise!(vm, TypeError, "category must be a Warning subclass, not '{}'", category.type_name());
         }
-        let refuse = |other: &Value| raise!(vm, TypeError, "Found non-str '{}' in skip_file_prefixes.", other.type_name());
+        let refuse =
+            |other: &Value| raise!(vm, TypeError, "Found non-str '{}' in skip_file_prefixes.", other.type_name());
         let prefixes = skipped.iter().flat_map(|prefixes| prefixes.iter());
-        let skipped: Vec<_> = prefixes.map(|prefix| prefix.downcast::<Str>().map_or_else(|| refuse(prefix), |prefix| Ok(prefix.to_string()))).collect::<PyResult<_>>()?;
-        Place::of_caller(vm, if skipped.is_empty() { level } else { level.max(2) }, &skipped)?.warn(vm, &category, message, source)
+        let skipped: Vec<_> = prefixes
+            .map(|prefix| prefix.downcast::<Str>().map_or_else(|| refuse(prefix), |prefix| Ok(prefix.to_string())))
+            .collect::<PyResult<_>>()?;
+        Place::of_caller(vm, if skipped.is_empty() { level } else { level.max(2) }, &skipped)?
+            .warn(vm, &category, message, source)
     }
 
     /// Issue a warning from a given place.
-    #[function("(message, category, filename, lineno, module=<unrepresentable>, registry=None, module_globals=None, source=None)")]
+    #[function(
+        "(message, category, filename, lineno, module=<unrepresentable>, registry=None, module_globals=None, source=None)"
+    )]
     fn warn_explicit(
         vm: &Vm,
         message: &Value,

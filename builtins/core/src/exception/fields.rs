@@ -6,8 +6,7 @@ use scoria_object::prelude::*;
 use super::{constructor, describe, initialize, members, reduction, set_arguments};
 
 pub fn install() {
-    let syntax_members =
-        members!(SyntaxFailure: msg, filename, lineno, offset, text, end_lineno, end_offset, print_file_and_line, metadata = "_metadata");
+    let syntax_members = members!(SyntaxFailure: msg, filename, lineno, offset, text, end_lineno, end_offset, print_file_and_line, metadata = "_metadata");
     for (class, methods, members) in [
         (&exc::StopIteration, &stop::TABLE, members!(Stop: value)),
         (&exc::SystemExit, &exit::TABLE, members!(Exit: code)),
@@ -98,7 +97,8 @@ mod import {
 
     #[method]
     fn __reduce__(this: &ImportFailure) -> Ref<Tuple> {
-        let state = state_with(&this.base, &[("name", &this.name), ("path", &this.path), ("name_from", &this.name_from)]);
+        let state =
+            state_with(&this.base, &[("name", &this.name), ("path", &this.path), ("name_from", &this.name_from)]);
         reduction(&this.base, this.base.args(), (!state.is_empty()).then_some(state))
     }
 }
@@ -117,15 +117,30 @@ mod syntax {
             5 => return raise!(vm, TypeError, "end_offset must be provided when end_lineno is provided"),
             given => return raise!(vm, TypeError, "function takes at most 7 arguments ({given} given)"),
         }
-        let fields = [&this.filename, &this.lineno, &this.offset, &this.text, &this.end_lineno, &this.end_offset, &this.metadata];
-        fields.into_iter().zip(details.into_iter().chain(std::iter::repeat_with(Value::none))).for_each(|(field, value)| field.set(value));
+        let fields = [
+            &this.filename,
+            &this.lineno,
+            &this.offset,
+            &this.text,
+            &this.end_lineno,
+            &this.end_offset,
+            &this.metadata,
+        ];
+        fields
+            .into_iter()
+            .zip(details.into_iter().chain(std::iter::repeat_with(Value::none)))
+            .for_each(|(field, value)| field.set(value));
         Ok(())
     }
 
     #[slot]
     fn __str__(vm: &Vm, this: &SyntaxFailure) -> PyResult {
         let (message, line) = (vm.str(&this.msg.get())?, this.lineno.get());
-        let file = this.filename.get().downcast::<Str>().and_then(|path| path.to_string().rsplit('/').next().map(str::to_owned));
+        let file = this
+            .filename
+            .get()
+            .downcast::<Str>()
+            .and_then(|path| path.to_string().rsplit('/').next().map(str::to_owned));
         let line = line.is_exactly::<Int>().then(|| format!("line {}", line.as_i64().unwrap_or(-1)));
         let place: Vec<_> = file.into_iter().chain(line).collect();
         Ok(if place.is_empty() { message.into() } else { format!("{message} ({})", place.join(", ")).into_value() })

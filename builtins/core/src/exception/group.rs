@@ -35,7 +35,11 @@ fn matches(vm: &Vm, exception: &Value, condition: &Value) -> PyResult<bool> {
         Some(classes) if classes.iter().all(is_exception_class) => Ok(classes.iter().any(is_instance)),
         _ if is_exception_class(condition) => Ok(is_instance(condition)),
         _ if condition.is_callable() && !condition.is_a::<Type>() => vm.truth(&vm.call_one(condition, exception)?),
-        _ => raise!(vm, TypeError, "expected an exception type, a tuple of exception types, or a callable (other than a class)"),
+        _ => raise!(
+            vm,
+            TypeError,
+            "expected an exception type, a tuple of exception types, or a callable (other than a class)"
+        ),
     }
 }
 
@@ -45,7 +49,9 @@ fn subset(vm: &Vm, original: &Group, exceptions: Vec<Value>) -> PyResult<Option<
         return Ok(None);
     }
     let derived = vm.call_method(&original.as_value(), intern!("derive"), &[exceptions.into_value()])?;
-    let Some(Group { base, .. }) = derived.downcast() else { return raise!(vm, TypeError, "derive must return an instance of BaseExceptionGroup") };
+    let Some(Group { base, .. }) = derived.downcast() else {
+        return raise!(vm, TypeError, "derive must return an instance of BaseExceptionGroup");
+    };
     original.base.traceback.get().into_iter().for_each(|traceback| base.traceback.set(traceback));
     base.context.set(original.base.context.get());
     base.cause.set(original.base.cause.get());
@@ -57,7 +63,12 @@ fn subset(vm: &Vm, original: &Group, exceptions: Vec<Value>) -> PyResult<Option<
 }
 
 /// The part of `exception` that meets the condition and, if `keep_rest`, the part that does not.
-fn partition(vm: &Vm, exception: &Value, condition: &Value, keep_rest: bool) -> PyResult<(Option<Value>, Option<Value>)> {
+fn partition(
+    vm: &Vm,
+    exception: &Value,
+    condition: &Value,
+    keep_rest: bool,
+) -> PyResult<(Option<Value>, Option<Value>)> {
     vm.check_stack(" in exceptiongroup_split_recursive")?;
     if matches(vm, exception, condition)? {
         return Ok((Some(exception.clone()), None));
@@ -77,10 +88,20 @@ mod group {
     #[new("(*args, **kwargs)")]
     fn new(vm: &Vm, class: &Type, args: Args<'_>) -> PyResult<Ref<Group>> {
         let [message, sequence] = args.positional() else {
-            return raise!(vm, TypeError, "BaseExceptionGroup.__new__() takes exactly 2 arguments ({} given)", args.len());
+            return raise!(
+                vm,
+                TypeError,
+                "BaseExceptionGroup.__new__() takes exactly 2 arguments ({} given)",
+                args.len()
+            );
         };
         if !message.is_a::<Str>() {
-            return raise!(vm, TypeError, "BaseExceptionGroup.__new__() argument 1 must be str, not {}", message.type_name());
+            return raise!(
+                vm,
+                TypeError,
+                "BaseExceptionGroup.__new__() argument 1 must be str, not {}",
+                message.type_name()
+            );
         }
         if !sequence.is_sequence() {
             return raise!(vm, TypeError, "second argument (exceptions) must be a sequence");
@@ -96,12 +117,17 @@ mod group {
         let ordinary = exception_group(vm)?;
         let class = match exceptions.iter().all(|member| member.class().is_subtype_of(&exc::Exception)) {
             true if class.is(&exc::BaseExceptionGroup) => ordinary,
-            false if class.is(ordinary) => return raise!(vm, TypeError, "Cannot nest BaseExceptions in an ExceptionGroup"),
-            false if class.is_subtype_of(&exc::Exception) => return raise!(vm, TypeError, "Cannot nest BaseExceptions in '{}'", class.name()),
+            false if class.is(ordinary) => {
+                return raise!(vm, TypeError, "Cannot nest BaseExceptions in an ExceptionGroup");
+            }
+            false if class.is_subtype_of(&exc::Exception) => {
+                return raise!(vm, TypeError, "Cannot nest BaseExceptions in '{}'", class.name());
+            }
             _ => class,
         };
         let (base, message) = (BaseException::with_args(Tuple::from_slice(&args)), Field::new(message.clone()));
-        Ok(Group { base, message, exceptions: Field::new(exceptions), exceptions_repr: Field::new(shown.into_value()) }.create_as(class))
+        Ok(Group { base, message, exceptions: Field::new(exceptions), exceptions_repr: Field::new(shown.into_value()) }
+            .create_as(class))
     }
 
     #[getter]
@@ -124,7 +150,9 @@ mod group {
     fn __repr__(vm: &Vm, group: &Group) -> PyResult<String> {
         let shown = match group.exceptions_repr.get().into_ref::<Str>() {
             Ok(shown) => shown,
-            _ if matches!(group.base.args().as_slice(), [_, given] if given.is_a::<List>()) => vm.repr(List::from_slice(&members(group)).value())?,
+            _ if matches!(group.base.args().as_slice(), [_, given] if given.is_a::<List>()) => {
+                vm.repr(List::from_slice(&members(group)).value())?
+            }
             _ => vm.repr(&group.exceptions.get())?,
         };
         Ok(format!("{}({}, {shown})", group.header().class().short_name(), vm.repr(&group.message.get())?))

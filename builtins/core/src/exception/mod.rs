@@ -156,7 +156,8 @@ mod base {
     fn set___traceback__(vm: &Vm, this: &BaseException, traceback: Option<&Value>) -> PyResult<()> {
         let Some(traceback) = traceback else { return raise!(vm, TypeError, "__traceback__ may not be deleted") };
         let refuse = |_| raise!(vm, TypeError, "__traceback__ must be a traceback or None");
-        this.traceback.set(traceback.non_none().map(|value| value.clone().into_ref::<Traceback>().or_else(refuse)).transpose()?);
+        this.traceback
+            .set(traceback.non_none().map(|value| value.clone().into_ref::<Traceback>().or_else(refuse)).transpose()?);
         Ok(())
     }
 
@@ -196,7 +197,9 @@ mod base {
         let Some(notes) = vm.lookup_attr(this, intern!("__notes__"))? else {
             return vm.set_attr(this, intern!("__notes__"), List::from_slice(&[note.to_value()]).value());
         };
-        let Some(notes) = notes.downcast::<List>() else { return raise!(vm, TypeError, "Cannot add note: __notes__ is not a list") };
+        let Some(notes) = notes.downcast::<List>() else {
+            return raise!(vm, TypeError, "Cannot add note: __notes__ is not a list");
+        };
         notes.append(vm, note.to_value())
     }
 
@@ -208,7 +211,9 @@ mod base {
     #[method("(state, /)")]
     fn __setstate__(vm: &Vm, this: &Value, state: &Value) -> PyResult<()> {
         match state.downcast::<Dict>() {
-            Some(state) => state.items().try_for_each(|(name, value)| vm.set_attr(this, &*vm.attribute_name(&name)?, &value)),
+            Some(state) => {
+                state.items().try_for_each(|(name, value)| vm.set_attr(this, &*vm.attribute_name(&name)?, &value))
+            }
             None if state.is_none() => Ok(()),
             None => raise!(vm, TypeError, "state is not a dictionary"),
         }

@@ -41,7 +41,9 @@ fn fill(vm: &Vm, this: &OsFailure, args: Args<'_>) -> PyResult<()> {
     this.errno.set(errno.clone());
     this.strerror.set(message.clone());
     let Some(third) = rest.first().and_then(Value::non_none) else { return Ok(()) };
-    if this.header().class().is(&exc::BlockingIOError) && (third.class().slot(slots::INDEX).is_some() || third.is_a::<Float>()) {
+    if this.header().class().is(&exc::BlockingIOError)
+        && (third.class().slot(slots::INDEX).is_some() || third.is_a::<Float>())
+    {
         return os_error::set_characters_written(vm, this, Some(third));
     }
     this.filename.set(third.clone());
@@ -54,7 +56,8 @@ fn fill(vm: &Vm, this: &OsFailure, args: Args<'_>) -> PyResult<()> {
 mod os_error {
     #[new("(*args, **kwargs)")]
     fn new(vm: &Vm, class: &Type, args: Args<'_>) -> PyResult<Ref<OsFailure>> {
-        let errno = args.first().filter(|_| class.is(&exc::OSError) && (2..=5).contains(&args.len())).and_then(Value::as_i64);
+        let errno =
+            args.first().filter(|_| class.is(&exc::OSError) && (2..=5).contains(&args.len())).and_then(Value::as_i64);
         let class = errno.and_then(|errno| i32::try_from(errno).ok()).map_or(class, |errno| class_for(errno));
         let this = OsFailure::default().create_as(class);
         if !fills_in_init(class) {
@@ -73,7 +76,8 @@ mod os_error {
         if !(this.filename.is_set() || this.errno.is_set() && this.strerror.is_set()) {
             return describe(vm, &this.base).map(Value::from);
         }
-        let mut text = format!("[Errno {}] {}", vm.str(&this.errno.get_or_none())?, vm.str(&this.strerror.get_or_none())?);
+        let mut text =
+            format!("[Errno {}] {}", vm.str(&this.errno.get_or_none())?, vm.str(&this.strerror.get_or_none())?);
         for (separator, path) in [(": ", &this.filename), (" -> ", &this.filename2)] {
             let Some(path) = path.get() else { break };
             text += &format!("{separator}{}", vm.repr(&path)?);

@@ -11,6 +11,7 @@ use scoria_object::builtin::code::code_flags;
 use scoria_object::{Code, Global, PyResult, Vm};
 
 use crate::cache::AttributeSite;
+use crate::monitor::Plan;
 use crate::tier::{self, FunctionEntry};
 
 /// Where an exception in a range of instructions goes.
@@ -56,6 +57,7 @@ pub struct Record {
     pub(crate) _attribute_sites: Box<[AttributeSite]>,
     /// The JIT's state for this code.
     pub compiled: OnceCell<Box<dyn Any>>,
+    plan: OnceCell<Box<Plan>>,
 }
 
 static BY_ID: Global<LazyCell<RefCell<foldhash::HashMap<u32, *const Record>>>> =
@@ -105,6 +107,7 @@ impl Record {
             _operands: translation.operands,
             _attribute_sites: translation.attribute_sites,
             compiled: OnceCell::new(),
+            plan: OnceCell::new(),
         });
         record.reset_entry();
         BY_ID.borrow_mut().insert(record.id, &raw const *record);
@@ -123,6 +126,10 @@ impl Record {
     pub fn code(&self) -> &Code {
         // SAFETY: the code owns the record.
         unsafe { &*self.code }
+    }
+
+    pub(crate) fn plan(&self) -> &Plan {
+        self.plan.get_or_init(|| Box::new(Plan::new(self.code())))
     }
 
     /// Sends calls to the interpreter.

@@ -9,8 +9,9 @@ use scoria_object::{CellObject, Code, Visitor, assert_offsets, heap, stats};
 
 use super::{FrameLocalsProxy, line_at, materialize, reclaim};
 use crate::activation::{EMPTY, HEADER_WORDS, Running, link};
-use crate::code::{NO_REGISTER, Record, Register};
+use crate::code::{Instruction, NO_REGISTER, Record, Register};
 use crate::generator::Resumable;
+use crate::monitor::{Progress, jump_to_line};
 
 /// One call of a function, in progress or finished.
 #[class(name = "frame", manual_trace, methods(frame_methods))]
@@ -21,19 +22,23 @@ pub struct Frame {
     /// The live activation, or the frame's own copy after the call has finished.
     activation: Cell<*mut Activation>,
     #[member(name = "f_trace")]
-    trace: Field,
+    pub(crate) trace: Field,
     /// For C to write. Zero means that the line follows from the site.
     c_line: Cell<i32>,
     owns_activation: Cell<bool>,
     #[member(name = "f_trace_lines")]
-    trace_lines: Cell<bool>,
+    pub(crate) trace_lines: Cell<bool>,
     #[member(name = "f_trace_opcodes")]
-    trace_opcodes: Cell<bool>,
+    pub(crate) trace_opcodes: Cell<bool>,
     code: Ref<Code>,
     /// What has been written to `f_locals` under names that are not variables.
     pub(super) extra_locals: OptField<Ref<Dict>>,
     /// Values that `f_locals` has replaced, which a call in progress may have borrowed from their variable.
     overwritten: OptField<Ref<List>>,
+    #[untraced]
+    pub(crate) progress: Progress,
+    /// The callable and the first argument of the monitored call in progress.
+    pub(crate) native_call: OptField<Ref<Tuple>>,
 }
 
 assert_offsets!(Frame: back @ 16, c_line @ 40);
@@ -53,6 +58,8 @@ impl Frame {
             code: activation.record().code().to_ref(),
             extra_locals: OptField::empty(),
             overwritten: OptField::empty(),
+            progress: Progress::default(),
+            native_call: OptField::empty(),
         }
         .create()
     }
@@ -103,8 +110,12 @@ impl Frame {
 
     /// The offset of the current bytecode.
     pub fn offset(&self) -> usize {
+        self.progress.current.get().map_or_else(|| self.instruction().offset, |(_, offset)| offset) as usize
+    }
+
+    pub(crate) fn instruction(&self) -> &Instruction {
         // SAFETY: the interpreter owns the activation now.
-        unsafe { self.running().instruction() }.offset as usize
+        unsafe { self.running().instruction() }
     }
 
     pub fn line(&self) -> i32 {
@@ -135,11 +146,11 @@ impl Frame {
         self.register(register).filter(|_| kind & (local_kinds::CELL | local_kinds::FREE) != 0)?.into_ref().ok()
     }
 
-    pub(super) fn variable(&self, register: Register) -> Option<Value> {
+    pub(crate) fn variable(&self, register: Register) -> Option<Value> {
         self.cell(register).map_or_else(|| self.register(register), |cell| cell.contents.get())
     }
 
-    pub(super) fn set_variable(&self, register: Register, value: Value) {
+    pub(crate) fn set_variable(&self, register: Register, value: Value) {
         if let Some(cell) = self.cell(register) {
             return cell.contents.set(value);
         }
@@ -206,6 +217,7 @@ impl Trace for Frame {
         self.trace.trace(visitor);
         self.extra_locals.trace(visitor);
         self.overwritten.trace(visitor);
+        self.native_call.trace(visitor);
         if self.owns_activation.get() {
             // SAFETY: the frame owns the activation, which is not running.
             unsafe { Running(self.activation.get()).trace(self.record(), visitor) };
@@ -264,8 +276,8 @@ mod frame_methods {
     }
 
     #[setter]
-    fn set_f_lineno(vm: &Vm, _frame: &Frame, _line: &Value) -> PyResult<()> {
-        raise!(vm, ValueError, "f_lineno can only be set in a trace function")
+    fn set_f_lineno(vm: &Vm, frame: &Frame, line: Option<&Value>) -> PyResult<()> {
+        line.map_or_else(|| raise!(vm, AttributeError, "cannot delete attribute"), |line| jump_to_line(vm, frame, line))
     }
 
     /// The frame's variables. Writing to them changes the running function.

@@ -11,6 +11,7 @@ use super::{Resumable, State};
 use crate::activation::{Running, link};
 use crate::code::{Instruction, Op, own, seen};
 use crate::frames;
+use crate::monitor::{self, Arrival};
 use crate::run::{self, Flow, calls, try_compiled};
 
 /// How a step of a generator ended.
@@ -49,7 +50,7 @@ impl Resumable {
     #[inline(always)]
     unsafe fn drive(&self, vm: &Vm, mut flow: Flow) -> PyResult<Step> {
         // Compiled code stops at the yield or the return, which need no dispatch loop.
-        if let Flow::Resume = flow {
+        if matches!(flow, Flow::Resume) && !vm.is_monitored() {
             let (frame, site) = (Running::top(vm), Running::top(vm).instruction());
             match site.op.get() {
                 Op::Yield => flow = suspend(vm, frame, site),
@@ -99,7 +100,10 @@ impl Resumable {
         }
         // SAFETY: the generator is waiting, and is entered from native code.
         unsafe {
-            self.link(vm, link::ENTRY);
+            let frame = self.link(vm, link::ENTRY);
+            if vm.is_monitored() {
+                monitor::entering(frame, Arrival::Throwing);
+            }
             self.drive(vm, Flow::Raised)
         }
     }
@@ -279,11 +283,14 @@ pub(crate) unsafe fn enter(vm: &Vm, mut generator: &Resumable, value: Value, mut
         }
         let frame = generator.link(vm, flags);
         let site = frame.instruction();
+        if vm.is_monitored() {
+            monitor::entering(frame, Arrival::Resuming);
+        }
         if site.has(Instruction::DELEGATING) {
             let send = site.previous();
             frame.go_to(send);
             let inner = Resumable::of_delegate(&*frame.place(send.b).cast::<Value>());
-            match inner.filter(|inner| inner.is_suspended()) {
+            match inner.filter(|inner| inner.is_suspended() && !vm.is_monitored()) {
                 Some(inner) => (generator, flags) = (inner, 0),
                 None => {
                     frame.place(send.a).write(value.into_word());
@@ -309,7 +316,7 @@ pub(crate) unsafe fn suspend(vm: &Vm, mut frame: Running, instruction: &Instruct
         }
         frame = Running::top(vm);
         let site = frame.instruction();
-        if site.op.get() == Op::ForIter {
+        if site.op.get() == Op::ForIter || vm.is_monitored() {
             frame.set(site.a, value);
             frame.go_to(site.next());
             return Flow::Resume;
@@ -342,6 +349,9 @@ pub(crate) unsafe fn send(vm: &Vm, frame: Running, instruction: &Instruction) ->
 #[inline]
 pub(crate) unsafe fn deliver_result(vm: &Vm, frame: Running, instruction: &Instruction, value: Value) -> Flow {
     instruction.note(seen::TAKEN);
+    if vm.is_monitored() && monitor::finished(vm, frame, &value).is_err() {
+        return Flow::Raised;
+    }
     if instruction.op.get() == Op::ForIter {
         drop(value);
         frame.go_to(instruction.target());

@@ -29,7 +29,7 @@ use scoria_object::value::{FLOAT_TAG, INT_TAG, TAG_MASK, decode_float, encode_fl
 use crate::activation::{EMPTY, Running};
 use crate::code::{Instruction, LoopMode, NO_REGISTER, Op, own, seen};
 use crate::tier::{self, ResumeEntry};
-use crate::{cache, generator, helpers};
+use crate::{cache, generator, helpers, monitor};
 
 /// What the loop does after an instruction that may have changed the innermost activation.
 pub enum Flow {
@@ -52,6 +52,9 @@ impl From<PyResult<()>> for Flow {
 /// The activation is at the instruction that `point` leads to.
 #[inline(always)]
 pub(crate) unsafe fn try_compiled(vm: &Vm, frame: Running, point: &Instruction) -> Flow {
+    if vm.is_monitored() {
+        return Flow::Resume;
+    }
     if point.k.get() == 0 {
         if tier::count_down(&point.feedback) {
             request_resume_entry(frame);
@@ -75,7 +78,8 @@ unsafe fn request_resume_entry(frame: Running) {
 pub unsafe fn run(vm: &Vm, mut flow: Flow) -> PyResult {
     loop {
         flow = match flow {
-            Flow::Resume => dispatch(vm),
+            Flow::Resume if vm.is_monitored() => dispatch::<true>(vm),
+            Flow::Resume => dispatch::<false>(vm),
             Flow::Raised => unwind::raise(vm),
             Flow::Leave(result) => return result,
         };
@@ -123,7 +127,8 @@ unsafe fn names_unchanged(function: &Function, instruction: &Instruction, builti
     function.globals.keys_version() == instruction.feedback.get() && (!builtins_too || builtins_unchanged())
 }
 
-unsafe fn dispatch(vm: &Vm) -> Flow {
+#[inline(never)]
+unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
     let mut frame = Running::top(vm);
     let mut at = frame.instruction();
 
@@ -146,7 +151,7 @@ unsafe fn dispatch(vm: &Vm) -> Flow {
     macro_rules! transfer {
         ($flow:expr) => {
             match $flow {
-                Flow::Resume => {
+                Flow::Resume if vm.is_monitored() == MONITORED => {
                     frame = Running::top(vm);
                     go!(frame.instruction())
                 }
@@ -256,6 +261,12 @@ unsafe fn dispatch(vm: &Vm) -> Flow {
 
     loop {
         frame.go_to(at);
+        if MONITORED
+            && vm.is_monitored()
+            && let Some(flow) = monitor::step(vm, frame, at)
+        {
+            return flow;
+        }
         let field = |object: &'static Object| object.at::<OptField>(at.c.get() as isize);
         match at.op.get() {
             Op::Move => frame.set(at.a, frame.take(at.b)),
@@ -304,6 +315,9 @@ unsafe fn dispatch(vm: &Vm) -> Flow {
             Op::Loop => {
                 if poll::is_pending() {
                     attempt!(vm.poll());
+                    if !MONITORED && vm.is_monitored() {
+                        return Flow::Resume;
+                    }
                 }
                 if at.k.get() != 0 || at.feedback.get() == 1 {
                     frame.go_to(at.target());

@@ -7,6 +7,7 @@ use super::{Flow, calls};
 use crate::activation::{Running, link};
 use crate::code::{Instruction, NO_REGISTER, own};
 use crate::frames;
+use crate::monitor::{self, Event};
 
 /// Adds the innermost activation to the current exception's traceback, and looks for a handler there.
 #[inline(never)]
@@ -20,7 +21,7 @@ pub unsafe fn raise(vm: &Vm) -> Flow {
         line: Cell::new(-1),
     };
     exception.traceback.set(traceback.create());
-    handle(vm, frame, exception, frame.instruction())
+    handle(vm, frame, exception, frame.instruction(), Event::Raise)
 }
 
 #[inline(never)]
@@ -36,11 +37,20 @@ pub unsafe fn reraise(vm: &Vm, frame: Running, instruction: &Instruction) -> Flo
     };
     let saved = (instruction.c.get() != NO_REGISTER).then(|| frame.get(instruction.c.get()).as_small_int()).flatten();
     let origin = saved.and_then(|index| frame.record().instructions.get(index as usize));
-    handle(vm, frame, exception, origin.unwrap_or(instruction))
+    handle(vm, frame, exception, origin.unwrap_or(instruction), Event::Reraise)
 }
 
 /// Goes to the handler of the activation's site, or leaves the activation as if it had stopped at `origin`.
-unsafe fn handle(vm: &Vm, frame: Running, exception: Ref<BaseException>, origin: &Instruction) -> Flow {
+unsafe fn handle(
+    vm: &Vm,
+    frame: Running,
+    mut exception: Ref<BaseException>,
+    origin: &Instruction,
+    event: Event,
+) -> Flow {
+    if vm.is_monitored() {
+        exception = monitor::unwinding(vm, frame, origin, monitor::raised(vm, frame, event, exception));
+    }
     let record = frame.record();
     let handler = record.handler_for(frame.instruction());
     (handler.map_or(record.local_count, |handler| handler.first_dead)..record.register_count)

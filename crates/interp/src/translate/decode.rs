@@ -26,6 +26,13 @@ pub struct Decoded {
     pub max_depth: usize,
 }
 
+impl Step {
+    /// The steps that can follow this one, which is at `index`, without an exception.
+    pub fn successors(&self, index: usize) -> impl Iterator<Item = usize> {
+        jumps(self.op).then_some(self.arg as usize).into_iter().chain(falls_through(self.op).then_some(index + 1))
+    }
+}
+
 fn falls_through(opcode: u8) -> bool {
     use op::{JUMP_BACKWARD, JUMP_BACKWARD_NO_INTERRUPT, JUMP_FORWARD, RAISE_VARARGS, RERAISE, RETURN_VALUE};
     !matches!(

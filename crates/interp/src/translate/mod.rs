@@ -14,7 +14,8 @@ mod steps;
 use std::cell::Cell;
 use std::ops::Range;
 
-use decode::{Decoded, Step};
+pub use decode::Decoded;
+use decode::Step;
 use scoria_compiler::opcode;
 use scoria_object::builtin::code::{CodeBody, code_flags};
 use scoria_object::{Code, Raised, Str, Value, Vm, exc, stats};
@@ -127,6 +128,15 @@ pub fn translate(code: &Code) -> Outcome<Translation> {
         local_count: local_count as Register,
         register_count: translator.temporaries[decoded.max_depth + 1],
     })
+}
+
+/// The steps of code that has been translated, and the register of each stack depth.
+pub fn stack_layout(code: &Code) -> (Decoded, Vec<Register>) {
+    let local_count = code.body().local_names.len() + usize::from(!code.has_flag(code_flags::OPTIMIZED));
+    let layout = decode::decode(code.body())
+        .and_then(|decoded| Ok((loops::assign_temporaries(&decoded, local_count)?, decoded)));
+    let Ok((registers, decoded)) = layout else { unreachable!("the same steps succeeded before") };
+    (decoded, registers)
 }
 
 /// Turns the indices in instructions into distances and addresses.

@@ -64,6 +64,10 @@ pub struct Vm {
     pub profile_function: OptField,
     pub coroutine_origin_depth: Cell<usize>,
     pub data_chunks: RefCell<frame::Chunks>,
+    /// Whether a trace function or a monitoring callback is running, and so events are not reported.
+    pub in_monitor_callback: Cell<bool>,
+    /// What `compiled_stack_limit` is while the thread is not monitored.
+    usual_compiled_stack_limit: usize,
     own_handling: Handling,
     /// The containers whose `repr` is in progress.
     in_repr: RefCell<Vec<u64>>,
@@ -135,10 +139,13 @@ impl Vm {
             profile_function: OptField::empty(),
             coroutine_origin_depth: Cell::new(0),
             data_chunks: RefCell::default(),
+            in_monitor_callback: Cell::new(false),
+            usual_compiled_stack_limit: low + size / 2,
             own_handling: Handling::default(),
             in_repr: RefCell::default(),
         });
         vm.handling.set(&raw const vm.own_handling);
+        vm.set_monitored(RUNTIME.monitors_all_threads.get());
         vm
     }
 
@@ -158,6 +165,16 @@ impl Vm {
     #[cold]
     pub fn recursion_error<T>(&self, activity: &str) -> PyResult<T> {
         raise!(self, RecursionError, "maximum recursion depth exceeded{activity}")
+    }
+
+    /// Whether the thread reports events as it runs. No stack then has room for compiled code.
+    #[inline(always)]
+    pub fn is_monitored(&self) -> bool {
+        self.compiled_stack_limit.get() == usize::MAX
+    }
+
+    pub fn set_monitored(&self, on: bool) {
+        self.compiled_stack_limit.set(if on { usize::MAX } else { self.usual_compiled_stack_limit });
     }
 
     /// The number of Python calls in progress.

@@ -12,6 +12,8 @@ pub struct Runtime {
     /// The `ident` of the thread that runs signal handlers.
     pub main_thread: Cell<u64>,
     pub finalizing: Cell<bool>,
+    /// Whether any `sys.monitoring` tool wants events.
+    pub monitors_all_threads: Cell<bool>,
     /// `sys.get_int_max_str_digits()`.
     pub int_max_str_digits: Cell<usize>,
 }
@@ -23,6 +25,7 @@ pub static RUNTIME: Global<Runtime> = Global::new(Runtime {
     recursion_limit: Cell::new(1000),
     main_thread: Cell::new(0),
     finalizing: Cell::new(false),
+    monitors_all_threads: Cell::new(false),
     int_max_str_digits: Cell::new(4300),
 });
 

@@ -36,12 +36,19 @@ fn initialize(vm: &Vm, module: &Module) -> PyResult<()> {
         SIGSYS SIGPIPE SIGALRM SIGTERM SIGUSR1 SIGUSR2 SIGCHLD SIGPWR SIGIO SIGURG SIGWINCH SIGPOLL SIGSTOP SIGTSTP SIGCONT
         SIGTTIN SIGTTOU SIGVTALRM SIGPROF SIGXCPU SIGXFSZ SIGSTKFLT ITIMER_REAL ITIMER_VIRTUAL ITIMER_PROF
     );
-    let others = [("SIGCLD", libc::SIGCHLD), ("SIGRTMIN", libc::SIGRTMIN()), ("SIGRTMAX", libc::SIGRTMAX()), ("NSIG", SIGNAL_COUNT)];
+    let others = [
+        ("SIGCLD", libc::SIGCHLD),
+        ("SIGRTMIN", libc::SIGRTMIN()),
+        ("SIGRTMAX", libc::SIGRTMAX()),
+        ("NSIG", SIGNAL_COUNT),
+    ];
     constants.into_iter().chain(others).for_each(|(name, number)| module.add(name, number));
     module.add("SIG_DFL", libc::SIG_DFL);
     module.add("SIG_IGN", libc::SIG_IGN);
     module.add_class(&*scoria_object::new_exception_class(vm, "signal.ItimerError", &[&exc::OSError])?);
-    if !HANDLERS[libc::SIGINT as usize].is_set() && system::action(libc::SIGINT).or_raise(vm)?.sa_sigaction == libc::SIG_DFL {
+    if !HANDLERS[libc::SIGINT as usize].is_set()
+        && system::action(libc::SIGINT).or_raise(vm)?.sa_sigaction == libc::SIG_DFL
+    {
         set_handler(vm, libc::SIGINT, module.dict().get_str(intern!("default_int_handler")).unwrap_or_default())?;
     }
     Ok(())
@@ -81,7 +88,8 @@ pub fn run_handlers(vm: &Vm) -> PyResult<()> {
             && let Some(handler) = HANDLERS[signal as usize].get().filter(Value::is_callable)
         {
             // If it raises, the signals that are left wait for the next poll.
-            vm.call(&handler, &tuple![signal, scoria_interp::frames::frame_at(vm, 0)]).inspect_err(|_| poll::request(Request::Signals))?;
+            vm.call(&handler, &tuple![signal, scoria_interp::frames::frame_at(vm, 0)])
+                .inspect_err(|_| poll::request(Request::Signals))?;
         }
     }
     Ok(())
@@ -92,7 +100,11 @@ fn check_number(vm: &Vm, signal: i32) -> PyResult<()> {
 }
 
 fn require_main_thread(vm: &Vm, function: &str) -> PyResult<()> {
-    if vm.is_main_thread() { Ok(()) } else { raise!(vm, ValueError, "{function} only works in main thread of the main interpreter") }
+    if vm.is_main_thread() {
+        Ok(())
+    } else {
+        raise!(vm, ValueError, "{function} only works in main thread of the main interpreter")
+    }
 }
 
 /// Acts as if a signal that has a Python handler had arrived.
@@ -108,9 +120,12 @@ fn set_handler(vm: &Vm, signal: i32, handler: Value) -> PyResult<()> {
     let action = match handler.as_i64() {
         _ if handler.is_callable() => note_arrival as *const () as usize,
         Some(builtin @ 0..=1) if handler.is_exactly::<Int>() => builtin as usize,
-        _ => return raise!(vm, TypeError, "signal handler must be signal.SIG_IGN, signal.SIG_DFL, or a callable object"),
+        _ => {
+            return raise!(vm, TypeError, "signal handler must be signal.SIG_IGN, signal.SIG_DFL, or a callable object");
+        }
     };
-    system::change_action(signal, |current| (current.sa_sigaction, current.sa_flags) = (action, libc::SA_ONSTACK)).or_raise(vm)?;
+    system::change_action(signal, |current| (current.sa_sigaction, current.sa_flags) = (action, libc::SA_ONSTACK))
+        .or_raise(vm)?;
     HANDLERS[signal as usize].set(handler);
     Ok(())
 }
@@ -136,7 +151,8 @@ mod functions {
     #[function("(signalnum, /)")]
     fn getsignal(vm: &Vm, signal: i32) -> PyResult<Option<Value>> {
         check_number(vm, signal)?;
-        let inherited = || system::action(signal).ok().map(|action| action.sa_sigaction).filter(|&action| action <= libc::SIG_IGN);
+        let inherited =
+            || system::action(signal).ok().map(|action| action.sa_sigaction).filter(|&action| action <= libc::SIG_IGN);
         Ok(HANDLERS[signal as usize].get().or_else(|| inherited().map(IntoValue::into_value)))
     }
 
@@ -156,6 +172,7 @@ mod functions {
     fn siginterrupt(vm: &Vm, signal: i32, interrupt: i32) -> PyResult<()> {
         check_number(vm, signal)?;
         let restart = if interrupt == 0 { libc::SA_RESTART } else { 0 };
-        system::change_action(signal, |action| action.sa_flags = action.sa_flags & !libc::SA_RESTART | restart).or_raise(vm)
+        system::change_action(signal, |action| action.sa_flags = action.sa_flags & !libc::SA_RESTART | restart)
+            .or_raise(vm)
     }
 }

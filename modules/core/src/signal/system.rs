@@ -62,7 +62,11 @@ fn to_set(vm: &Vm, signals: &Value) -> PyResult<libc::sigset_t> {
         }
         // SAFETY: the set is initialized.
         if unsafe { libc::sigaddset(&raw mut set, signal as i32) } < 0 {
-            vm.warn(&exc::RuntimeWarning, format_args!("invalid signal number {signal}, please use valid_signals()"), 1)?;
+            vm.warn(
+                &exc::RuntimeWarning,
+                format_args!("invalid signal number {signal}, please use valid_signals()"),
+                1,
+            )?;
         }
     }
     Ok(set)
@@ -80,17 +84,26 @@ fn wait_for(vm: &Vm, signals: &Value, deadline: Option<Instant>) -> PyResult<Opt
     let set = to_set(vm, signals)?;
     let details = vm.blocking_call(|| {
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        let left = left.map(|left| libc::timespec { tv_sec: left.as_secs() as i64, tv_nsec: left.subsec_nanos().into() });
+        let left =
+            left.map(|left| libc::timespec { tv_sec: left.as_secs() as i64, tv_nsec: left.subsec_nanos().into() });
         // SAFETY: the pointers are to live values, and every member of the zeroed union is plain data.
         unsafe {
             let mut info: libc::siginfo_t = zeroed();
-            checked(libc::sigtimedwait(&raw const set, &raw mut info, left.as_ref().map_or(std::ptr::null(), std::ptr::from_ref)))?;
-            let [number, code, errno, process, status] = [info.si_signo, info.si_code, info.si_errno, info.si_pid(), info.si_status()].map(i64::from);
+            checked(libc::sigtimedwait(
+                &raw const set,
+                &raw mut info,
+                left.as_ref().map_or(std::ptr::null(), std::ptr::from_ref),
+            ))?;
+            let [number, code, errno, process, status] =
+                [info.si_signo, info.si_code, info.si_errno, info.si_pid(), info.si_status()].map(i64::from);
             // The band shares its place with the address.
             Ok([number, code, errno, process, info.si_uid().into(), status, info.si_addr() as i64])
         }
     })?;
-    details.map(Some).or_else(|error| if error.kind() == io::ErrorKind::WouldBlock { Ok(None) } else { Err(error) }).or_raise(vm)
+    details
+        .map(Some)
+        .or_else(|error| if error.kind() == io::ErrorKind::WouldBlock { Ok(None) } else { Err(error) })
+        .or_raise(vm)
 }
 
 /// Runs a call that reads a timer, and gives the delay and the interval.
@@ -124,7 +137,9 @@ pub mod functions {
         };
         let timer = libc::itimerval { it_value: convert(seconds)?, it_interval: convert(interval)? };
         // SAFETY: both pointers are to live timers.
-        read_timer(vm, |previous| unsafe { libc::syscall(libc::SYS_setitimer, which, &raw const timer, std::ptr::from_mut(previous)) as i32 })
+        read_timer(vm, |previous| unsafe {
+            libc::syscall(libc::SYS_setitimer, which, &raw const timer, std::ptr::from_mut(previous)) as i32
+        })
     }
 
     /// Return the delay and the interval of a timer.
@@ -175,7 +190,10 @@ pub mod functions {
     fn pthread_sigmask(vm: &Vm, how: i32, mask: &Value) -> PyResult<Ref<Set>> {
         let mask = to_set(vm, mask)?;
         // SAFETY: both pointers are to live sets.
-        let previous = from_set(vm, signal_set(|previous| checked_code(unsafe { libc::pthread_sigmask(how, &raw const mask, previous) })))?;
+        let previous = from_set(
+            vm,
+            signal_set(|previous| checked_code(unsafe { libc::pthread_sigmask(how, &raw const mask, previous) })),
+        )?;
         vm.check_signals().map(|()| previous)
     }
 
@@ -208,7 +226,10 @@ pub mod functions {
     /// Wait for one of the signals, and return its details, or None after the timeout.
     #[function("(sigset, timeout, /)")]
     fn sigtimedwait(vm: &Vm, signals: &Value, timeout: f64) -> PyResult<Option<Value>> {
-        let Some(timeout) = to_timeout(vm, timeout)? else { return raise!(vm, ValueError, "timeout must be non-negative") };
-        Ok(wait_for(vm, signals, Instant::now().checked_add(timeout))?.map(|details| SIGNAL_INFO.create(details.map(Value::int))))
+        let Some(timeout) = to_timeout(vm, timeout)? else {
+            return raise!(vm, ValueError, "timeout must be non-negative");
+        };
+        Ok(wait_for(vm, signals, Instant::now().checked_add(timeout))?
+            .map(|details| SIGNAL_INFO.create(details.map(Value::int))))
     }
 }

@@ -46,8 +46,12 @@ impl Futex {
             if left.is_some_and(|left| left.is_zero()) {
                 return Some(false);
             }
-            let left = left.map(|left| libc::timespec { tv_sec: left.as_secs() as i64, tv_nsec: left.subsec_nanos().into() });
-            let (operation, timeout) = (libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG, left.as_ref().map_or(std::ptr::null(), std::ptr::from_ref));
+            let left =
+                left.map(|left| libc::timespec { tv_sec: left.as_secs() as i64, tv_nsec: left.subsec_nanos().into() });
+            let (operation, timeout) = (
+                libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG,
+                left.as_ref().map_or(std::ptr::null(), std::ptr::from_ref),
+            );
             // SAFETY: the address is that of a live atomic, and the timeout is null or a live `timespec`.
             let outcome = unsafe { libc::syscall(libc::SYS_futex, self.0.as_ptr(), operation, CONTENDED, timeout) };
             if outcome < 0 && std::io::Error::last_os_error().kind() == std::io::ErrorKind::Interrupted {

@@ -71,7 +71,14 @@ impl Handle {
         UNFINISHED.borrow_mut().push(self.to_ref());
     }
 
-    pub fn start(&self, vm: &Vm, function: Value, positional: Ref<Tuple>, keywords: Option<Ref<Dict>>, daemon: bool) -> PyResult<()> {
+    pub fn start(
+        &self,
+        vm: &Vm,
+        function: Value,
+        positional: Ref<Tuple>,
+        keywords: Option<Ref<Dict>>,
+        daemon: bool,
+    ) -> PyResult<()> {
         if RUNTIME.finalizing.get() {
             return raise!(vm, PythonFinalizationError, "can't create new thread at interpreter shutdown");
         }
@@ -79,7 +86,8 @@ impl Handle {
             return raise!(vm, RuntimeError, "thread already started");
         }
         let job = Box::into_raw(Box::new(Job { handle: self.to_ref(), function, positional, keywords }));
-        let (parcel, size) = (Parcel(job), Some(STACK_SIZE.get()).filter(|&size| size != 0).unwrap_or(DEFAULT_STACK_SIZE));
+        let (parcel, size) =
+            (Parcel(job), Some(STACK_SIZE.get()).filter(|&size| size != 0).unwrap_or(DEFAULT_STACK_SIZE));
         let Ok(thread) = std::thread::Builder::new().stack_size(size).spawn(move || parcel.run()) else {
             // SAFETY: no thread was started, so nothing else has the pointer.
             drop(unsafe { Box::from_raw(job) });
@@ -102,7 +110,9 @@ impl Handle {
             0 => return raise!(vm, RuntimeError, "thread not started"),
             _ if self.is_done.get() => return Ok(()),
             ident if ident == vm.ident.get() => return raise!(vm, RuntimeError, "Cannot join current thread"),
-            _ if RUNTIME.finalizing.get() => return raise!(vm, PythonFinalizationError, "cannot join thread at interpreter shutdown"),
+            _ if RUNTIME.finalizing.get() => {
+                return raise!(vm, PythonFinalizationError, "cannot join thread at interpreter shutdown");
+            }
             _ => {}
         }
         if self.running.acquire(vm, timeout)? {
@@ -115,8 +125,11 @@ impl Handle {
 
 /// Waits for every other thread that is not a daemon.
 pub fn join_all(vm: &Vm) -> PyResult<()> {
-    let is_awaited = |handle: &&Ref<Handle>| handle.delays_exit.get() && !handle.is_done.get() && handle.ident.get() != vm.ident.get();
-    std::iter::from_fn(|| UNFINISHED.borrow().iter().find(is_awaited).cloned()).try_for_each(|handle| handle.wait(vm, None))
+    let is_awaited = |handle: &&Ref<Handle>| {
+        handle.delays_exit.get() && !handle.is_done.get() && handle.ident.get() != vm.ident.get()
+    };
+    std::iter::from_fn(|| UNFINISHED.borrow().iter().find(is_awaited).cloned())
+        .try_for_each(|handle| handle.wait(vm, None))
 }
 
 /// For the child of a fork, in which only the calling thread is left.

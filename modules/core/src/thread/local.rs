@@ -37,7 +37,8 @@ impl Local {
     fn add_thread(&self, vm: &Vm) -> PyResult<Ref<Dict>> {
         let name = intern!("_thread._local");
         let visits = vm.locals.get_str(name).and_then(|visits| visits.into_ref().ok());
-        let visits = visits.unwrap_or_else(|| Visits { head: Object::NEW, key: thread_key(vm), locals: RefCell::default() }.create());
+        let visits = visits
+            .unwrap_or_else(|| Visits { head: Object::NEW, key: thread_key(vm), locals: RefCell::default() }.create());
         vm.locals.set_str(name, visits.clone());
         let (reference, dict) = (WeakRef::new(vm, WeakRef::class(), &self.as_value(), None)?, Dict::new());
         let mut locals = visits.locals.borrow_mut();
@@ -55,7 +56,9 @@ impl Local {
         }
         let dict = self.add_thread(vm)?;
         let args = scoria_object::native::OwnedArgs::from_dict(vm, &self.positional, &self.keywords)?;
-        if let Some(Err(raised)) = self.head.class().slot(slots::INIT).map(|init| init(vm, &self.as_value(), args.as_args())) {
+        if let Some(Err(raised)) =
+            self.head.class().slot(slots::INIT).map(|init| init(vm, &self.as_value(), args.as_args()))
+        {
             self.dicts.remove(vm, &thread_key(vm))?;
             return Err(raised);
         }
@@ -93,7 +96,14 @@ mod local {
     fn __setattr__(vm: &Vm, this: &Local, name: &Str, value: Option<&Value>) -> PyResult<()> {
         let dict = this.attributes(vm)?;
         match value {
-            _ if name == "__dict__" => return raise!(vm, AttributeError, "'{}' object attribute '__dict__' is read-only", this.head.class().name()),
+            _ if name == "__dict__" => {
+                return raise!(
+                    vm,
+                    AttributeError,
+                    "'{}' object attribute '__dict__' is read-only",
+                    this.head.class().name()
+                );
+            }
             _ if this.has_data_descriptor(name) => return vm.generic_set_attr(&this.as_value(), name, value),
             Some(value) => dict.set_str(name, value.clone()),
             None => drop(dict.remove_str(name).ok_or_else(|| vm.no_attribute(&this.as_value(), name))?),

@@ -199,12 +199,18 @@ mod reentrant {
 
     #[method]
     fn _release_save(vm: &Vm, lock: &RLock) -> PyResult<(usize, u64)> {
-        if lock.inner.is_owned(vm) { Ok(lock.inner.release_wholly()) } else { raise!(vm, RuntimeError, "cannot release un-acquired lock") }
+        if lock.inner.is_owned(vm) {
+            Ok(lock.inner.release_wholly())
+        } else {
+            raise!(vm, RuntimeError, "cannot release un-acquired lock")
+        }
     }
 
     #[method("(state, /)")]
     fn _acquire_restore(vm: &Vm, lock: &RLock, state: &Tuple) -> PyResult<()> {
-        let [count, owner] = state.as_slice() else { return raise!(vm, TypeError, "the state must be a count and an owner") };
+        let [count, owner] = state.as_slice() else {
+            return raise!(vm, TypeError, "the state must be a count and an owner");
+        };
         let (count, owner) = (vm.to_integer(count, "size_t")?, vm.to_integer(owner, "unsigned long")?);
         lock.inner.acquire_uninterrupted(vm);
         lock.inner.count.set(count);
@@ -220,6 +226,12 @@ mod reentrant {
     #[slot]
     fn __repr__(lock: &RLock) -> String {
         let (Reentrant { futex, owner, count }, class) = (&lock.inner, lock.head.class().name());
-        format!("<{} {class} object owner={} count={} at {:#x}>", state(futex), owner.get(), count.get(), lock.address())
+        format!(
+            "<{} {class} object owner={} count={} at {:#x}>",
+            state(futex),
+            owner.get(),
+            count.get(),
+            lock.address()
+        )
     }
 }

@@ -17,8 +17,11 @@ use scoria_object::{RUNTIME, StructSequence, struct_sequence};
 const NAME_LIMIT: usize = 15;
 const MIN_STACK_SIZE: usize = 32 << 10;
 
-static HOOK_ARGUMENTS: StructSequence =
-    struct_sequence!(c"_thread._ExceptHookArgs", "What `threading.excepthook` is given.", ["exc_type", "exc_value", "exc_traceback", "thread"]);
+static HOOK_ARGUMENTS: StructSequence = struct_sequence!(
+    c"_thread._ExceptHookArgs",
+    "What `threading.excepthook` is given.",
+    ["exc_type", "exc_value", "exc_traceback", "thread"]
+);
 
 pub static MODULE: ModuleDef = ModuleDef {
     name: "_thread",
@@ -49,7 +52,10 @@ mod functions {
             return raise!(vm, TypeError, "first arg must be callable");
         }
         let positional = positional.into_ref().or_else(|_| raise!(vm, TypeError, "2nd arg must be a tuple"))?;
-        let keywords = keywords.map(Value::into_ref).transpose().or_else(|_| raise!(vm, TypeError, "optional 3rd arg must be a dictionary"))?;
+        let keywords = keywords
+            .map(Value::into_ref)
+            .transpose()
+            .or_else(|_| raise!(vm, TypeError, "optional 3rd arg must be a dictionary"))?;
         let handle = Handle::default().create();
         handle.start(vm, function, positional, keywords, true).map(|()| handle.ident.get())
     }
@@ -84,7 +90,9 @@ mod functions {
     /// Print the exception that ended a thread.
     #[function("(args, /)")]
     fn _excepthook(vm: &Vm, args: &Value) -> PyResult<()> {
-        let ([class, exception, traceback, thread], true) = (StructSequence::all_fields(args), args.class().is(HOOK_ARGUMENTS.class())) else {
+        let ([class, exception, traceback, thread], true) =
+            (StructSequence::all_fields(args), args.class().is(HOOK_ARGUMENTS.class()))
+        else {
             return raise!(vm, TypeError, "_thread.excepthook argument type must be ExceptHookArgs");
         };
         let file = match vm.sys_attribute(intern!("stderr")).filter(|file| !file.is_none()) {

@@ -32,12 +32,20 @@ mod type_alias {
     #[new("(name, value, *, type_params=())")]
     fn new(vm: &Vm, _: &Type, name: &Str, value: Value, parameters: Option<Value>) -> PyResult<Ref<TypeAlias>> {
         let parameters = parameters.map_or_else(|| Ok(Tuple::empty()), Value::into_ref);
-        let (parameters, mut after_default) = (parameters.or_else(|_| raise!(vm, TypeError, "type_params must be a tuple"))?, false);
+        let (parameters, mut after_default) =
+            (parameters.or_else(|_| raise!(vm, TypeError, "type_params must be a tuple"))?, false);
         for parameter in parameters.iter() {
-            let Some(variable) = parameter.downcast::<Variable>() else { return raise!(vm, TypeError, "Expected a type param, got {}", vm.repr(parameter)?) };
+            let Some(variable) = parameter.downcast::<Variable>() else {
+                return raise!(vm, TypeError, "Expected a type param, got {}", vm.repr(parameter)?);
+            };
             let has_default = variable.default.differs_from(&no_default());
             if std::mem::replace(&mut after_default, has_default) && !has_default {
-                return raise!(vm, TypeError, "non-default type parameter '{}' follows default type parameter", vm.repr(parameter)?);
+                return raise!(
+                    vm,
+                    TypeError,
+                    "non-default type parameter '{}' follows default type parameter",
+                    vm.repr(parameter)?
+                );
             }
         }
         Ok(TypeAlias::new(&name.as_value(), parameters, Deferred::known(Some(value)), calling_module(vm)))

@@ -40,7 +40,9 @@ impl Deferred {
 
     /// A function that gives the value in a requested format.
     pub fn evaluator(&self) -> Option<Value> {
-        self.function.get().or_else(|| self.value.get().map(|value| Constant { head: Object::NEW, value }.create().into()))
+        self.function
+            .get()
+            .or_else(|| self.value.get().map(|value| Constant { head: Object::NEW, value }.create().into()))
     }
 }
 

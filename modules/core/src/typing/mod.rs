@@ -17,7 +17,15 @@ pub static MODULE: ModuleDef = ModuleDef {
     name: "_typing",
     doc: "The classes of type variables and type aliases.",
     tables: &[&functions::TABLE],
-    classes: &[|| &TYPE_VAR, || &TYPE_VAR_TUPLE, || &PARAM_SPEC, || &PARAM_SPEC_ARGS, || &PARAM_SPEC_KWARGS, TypeAlias::class, Union::class],
+    classes: &[
+        || &TYPE_VAR,
+        || &TYPE_VAR_TUPLE,
+        || &PARAM_SPEC,
+        || &PARAM_SPEC_ARGS,
+        || &PARAM_SPEC_KWARGS,
+        TypeAlias::class,
+        Union::class,
+    ],
     initialize: |vm, module| {
         module.add("NoDefault", no_default());
         generic_class(vm).map(|generic| module.add_class(generic))
@@ -44,7 +52,9 @@ fn unpacked(vm: &Vm, value: &Value) -> PyResult {
 
 /// Type parameters as they are written in a subscript.
 fn with_tuples_unpacked(vm: &Vm, parameters: &[Value]) -> PyResult<Ref<Tuple>> {
-    let convert = |parameter: &Value| if parameter.class().is(&TYPE_VAR_TUPLE) { unpacked(vm, parameter) } else { Ok(parameter.clone()) };
+    let convert = |parameter: &Value| {
+        if parameter.class().is(&TYPE_VAR_TUPLE) { unpacked(vm, parameter) } else { Ok(parameter.clone()) }
+    };
     parameters.iter().map(convert).collect::<PyResult<_>>().map(Tuple::from_vec)
 }
 
@@ -63,7 +73,10 @@ fn generic_class(vm: &Vm) -> PyResult<&'static Type> {
         namespace.define("__doc__", "The base of classes that have type parameters.");
     })?;
     class.dict().remove_str(intern!("__slots__"));
-    generic::TABLE.functions.iter().for_each(|method| class.dict().define(method.name, ClassMethodDescriptor::new(&class, method)));
+    generic::TABLE
+        .functions
+        .iter()
+        .for_each(|method| class.dict().define(method.name, ClassMethodDescriptor::new(&class, method)));
     Ok(CLASS.get_or_init(|| class.leak()))
 }
 
@@ -76,13 +89,23 @@ pub fn intrinsic(vm: &Vm, number: u32, operands: &[Value]) -> PyResult {
         (7, [name], _) => declared(name).instantiate(&TYPE_VAR, None),
         (8, [name], _) => declared(name).instantiate(&PARAM_SPEC, None),
         (9, [name], _) => declared(name).instantiate(&TYPE_VAR_TUPLE, None),
-        (10, [_], Some(parameters)) => call_typing(vm, "_GenericAlias", &tuple![generic_class(vm)?, with_tuples_unpacked(vm, parameters)?])?,
+        (10, [_], Some(parameters)) => {
+            call_typing(vm, "_GenericAlias", &tuple![generic_class(vm)?, with_tuples_unpacked(vm, parameters)?])?
+        }
         (11, [_], Some([name, parameters, evaluate])) => {
             let module = evaluate.downcast::<Function>().map_or_else(Value::none, |function| function.module.get());
-            TypeAlias::new(name, parameters.clone().into_ref().unwrap_or_else(|_| Tuple::empty()), lazy(evaluate), module).into()
+            TypeAlias::new(
+                name,
+                parameters.clone().into_ref().unwrap_or_else(|_| Tuple::empty()),
+                lazy(evaluate),
+                module,
+            )
+            .into()
         }
         (2, [name, bound], _) => Variable { bound: lazy(bound), ..declared(name) }.instantiate(&TYPE_VAR, None),
-        (3, [name, constraints], _) => Variable { constraints: lazy(constraints), ..declared(name) }.instantiate(&TYPE_VAR, None),
+        (3, [name, constraints], _) => {
+            Variable { constraints: lazy(constraints), ..declared(name) }.instantiate(&TYPE_VAR, None)
+        }
         (5, [parameter, default], _) if let Some(variable) = parameter.downcast::<Variable>() => {
             variable.default.postpone(default.clone());
             parameter.clone()

@@ -58,7 +58,13 @@ impl Variable {
         variable.into()
     }
 
-    fn with_options(vm: &Vm, name: &Str, bound: Option<Value>, default: Option<Value>, variance: [bool; 3]) -> PyResult<Self> {
+    fn with_options(
+        vm: &Vm,
+        name: &Str,
+        bound: Option<Value>,
+        default: Option<Value>,
+        variance: [bool; 3],
+    ) -> PyResult<Self> {
         let [covariant, contravariant, infer_variance] = variance;
         if covariant && contravariant {
             return raise!(vm, ValueError, "Bivariant types are not supported.");
@@ -66,7 +72,8 @@ impl Variable {
         if infer_variance && (covariant || contravariant) {
             return raise!(vm, ValueError, "Variance cannot be specified with infer_variance.");
         }
-        let bound = bound.map(|bound| call_typing(vm, "_type_check", &tuple![bound, "Bound must be a type."])).transpose()?;
+        let bound =
+            bound.map(|bound| call_typing(vm, "_type_check", &tuple![bound, "Bound must be a type."])).transpose()?;
         let (bound, default) = (Deferred::known(bound), Deferred::known(Some(default.unwrap_or_else(no_default))));
         Ok(Self { bound, default, covariant, contravariant, infer_variance, ..Self::named(&name.as_value()) })
     }
@@ -137,7 +144,9 @@ mod variance {
 
 #[methods]
 mod type_var {
-    #[new("(name, *constraints, bound=None, default=<unrepresentable>, covariant=False, contravariant=False, infer_variance=False)")]
+    #[new(
+        "(name, *constraints, bound=None, default=<unrepresentable>, covariant=False, contravariant=False, infer_variance=False)"
+    )]
     fn new(
         vm: &Vm,
         class: &Type,
@@ -157,7 +166,8 @@ mod type_var {
             _ if is_bounded => return raise!(vm, TypeError, "Constraints cannot be combined with bound=..."),
             _ => Some(Tuple::from_slice(constraints).into()),
         };
-        Ok(Variable { constraints: Deferred::known(constraints), ..variable }.instantiate(class, Some(calling_module(vm))))
+        Ok(Variable { constraints: Deferred::known(constraints), ..variable }
+            .instantiate(class, Some(calling_module(vm))))
     }
 
     #[getter]
@@ -183,19 +193,39 @@ mod type_var {
     #[method("(alias, args, /)")]
     fn __typing_prepare_subst__(vm: &Vm, this: &Variable, alias: &Value, arguments: Value) -> PyResult {
         let parameters = vm.get_attr(alias, intern!("__parameters__"))?;
-        let position: usize = vm.to_integer(&vm.call_method(&parameters, intern!("index"), &[this.to_value()])?, "size_t")?;
+        let position: usize =
+            vm.to_integer(&vm.call_method(&parameters, intern!("index"), &[this.to_value()])?, "size_t")?;
         match vm.len(&arguments)? {
             given if position < given => Ok(arguments),
-            given if position == given && variable::has_default(this) => vm.binary(&arguments, tuple![this.default.get(vm)?].value(), BinaryOp::Add),
-            given => raise!(vm, TypeError, "Too few arguments for {}; actual {given}, expected at least {}", vm.str(alias)?, position + 1),
+            given if position == given && variable::has_default(this) => {
+                vm.binary(&arguments, tuple![this.default.get(vm)?].value(), BinaryOp::Add)
+            }
+            given => raise!(
+                vm,
+                TypeError,
+                "Too few arguments for {}; actual {given}, expected at least {}",
+                vm.str(alias)?,
+                position + 1
+            ),
         }
     }
 }
 
 #[methods]
 mod param_spec {
-    #[new("(name, *, bound=None, default=<unrepresentable>, covariant=False, contravariant=False, infer_variance=False)")]
-    fn new(vm: &Vm, class: &Type, name: &Str, bound: Option<Value>, default: Option<Value>, covariant: bool, contravariant: bool, infer_variance: bool) -> PyResult {
+    #[new(
+        "(name, *, bound=None, default=<unrepresentable>, covariant=False, contravariant=False, infer_variance=False)"
+    )]
+    fn new(
+        vm: &Vm,
+        class: &Type,
+        name: &Str,
+        bound: Option<Value>,
+        default: Option<Value>,
+        covariant: bool,
+        contravariant: bool,
+        infer_variance: bool,
+    ) -> PyResult {
         let variable = Variable::with_options(vm, name, bound, default, [covariant, contravariant, infer_variance])?;
         Ok(variable.instantiate(class, Some(calling_module(vm))))
     }
@@ -255,7 +285,10 @@ mod part {
 
     #[slot]
     fn __repr__(vm: &Vm, this: &Part) -> PyResult<String> {
-        let origin = this.origin.downcast::<Variable>().map_or_else(|| vm.repr(&this.origin), |variable| vm.str(&variable.name))?;
+        let origin = this
+            .origin
+            .downcast::<Variable>()
+            .map_or_else(|| vm.repr(&this.origin), |variable| vm.str(&variable.name))?;
         Ok(format!("{origin}.{}", if this.head.class().is(&PARAM_SPEC_ARGS) { "args" } else { "kwargs" }))
     }
 

@@ -261,26 +261,6 @@ mod table {
             .or_else(|_| raise!(vm, ValueError, "depth must be >= 0"))
     }
 
-    #[function("()")]
-    fn gettrace(vm: &Vm) -> Value {
-        vm.trace_function.get_or_none()
-    }
-
-    #[function("(function, /)")]
-    fn settrace(vm: &Vm, function: Option<Value>) {
-        vm.trace_function.set(function);
-    }
-
-    #[function("()")]
-    fn getprofile(vm: &Vm) -> Value {
-        vm.profile_function.get_or_none()
-    }
-
-    #[function("(function, /)")]
-    fn setprofile(vm: &Vm, function: Option<Value>) {
-        vm.profile_function.set(function);
-    }
-
     /// Run the plain interactive prompt.
     #[function("()")]
     fn _baserepl(vm: &Vm) -> PyResult {

@@ -220,7 +220,7 @@ pub fn create(vm: &Vm) -> PyResult<Ref<Module>> {
     static DEFINITION: ModuleDef = ModuleDef {
         name: "sys",
         doc: "The state of the running interpreter, and functions that interact with it.",
-        tables: &[&functions::TABLE, &crate::report::HOOKS],
+        tables: &[&functions::TABLE, &crate::report::HOOKS, &scoria_interp::monitor::SYS_FUNCTIONS],
         ..ModuleDef::EMPTY
     };
     let (sys, config) = (Module::with_dict(Module::class(), RUNTIME.sys().to_ref()), Config::get());
@@ -244,6 +244,9 @@ pub fn create(vm: &Vm) -> PyResult<Ref<Module>> {
     };
     JIT.execute(vm, &jit)?;
     sys.add("_jit", jit);
+    let monitoring = Module::new(intern!("sys.monitoring"));
+    scoria_interp::monitor::MODULE.execute(vm, &monitoring)?;
+    sys.add("monitoring", monitoring);
     add_constants(vm, &sys)?;
     add_configuration(&sys, config);
     Ok(sys)
