@@ -58,6 +58,7 @@ pub mod functions {
         };
         let (stdin, stdout, stderr) =
             (stream(intern!("stdin"))?, stream(intern!("stdout"))?, stream(intern!("stderr"))?);
+        vm.audit("builtins.input", || tuple![prompt])?;
         flush(vm, &stderr).catch(vm, &exc::Exception)?;
         prompt.map(|prompt| write(vm, &stdout, prompt)).transpose()?;
         flush(vm, &stdout).catch(vm, &exc::Exception)?;

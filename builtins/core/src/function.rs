@@ -71,7 +71,10 @@ mod function {
         if let Some(other) = cells.iter().find(|cell| !cell.is_a::<CellObject>()) {
             return raise!(vm, TypeError, "arg 5 (closure) expected cell, found {}", other.type_name());
         }
-        let function = Function::new(code, globals);
+        let function = match globals.get_str(intern!("__builtins__")) {
+            Some(_) => Function::new(code, globals),
+            None => Function::with_builtins(code, globals, scoria_interp::frames::builtins(vm)),
+        };
         name.into_iter().for_each(|name| function.set_name(name));
         function.set_defaults(defaults);
         function.set_keyword_defaults(keyword_defaults);

@@ -107,6 +107,8 @@ pub mod functions {
     /// Enter the debugger, by calling `sys.breakpointhook`.
     #[function("(*args, **kws)")]
     fn breakpoint(vm: &Vm, args: Args<'_>) -> PyResult {
-        vm.call_with(&crate::console::required_from_sys(vm, intern!("breakpointhook"))?, args)
+        let hook = crate::console::required_from_sys(vm, intern!("breakpointhook"))?;
+        vm.audit("builtins.breakpoint", || tuple![&hook])?;
+        vm.call_with(&hook, args)
     }
 }

@@ -64,7 +64,7 @@ fn describe(descriptor: &Value) -> Description<'_> {
         function(&method.owner, &method.name, method.definition)
     } else if let Some(field) = descriptor.downcast_exact::<GetSet>() {
         other(
-            if field.definition.is_member { "member" } else { "attribute" },
+            "attribute",
             &field.owner,
             &field.name,
             field.definition.doc,
@@ -285,7 +285,6 @@ mod get_set {
         check_instance(vm, &field.owner, &field.name, instance)?;
         match field.definition.set {
             Some(set) => set(vm, instance, value),
-            None if field.definition.is_member => raise!(vm, AttributeError, "readonly attribute"),
             None => raise!(
                 vm,
                 AttributeError,
@@ -306,6 +305,10 @@ mod slot_member {
     #[slot]
     fn __get__(vm: &Vm, member: &SlotMember, instance: Option<&Value>, _: &Value) -> PyResult {
         let Some(instance) = instance else { return Ok(member.to_value()) };
+        if let Some(definition) = member.native {
+            check_instance(vm, &member.owner, &member.name, instance)?;
+            return (definition.get)(vm, instance);
+        }
         let missing = || {
             raise!(vm, AttributeError, "'{}' object has no attribute '{}'", instance.class().full_name(), member.name)
         };
@@ -314,6 +317,10 @@ mod slot_member {
 
     #[slot]
     fn __set__(vm: &Vm, member: &SlotMember, instance: &Value, value: Option<&Value>) -> PyResult<()> {
+        if let Some(definition) = member.native {
+            check_instance(vm, &member.owner, &member.name, instance)?;
+            return definition.set.map_or_else(|| raise!(vm, AttributeError, "readonly attribute"), |set| set(vm, instance, value));
+        }
         let old = field(vm, member, instance)?.replace(value.cloned());
         if old.is_none() && value.is_none() { Err(vm.error(&exc::AttributeError, &member.name)) } else { Ok(()) }
     }

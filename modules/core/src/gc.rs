@@ -97,6 +97,7 @@ mod functions {
         let outer = STATE.requested.replace(Some(number));
         let found = collector::collect(vm, if number == 0 { Generation::Young } else { Generation::All });
         STATE.requested.set(outer);
+        collector::reset_pacing();
         Ok(found)
     }
 
@@ -117,6 +118,7 @@ mod functions {
     #[function("(threshold0, threshold1=<unrepresentable>, threshold2=<unrepresentable>, /)")]
     fn set_threshold(young: i32, second: Option<i32>, third: Option<i32>) {
         COLLECTOR.threshold.set(young.max(0) as usize);
+        collector::reset_pacing();
         STATE
             .older_thresholds
             .iter()

@@ -178,7 +178,8 @@ pub(crate) unsafe fn retire(vm: &Vm, activation: Running, was_running: bool) {
             Owner::Interpreter,
         ));
         if !frame.header().is_unique() {
-            return frame.take_over(activation, was_running.then(|| materialize(&vm.top_frame)).flatten());
+            let has_caller = was_running && !activation.has(crate::activation::link::GENERATOR);
+            return frame.take_over(activation, has_caller.then(|| materialize(&vm.top_frame)).flatten());
         }
         frame.detach();
     }

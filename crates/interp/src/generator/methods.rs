@@ -112,17 +112,16 @@ pub(super) fn check_thrown(vm: &Vm, method: &str, arguments: &[Value]) -> PyResu
 }
 
 fn warn_never_awaited(vm: &Vm, coroutine: &Resumable) -> PyResult<()> {
-    let warnings = scoria_object::RUNTIME.modules().get_str(intern!("warnings"));
-    match warnings
-        .map(|warnings| vm.lookup_attr(&warnings, intern!("_warn_unawaited_coroutine")))
-        .transpose()?
-        .flatten()
-    {
-        Some(warn) => vm.call_one(&warn, &coroutine.owner()).map(drop),
-        None => {
-            vm.warn(&exc::RuntimeWarning, format_args!("coroutine '{}' was never awaited", coroutine.qualname()), 1)
+    let warn = || vm.call_one(&vm.import_from("warnings", "_warn_unawaited_coroutine")?, &coroutine.owner());
+    if !scoria_object::RUNTIME.finalizing.get() {
+        match warn().catch(vm, &exc::AttributeError) {
+            Ok(Some(_)) => return Ok(()),
+            Err(raised) if vm.error_is(&exc::RuntimeWarning) => return Err(raised),
+            Err(Raised) => vm.report_unraisable("Exception ignored while finalizing coroutine", Some(&coroutine.owner())),
+            Ok(None) => {}
         }
     }
+    vm.warn(&exc::RuntimeWarning, format_args!("coroutine '{}' was never awaited", coroutine.qualname()), 1)
 }
 
 #[methods]
@@ -180,8 +179,8 @@ pub(super) mod shared_methods {
     }
 
     #[classmethod("(item, /)")]
-    fn __class_getitem__(vm: &Vm, class: &Type, item: &Value) -> PyResult {
-        vm.call(&vm.import_from("_types", "GenericAlias")?, &[class.to_value(), item.clone()])
+    fn __class_getitem__(class: &Value, item: &Value) -> Value {
+        scoria_object::HOOKS.generic_alias.get()(class, item)
     }
 }
 

@@ -165,7 +165,7 @@ impl Resumable {
 
     /// `close()`, with what the generator returned.
     pub(super) fn close(&self, vm: &Vm) -> PyResult {
-        if self.state.get() != State::Running && self.has_no_cleanup() {
+        if self.state.get() != State::Running && self.has_no_cleanup() && !(vm.is_monitored() && self.is_suspended()) {
             self.abandon(vm);
             return Ok(Value::none());
         }

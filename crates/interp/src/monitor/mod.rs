@@ -159,6 +159,13 @@ impl Watched<'_> {
     /// Moves on to a bytecode, and reports what reaching it means.
     fn pass(&self, index: usize) -> PyResult<()> {
         let (previous, bytecode) = (&self.plan.bytecodes[self.position()], &self.plan.bytecodes[index]);
+        // An `async for` branches where its `await` ends.
+        if let (op::NOT_TAKEN, op::END_SEND, Some(next)) = (bytecode.op, previous.op, self.plan.bytecodes.get(index + 1)) {
+            self.fire(Event::BranchLeft, &[next.offset.into_value()])?;
+        } else if let (Some(source), Some(next)) = (bytecode.loop_start, self.plan.bytecodes.get(index + 1)) {
+            self.frame.progress.bytecode.set(self.plan.index_at(source) as u32);
+            self.fire(Event::BranchRight, &[next.offset.into_value()])?;
+        }
         self.frame.progress.bytecode.set(index as u32);
         if bytecode.starts_line
             && bytecode.line.is_some()

@@ -13,6 +13,8 @@ pub struct Bytecode {
     pub op: u8,
     /// Where it goes if it jumps, as an index.
     pub target: Option<u32>,
+    /// For the end of an `async for`, the offset at which the loop takes an item.
+    pub loop_start: Option<u32>,
     pub line: Option<i32>,
     /// Whether arriving here from another line is an event.
     pub starts_line: bool,
@@ -45,6 +47,7 @@ impl Plan {
                 offset: offset as u32,
                 op: opcode,
                 target,
+                loop_start: (opcode == op::END_ASYNC_FOR).then(|| (end as u32).saturating_sub(2 * arg)),
                 line,
                 starts_line: false,
                 disabled: Default::default(),

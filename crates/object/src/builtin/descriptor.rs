@@ -65,7 +65,7 @@ native_descriptors! {
     GetSet(PropertyDef);
 }
 
-/// One of a class's `__slots__`.
+/// One of a class's `__slots__`, or a field of a native class.
 #[class(name = "member_descriptor")]
 pub struct SlotMember {
     head: Object,
@@ -74,12 +74,19 @@ pub struct SlotMember {
     #[member(readonly, name = "__name__")]
     pub name: Ref<Str>,
     offset: usize,
+    #[untraced]
+    pub native: Option<&'static PropertyDef>,
 }
 
 impl SlotMember {
     pub fn new(owner: &Type, name: Ref<Str>, offset: usize) -> Ref<Self> {
         assert!(owner.data().member_offsets.contains(&(offset as u32)));
-        Self { head: Object::NEW, owner: owner.to_ref(), name, offset }.create()
+        Self { head: Object::NEW, owner: owner.to_ref(), name, offset, native: None }.create()
+    }
+
+    pub fn for_field(owner: &Type, definition: &'static PropertyDef) -> Ref<Self> {
+        let (owner, name) = (owner.to_ref(), Str::intern(definition.name));
+        Self { head: Object::NEW, owner, name, offset: 0, native: Some(definition) }.create()
     }
 
     pub fn offset(&self) -> usize {

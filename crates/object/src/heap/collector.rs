@@ -66,6 +66,11 @@ pub(super) fn consider_collection() {
     }
 }
 
+/// Makes the next automatic collection come at the threshold itself, for a program that is steering them.
+pub fn reset_pacing() {
+    COLLECTOR.backoff.set(1);
+}
+
 /// Answers a request from [`consider_collection`].
 pub(crate) fn collect_when_due(vm: &Vm) {
     if !COLLECTOR.enabled.get() {

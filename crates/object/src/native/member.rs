@@ -59,8 +59,12 @@ impl<H: Handle + for<'a> FromArg<'a>> StoreMember for OptField<H> {
     }
 }
 
-impl<T: Copy + for<'a> FromArg<'a>> StoreMember for Cell<T> {
+impl<T: Copy + IntoValue + for<'a> FromArg<'a>> StoreMember for Cell<T> {
     fn store(&self, vm: &Vm, name: &str, value: Option<&Value>) -> PyResult<()> {
+        let Some(given) = value else { return crate::raise!(vm, TypeError, "can't delete numeric/char attribute") };
+        if self.load().as_bool().is_some() && given.as_bool().is_none() {
+            return crate::raise!(vm, TypeError, "attribute value type must be bool");
+        }
         self.set(assigned(vm, name, value)?);
         Ok(())
     }

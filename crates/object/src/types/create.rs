@@ -164,10 +164,9 @@ pub fn create_class(
         vm.warn(&exc::RuntimeWarning, format_args!("non-string key in the __dict__ of class {name}"), 1)?;
     }
     announce_names(vm, &class)?;
-    let hook = class.lookup_after(&class, intern!("__init_subclass__"));
-    let hook =
-        hook.ok_or_else(|| vm.error(&exc::AttributeError, "'super' object has no attribute '__init_subclass__'"))?;
-    vm.call_with(&vm.bind(hook, None, &class)?, keywords)?;
+    if let Some(hook) = class.lookup_after(&class, intern!("__init_subclass__")) {
+        vm.call_with(&vm.bind(hook, None, &class)?, keywords)?;
+    }
     Ok(class)
 }
 

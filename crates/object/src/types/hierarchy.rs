@@ -132,12 +132,11 @@ impl Type {
     /// Checks that an instance of this class can become one of `new`.
     fn check_compatible(&self, vm: &Vm, new: &Self, attribute: &str) -> PyResult<()> {
         let prefix = |class: &Self| (class.flags() & (flags::MANAGED | flags::HAVE_GC), class.weak_list_offset.get());
-        let slot_names = |class: &Self| {
-            let chain = std::iter::successors(Some(class), |class| class.base());
-            chain
-                .flat_map(|class| class.data().slot_names.borrow().clone())
-                .map(|name| name.address())
-                .collect::<Vec<_>>()
+        // Two classes that add the same `__slots__` to the same base give their instances the same fields.
+        let fields = |class: &Self| {
+            let solid = class.solid_base();
+            let names: Vec<_> = solid.data().slot_names.borrow().iter().map(|name| name.address()).collect();
+            (solid.base().filter(|_| solid.is_heap_type()).unwrap_or(solid).address(), names)
         };
         let (old, differs) = (self, |what| {
             raise!(vm, TypeError, "{attribute} assignment: '{}' {what} differs from '{}'", new.name(), self.name())
@@ -145,9 +144,7 @@ impl Type {
         if old.has_flag(flags::HAVE_GC) != new.has_flag(flags::HAVE_GC) {
             return differs("deallocator");
         }
-        let same =
-            old.data().layout.is(new.data().layout) && prefix(old) == prefix(new) && slot_names(old) == slot_names(new);
-        if same { Ok(()) } else { differs("object layout") }
+        if prefix(old) == prefix(new) && fields(old) == fields(new) { Ok(()) } else { differs("object layout") }
     }
 
     /// Assigns `__bases__`.

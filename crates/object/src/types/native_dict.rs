@@ -3,7 +3,7 @@
 use super::special::{Form, SPECIALS};
 use super::wrapper::{SlotWrapper, new_definition};
 use super::{Type, flags, slots};
-use crate::builtin::descriptor::{ClassMethodDescriptor, GetSet, StaticMethod};
+use crate::builtin::descriptor::{ClassMethodDescriptor, GetSet, SlotMember, StaticMethod};
 use crate::native::{FunctionKind, MethodTable};
 use crate::{BuiltinFunction, Class, Dict, IntoValue, MethodDescriptor, Ref, Str, StructSequence, Value, intern};
 
@@ -29,7 +29,11 @@ impl Type {
         let implied =
             &super::INSTANCE_PROPERTIES.properties[..usize::from(adds_dict || self.is(&crate::exc::BaseExceptionType))];
         for definition in implied.iter().chain(members).chain(tables.iter().flat_map(|table| table.properties)) {
-            dict.set_str(&Str::intern(definition.name), GetSet::new(self, definition));
+            let descriptor: Value = match definition.is_member {
+                true => SlotMember::for_field(self, definition).into(),
+                false => GetSet::new(self, definition).into(),
+            };
+            dict.set_str(&Str::intern(definition.name), descriptor);
         }
         if dict.entry_for_str(intern!("__doc__")).is_none() {
             dict.set_str(intern!("__doc__"), self.spec.map(|spec| spec.doc).filter(|doc| !doc.is_empty()).into_value());
