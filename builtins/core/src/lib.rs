@@ -40,7 +40,12 @@ pub fn populate(vm: &Vm, builtins: &Module) {
     static DEFINITION: ModuleDef = ModuleDef {
         name: "builtins",
         doc: "The functions, types and exceptions that every module can use without an import.",
-        tables: &[&functions::functions::TABLE, &build_class::functions::TABLE, &console::functions::TABLE, &scoria_interp::generator::builtin_functions::TABLE],
+        tables: &[
+            &functions::functions::TABLE,
+            &build_class::functions::TABLE,
+            &console::functions::TABLE,
+            &scoria_interp::generator::builtin_functions::TABLE,
+        ],
         classes: &[Type::object, Type::class, Property::class, ClassMethod::class, StaticMethod::class, Super::class],
         initialize: exception::populate,
     };

@@ -63,12 +63,7 @@ fn describe(descriptor: &Value) -> Description<'_> {
     } else if let Some(method) = descriptor.downcast_exact::<ClassMethodDescriptor>() {
         function(&method.owner, &method.name, method.definition)
     } else if let Some(field) = descriptor.downcast_exact::<GetSet>() {
-        other(
-            "attribute",
-            &field.owner,
-            &field.name,
-            field.definition.doc,
-        )
+        other("attribute", &field.owner, &field.name, field.definition.doc)
     } else if let Some(member) = descriptor.downcast_exact::<SlotMember>() {
         other("member", &member.owner, &member.name, "")
     } else {
@@ -319,7 +314,9 @@ mod slot_member {
     fn __set__(vm: &Vm, member: &SlotMember, instance: &Value, value: Option<&Value>) -> PyResult<()> {
         if let Some(definition) = member.native {
             check_instance(vm, &member.owner, &member.name, instance)?;
-            return definition.set.map_or_else(|| raise!(vm, AttributeError, "readonly attribute"), |set| set(vm, instance, value));
+            return definition
+                .set
+                .map_or_else(|| raise!(vm, AttributeError, "readonly attribute"), |set| set(vm, instance, value));
         }
         let old = field(vm, member, instance)?.replace(value.cloned());
         if old.is_none() && value.is_none() { Err(vm.error(&exc::AttributeError, &member.name)) } else { Ok(()) }

@@ -1,5 +1,6 @@
 import abc
 import gc
+import struct
 import weakref
 
 from _checks import raises
@@ -35,3 +36,8 @@ reference = weakref.ref(Virtual)
 del Virtual
 gc.collect()
 assert reference() is None
+
+# The cache of formats is an immortal dict that nothing else refers to.
+struct.pack("<3h", 1, 2, 3)
+gc.collect()
+assert gc.collect() == 0

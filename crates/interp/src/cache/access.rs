@@ -120,7 +120,9 @@ fn class_attribute(entry: &Entry, on_instance: bool) -> Access {
 fn data_descriptor(class: &Type, descriptor: &Value) -> Access {
     if let Some(member) = descriptor.downcast_exact::<SlotMember>().filter(|member| member.applies_to(class)) {
         Access::Member(member.offset() as u32)
-    } else if let Some(member) = descriptor.downcast_exact::<SlotMember>().filter(|member| class.is_subtype_of(&member.owner)) {
+    } else if let Some(member) =
+        descriptor.downcast_exact::<SlotMember>().filter(|member| class.is_subtype_of(&member.owner))
+    {
         member.native.map_or(Access::Generic, |definition| Access::Getter(definition))
     } else if let Some(getset) =
         descriptor.downcast_exact::<GetSet>().filter(|getset| class.is_subtype_of(&getset.owner))

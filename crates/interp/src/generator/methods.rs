@@ -117,7 +117,9 @@ fn warn_never_awaited(vm: &Vm, coroutine: &Resumable) -> PyResult<()> {
         match warn().catch(vm, &exc::AttributeError) {
             Ok(Some(_)) => return Ok(()),
             Err(raised) if vm.error_is(&exc::RuntimeWarning) => return Err(raised),
-            Err(Raised) => vm.report_unraisable("Exception ignored while finalizing coroutine", Some(&coroutine.owner())),
+            Err(Raised) => {
+                vm.report_unraisable("Exception ignored while finalizing coroutine", Some(&coroutine.owner()))
+            }
             Ok(None) => {}
         }
     }

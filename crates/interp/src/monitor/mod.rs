@@ -160,7 +160,9 @@ impl Watched<'_> {
     fn pass(&self, index: usize) -> PyResult<()> {
         let (previous, bytecode) = (&self.plan.bytecodes[self.position()], &self.plan.bytecodes[index]);
         // An `async for` branches where its `await` ends.
-        if let (op::NOT_TAKEN, op::END_SEND, Some(next)) = (bytecode.op, previous.op, self.plan.bytecodes.get(index + 1)) {
+        if let (op::NOT_TAKEN, op::END_SEND, Some(next)) =
+            (bytecode.op, previous.op, self.plan.bytecodes.get(index + 1))
+        {
             self.fire(Event::BranchLeft, &[next.offset.into_value()])?;
         } else if let (Some(source), Some(next)) = (bytecode.loop_start, self.plan.bytecodes.get(index + 1)) {
             self.frame.progress.bytecode.set(self.plan.index_at(source) as u32);

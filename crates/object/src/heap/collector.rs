@@ -127,7 +127,8 @@ unsafe fn unreachable(
 ) -> Vec<Ref<Object>> {
     let state = |object: *const Object| &(*object).at::<CollectorWord>(COLLECTOR_OFFSET).state;
     for &object in objects {
-        let count = ((*object).count() - held).min(MAX_COUNT);
+        // The very largest count is the mark of a scanned object, and an immortal one must still be a root.
+        let count = ((*object).count() - held).min(MAX_COUNT - 1);
         state(object).set(state(object).get() % ONE + count * ONE);
     }
     let mut subtract = |child: &Object| {

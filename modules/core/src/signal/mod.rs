@@ -121,7 +121,11 @@ fn set_handler(vm: &Vm, signal: i32, handler: Value) -> PyResult<()> {
         _ if handler.is_callable() => note_arrival as *const () as usize,
         Some(builtin @ 0..=1) if handler.is_exactly::<Int>() => builtin as usize,
         _ => {
-            return raise!(vm, TypeError, "signal handler must be signal.SIG_IGN, signal.SIG_DFL, or a callable object");
+            return raise!(
+                vm,
+                TypeError,
+                "signal handler must be signal.SIG_IGN, signal.SIG_DFL, or a callable object"
+            );
         }
     };
     system::change_action(signal, |current| (current.sa_sigaction, current.sa_flags) = (action, libc::SA_ONSTACK))
