@@ -2,7 +2,11 @@
 
 import sys
 from _frozen_importlib import ModuleSpec
-from _frozen_importlib_external import FileFinder, SourceFileLoader, _get_supported_file_loaders
+from _frozen_importlib_external import (
+    FileFinder,
+    SourceFileLoader,
+    _get_supported_file_loaders,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

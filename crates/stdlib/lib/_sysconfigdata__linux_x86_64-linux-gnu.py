@@ -1,8 +1,7 @@
 """What `sysconfig` reports about the build: the settings that a CPython 3.14 extension is compiled with."""
 
-import sys
-
 import _sysconfig
+import sys
 
 _prefix = sys.base_prefix
 _multiarch = sys.implementation._multiarch

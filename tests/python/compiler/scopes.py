@@ -63,4 +63,10 @@ def classify(subject):
             return last
 
 
-assert [classify(s) for s in ([1, 2, 0], [0, 2, 1], {"key": "k", 1: 2}, [7, 8], 3)] == [(1, 2), (1, 2), ("k", {1: 2}), 8, None]
+assert [classify(s) for s in ([1, 2, 0], [0, 2, 1], {"key": "k", 1: 2}, [7, 8], 3)] == [
+    (1, 2),
+    (1, 2),
+    ("k", {1: 2}),
+    8,
+    None,
+]

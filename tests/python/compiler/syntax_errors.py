@@ -7,7 +7,12 @@ CASES = [
     ("x = [1)", "closing parenthesis ')' does not match opening parenthesis '['", 1, 7),
     ("é = 'abc", "unterminated string literal (detected at line 1)", 1, 5),
     ("x = 1 € 2", "invalid character '€' (U+20AC)", 1, 7),
-    ("x = 09", "leading zeros in decimal integer literals are not permitted; use an 0o prefix for octal integers", 1, 5),
+    (
+        "x = 09",
+        "leading zeros in decimal integer literals are not permitted; use an 0o prefix for octal integers",
+        1,
+        5,
+    ),
     ("x = 1px", "invalid decimal literal", 1, 5),
     ("if x\n    pass", "expected ':'", 1, 5),
     ("if x = 3: pass", "invalid syntax. Maybe you meant '==' or ':=' instead of '='?", 1, 4),
@@ -28,7 +33,12 @@ CASES = [
     ("def f(a, a): pass", "duplicate argument 'a' in function definition", 1, 10),
     ("[i := 0 for i in x]", "assignment expression cannot rebind comprehension iteration variable 'i'", 1, 2),
     ("match x:\n case a: pass\n case 1: pass", "name capture 'a' makes remaining patterns unreachable", 2, 7),
-    ("import a\nfrom __future__ import annotations", "from __future__ imports must occur at the beginning of the file", 2, 1),
+    (
+        "import a\nfrom __future__ import annotations",
+        "from __future__ imports must occur at the beginning of the file",
+        2,
+        1,
+    ),
 ]
 for source, *expected in CASES:
     try:

@@ -16,7 +16,21 @@ assert len(list(code.co_positions())) * 2 == len(code.co_code) == list(code.co_l
 assert types.FunctionType(marshal.loads(marshal.dumps(code)), {})(7)() == (7, 1.5, "text")
 assert compile("1", "<test>", "eval") != compile("1.", "<test>", "eval")
 
-values = [None, ..., True, -(1 << 100), 1 << 31, 2.5, 1j, "é\ud800", "x" * 300, b"\0", (1, [2]), {3: {4}}, frozenset("ab")]
+values = [
+    None,
+    ...,
+    True,
+    -(1 << 100),
+    1 << 31,
+    2.5,
+    1j,
+    "é\ud800",
+    "x" * 300,
+    b"\0",
+    (1, [2]),
+    {3: {4}},
+    frozenset("ab"),
+]
 for version in range(marshal.version + 1):
     assert marshal.loads(marshal.dumps(values, version)) == values
 assert marshal.load(io.BytesIO(marshal.dumps(values))) == values

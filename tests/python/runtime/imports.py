@@ -32,7 +32,10 @@ with tempfile.TemporaryDirectory() as root:
     try:
         import shop.broken
     except ZeroDivisionError as error:
-        assert [entry.filename for entry in traceback.extract_tb(error.__traceback__)] == [__file__, f"{root}/shop/broken.py"]
+        assert [entry.filename for entry in traceback.extract_tb(error.__traceback__)] == [
+            __file__,
+            f"{root}/shop/broken.py",
+        ]
     assert "shop.broken" not in sys.modules
     try:
         import shop.early
