@@ -21,10 +21,7 @@ class SignalDict(MutableMapping):
         self._attribute = attribute
 
     def __getitem__(self, signal: type) -> bool:
-        return bool(
-            getattr(self._context, self._attribute)
-            & _decimal.Context._signal_bit(signal)
-        )
+        return bool(getattr(self._context, self._attribute) & _decimal.Context._signal_bit(signal))
 
     def __setitem__(self, signal: type, on: object) -> None:
         bits, bit = (
@@ -75,11 +72,5 @@ def compute(name: str, context: Any, *arguments: Any) -> tuple[Any, int]:
         result = first.__format__(rest[0], twin, rest[1])
     else:
         result = getattr(twin, name)(first, *rest)
-    raised = [
-        signal
-        for signal in _decimal._signals
-        if twin.flags[getattr(_pydecimal, signal.__name__)]
-    ]
-    return convert(result, _pydecimal, _decimal), sum(
-        map(_decimal.Context._signal_bit, raised)
-    )
+    raised = [signal for signal in _decimal._signals if twin.flags[getattr(_pydecimal, signal.__name__)]]
+    return convert(result, _pydecimal, _decimal), sum(map(_decimal.Context._signal_bit, raised))

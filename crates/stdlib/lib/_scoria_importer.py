@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from typing import Any
     from zipimport import zipimporter
 
-# Type stubs do not know the functions that this runtime adds.
+# Type stubs do not know the private functions of these two.
 _imp: Any = sys.modules["_imp"]
+_external: Any = sys.modules["_frozen_importlib_external"]
 
 
 class LibraryLoader(SourceFileLoader):
@@ -49,7 +50,7 @@ class LibraryFinder(FileFinder):
 def library_hook(path: str) -> LibraryFinder:
     if not _imp._is_library_directory(path):
         raise ImportError("not a directory of the embedded library", path=path)
-    return LibraryFinder(path, *_get_supported_file_loaders())
+    return LibraryFinder(path, *_external._get_supported_file_loaders())
 
 
 def zip_hook(path: str) -> zipimporter:

@@ -17,10 +17,7 @@ assert list(set(range(0, 200, 16))) == [
     144,
     176,
 ]
-assert (
-    hash((1, 2.5)) == 396935360214441795
-    and hash(frozenset([1, 2])) == -1826646154956904602
-)
+assert hash((1, 2.5)) == 396935360214441795 and hash(frozenset([1, 2])) == -1826646154956904602
 assert {1} in {frozenset({1})} and {1: []}.items() ^ {1: []}.items() == set()
 
 
@@ -44,10 +41,7 @@ numbers[1:1] = numbers
 assert numbers == ["d", "d", 2, "c", 4, "b", 7, 8, 2, "c", 4, "b", 7, 8]
 
 huge = range(-(2**70), 2**70, 3)
-assert (
-    huge[-1] == next(reversed(huge)) == huge[::-1][0]
-    and huge.index(huge[2**65]) == 2**65
-)
+assert huge[-1] == next(reversed(huge)) == huge[::-1][0] and huge.index(huge[2**65]) == 2**65
 
 for iterable in (
     [1, 2, 3],

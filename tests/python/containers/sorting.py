@@ -10,24 +10,16 @@ MAKERS = [
     lambda: (generator.randrange(3), str(generator.random())),
     lambda: [generator.randrange(9)],
 ]
-for make, length, reverse in itertools.product(
-    MAKERS, (0, 1, 2, 63, 64, 65, 700), (False, True)
-):
+for make, length, reverse in itertools.product(MAKERS, (0, 1, 2, 63, 64, 65, 700), (False, True)):
     keys = [make() for _ in range(length)]
     order = sorted(range(length), key=keys.__getitem__, reverse=reverse)
     assert sorted(order) == list(range(length))
     for first, second in itertools.pairwise(order):
-        assert (
-            first < second
-            if keys[first] == keys[second]
-            else (keys[first] > keys[second]) == reverse
-        )
+        assert first < second if keys[first] == keys[second] else (keys[first] > keys[second]) == reverse
     assert sorted(keys, reverse=reverse) == [keys[index] for index in order]
 
 # An inconsistent order still loses no items.
-items = sorted(
-    range(500), key=functools.cmp_to_key(lambda a, b: generator.choice([-1, 1]))
-)
+items = sorted(range(500), key=functools.cmp_to_key(lambda a, b: generator.choice([-1, 1])))
 assert sorted(items) == list(range(500))
 
 try:

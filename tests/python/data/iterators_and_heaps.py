@@ -8,15 +8,9 @@ import random
 pool = "abcd"
 for width in range(6):
     product = list(it.product(pool, repeat=width))
-    assert list(it.permutations(pool, width)) == [
-        row for row in product if len(set(row)) == width
-    ]
-    assert list(it.combinations_with_replacement(pool, width)) == [
-        row for row in product if list(row) == sorted(row)
-    ]
-    assert list(it.combinations(pool, width)) == [
-        row for row in product if list(row) == sorted(set(row))
-    ]
+    assert list(it.permutations(pool, width)) == [row for row in product if len(set(row)) == width]
+    assert list(it.combinations_with_replacement(pool, width)) == [row for row in product if list(row) == sorted(row)]
+    assert list(it.combinations(pool, width)) == [row for row in product if list(row) == sorted(set(row))]
 
 assert [(key, len(list(group))) for key, group in it.groupby("aabccc")] == [
     ("a", 2),

@@ -21,15 +21,9 @@ assert re.fullmatch(r"(?:a|b)*+c", "ab" * 200_000 + "c")
 for ordinal in [*range(1, 800), *range(730_000, 731_000), date.max.toordinal()]:
     day = date.fromordinal(ordinal)
     assert (
-        day.toordinal() == ordinal
-        and date.fromisocalendar(*day.isocalendar())
-        == date.fromisoformat(str(day))
-        == day
+        day.toordinal() == ordinal and date.fromisocalendar(*day.isocalendar()) == date.fromisoformat(str(day)) == day
     )
-assert (
-    str(timedelta(hours=-1.5) / 4) == "-1 day, 23:37:30"
-    and timedelta(microseconds=2.5).microseconds == 2
-)
+assert str(timedelta(hours=-1.5) / 4) == "-1 day, 23:37:30" and timedelta(microseconds=2.5).microseconds == 2
 moment = datetime.fromisoformat("2024-W09-4T23:30:00,5-01:00")
 assert f"{moment.astimezone(UTC):%F %T.%f %:z}" == "2024-03-01 00:30:00.500000 +00:00"
 
@@ -37,7 +31,4 @@ os.environ["TZ"] = "EST5EDT,M3.2.0,M11.1.0"
 time.tzset()
 repeated = datetime(2023, 11, 5, 1, 30, fold=1)
 assert repeated.timestamp() - repeated.replace(fold=0).timestamp() == 3600
-assert (
-    datetime.fromtimestamp(repeated.timestamp()).fold == 1
-    and repeated.astimezone().tzname() == "EST"
-)
+assert datetime.fromtimestamp(repeated.timestamp()).fold == 1 and repeated.astimezone().tzname() == "EST"

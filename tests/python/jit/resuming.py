@@ -66,7 +66,7 @@ def nested_loops(size):
     return total
 
 
-assert nested_loops(100) == 3.470939364909189e+23
+assert nested_loops(100) == 3.470939364909189e23
 
 counter = 0
 for number in range(20_000):

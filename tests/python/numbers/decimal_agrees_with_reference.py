@@ -25,9 +25,7 @@ def literal():
 def outcome(module, settings, name, operands):
     context = module.Context(**settings, Emin=-99, Emax=99, traps=[])
     result = getattr(context, name)(*map(module.Decimal, operands))
-    return str(result), sorted(
-        signal.__name__ for signal, raised in context.flags.items() if raised
-    )
+    return str(result), sorted(signal.__name__ for signal, raised in context.flags.items() if raised)
 
 
 UNARY = [
@@ -63,15 +61,8 @@ for _ in range(4000):
     assert outcome(decimal, *case) == outcome(_pydecimal, *case), case
 
 Decimal = decimal.Decimal
-assert (
-    hash(Decimal("2.50")) == hash(2.5)
-    and Decimal("0.1") != 0.1
-    and Decimal("1.1") ** 2 == Decimal("1.21")
-)
-assert (
-    f"{Decimal('-1234.565'):,.2f} {Decimal('12.5'):.1e} {round(Decimal('2.5'))}"
-    == "-1,234.56 1.2e+1 2"
-)
+assert hash(Decimal("2.50")) == hash(2.5) and Decimal("0.1") != 0.1 and Decimal("1.1") ** 2 == Decimal("1.21")
+assert f"{Decimal('-1234.565'):,.2f} {Decimal('12.5'):.1e} {round(Decimal('2.5'))}" == "-1,234.56 1.2e+1 2"
 with decimal.localcontext(prec=3) as context:
     assert str(Decimal(1) / 3) == "0.333" and context.flags[decimal.Inexact]
     try:

@@ -42,7 +42,7 @@ data = marshal.dumps(code)
 for damaged in [data[:length] for length in range(len(data))] + [b"r\5\0\0\0", b"[\xff\xff\xff\x7f", b")\1" * 10_000]:
     try:
         marshal.loads(damaged)
-    except (EOFError, ValueError):
+    except EOFError, ValueError:
         pass
     else:
         raise AssertionError(damaged)

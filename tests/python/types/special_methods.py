@@ -27,7 +27,7 @@ class Row(list):
 row = Row([1])
 row += [2]
 assert type(row) is Row and row == [1, 2]
-assert (row + [], row * 2, 2 * row) == ("row", "scaled", [1, 2, 1, 2])  # noqa: RUF005
+assert (row + [], row * 2, 2 * row) == ("row", "scaled", [1, 2, 1, 2])
 
 
 class Equal:
