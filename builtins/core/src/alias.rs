@@ -4,7 +4,7 @@ use scoria_object::builtin::mixins::self_iterator;
 use scoria_object::prelude::*;
 
 /// A class with type arguments, such as `list[int]`.
-#[class(name = "types.GenericAlias", subclassable, weakref, methods(alias, crate::union::operand))]
+#[class(name = "types.GenericAlias", subclassable, weakref, methods(alias_methods, crate::union::operand))]
 pub struct GenericAlias {
     head: Object,
     #[member(readonly, name = "__origin__")]
@@ -212,7 +212,7 @@ const OWN_ATTRIBUTES: [&str; 12] = [
 const LISTED_ATTRIBUTES: usize = 9;
 
 #[methods]
-mod alias {
+mod alias_methods {
     #[new("(origin, args, /)")]
     fn new(class: &Type, origin: &Value, item: &Value) -> Ref<GenericAlias> {
         GenericAlias::assemble(origin, as_tuple(item), false).create_as(class)

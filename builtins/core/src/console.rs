@@ -66,7 +66,7 @@ pub mod functions {
         match (line.downcast::<Str>(), line.downcast::<Bytes>()) {
             (None, None) => raise!(vm, TypeError, "object.readline() returned non-string"),
             _ if !vm.truth(&line)? => raise!(vm, EOFError, "EOF when reading a line"),
-            (Some(text), _) if text.text().chars().last() == Some(b'\n'.into()) => {
+            (Some(text), _) if text.text().chars().next_back() == Some(b'\n'.into()) => {
                 Ok(text.substring(0..text.len() - 1).into())
             }
             (_, Some(bytes)) => Ok(bytes.strip_suffix(b"\n").unwrap_or(bytes).into_value()),

@@ -5,7 +5,7 @@ use scoria_object::prelude::*;
 use scoria_object::{CellObject, Code, Method};
 
 pub fn install() {
-    Function::class().extend(&function::TABLE);
+    Function::class().extend(&function_methods::TABLE);
     Method::class().extend(&method::TABLE);
     CellObject::class().extend(&cell::TABLE);
 }
@@ -45,7 +45,7 @@ fn optional_argument<T: Class>(vm: &Vm, value: Option<&Value>, complaint: &str) 
 }
 
 #[methods]
-mod function {
+mod function_methods {
     #[new("(code, globals, name=None, argdefs=None, closure=None, kwdefaults=None)")]
     fn new(
         vm: &Vm,

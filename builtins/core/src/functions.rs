@@ -4,7 +4,7 @@ use scoria_interp::frames;
 use scoria_object::prelude::*;
 
 #[methods]
-pub mod functions {
+pub mod scope_functions {
     /// Return the named attribute, or the default if there is one and the attribute is missing.
     #[function("(object, name, default=<unrepresentable>, /)")]
     fn getattr(vm: &Vm, object: &Value, name: &Value, default: Option<&Value>) -> PyResult {

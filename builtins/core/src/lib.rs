@@ -22,10 +22,10 @@ use scoria_object::prelude::*;
 
 /// Adds this crate's methods to the core's classes.
 pub fn install() {
-    Type::object().extend(&object::object::TABLE);
-    Type::object().extend(&reduce::reduce::TABLE);
-    Module::class().extend(&module::module::TABLE);
-    Super::class().extend(&super_object::super_object::TABLE);
+    Type::object().extend(&object::object_methods::TABLE);
+    Type::object().extend(&reduce::reduce_methods::TABLE);
+    Module::class().extend(&module::module_methods::TABLE);
+    Super::class().extend(&super_object::super_object_methods::TABLE);
     class::install();
     singleton::install();
     function::install();
@@ -41,7 +41,7 @@ pub fn populate(vm: &Vm, builtins: &Module) {
         name: "builtins",
         doc: "The functions, types and exceptions that every module can use without an import.",
         tables: &[
-            &functions::functions::TABLE,
+            &functions::scope_functions::TABLE,
             &build_class::functions::TABLE,
             &console::functions::TABLE,
             &scoria_interp::generator::builtin_functions::TABLE,

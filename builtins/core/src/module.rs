@@ -71,7 +71,7 @@ fn namespace(vm: &Vm, module: &Value) -> PyResult<Ref<Dict>> {
 }
 
 #[methods]
-pub mod module {
+pub mod module_methods {
     #[new("(*args, **kwargs)")]
     fn new(class: &Type, _: Args<'_>) -> Ref<Module> {
         Module::with_dict(class, Dict::new())

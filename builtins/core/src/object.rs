@@ -35,7 +35,7 @@ fn refuse_abstract(vm: &Vm, class: &Type) -> PyResult {
 }
 
 #[methods]
-pub mod object {
+pub mod object_methods {
     #[new("()")]
     fn new(vm: &Vm, class: &Type, args: Args<'_>) -> PyResult {
         if !args.all().is_empty() {

@@ -33,7 +33,9 @@ fn default_state(vm: &Vm, this: &Value, must_be_whole: bool) -> PyResult {
 }
 
 fn is_inherited_from_object(this: &Value, method: &Value, name: &str) -> bool {
-    let own = |definition| reduce::TABLE.functions.iter().any(|own| own.name == name && std::ptr::eq(own, definition));
+    let own = |definition| {
+        reduce_methods::TABLE.functions.iter().any(|own| own.name == name && std::ptr::eq(own, definition))
+    };
     method
         .downcast::<scoria_object::BuiltinFunction>()
         .is_some_and(|method| method.receiver.is(this) && own(method.definition))
@@ -84,7 +86,7 @@ fn reduce_with(vm: &Vm, this: &Value, protocol: i32) -> PyResult {
 }
 
 #[methods]
-pub mod reduce {
+pub mod reduce_methods {
     /// Return the attributes that pickling saves.
     #[method]
     fn __getstate__(vm: &Vm, this: &Value) -> PyResult {

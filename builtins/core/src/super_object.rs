@@ -28,7 +28,7 @@ fn bind(vm: &Vm, this: &Super, class: Ref<Type>, instance: Option<Value>) -> PyR
 }
 
 #[methods]
-pub mod super_object {
+pub mod super_object_methods {
     #[new("(*args, **kwargs)")]
     fn new(class: &Type, _: Args<'_>) -> Ref<Super> {
         Super::default().create_as(class)

@@ -6,7 +6,7 @@ use scoria_object::prelude::*;
 use crate::alias::{GenericAlias, as_tuple, cached_parameters, substitute, type_reprs};
 
 /// A type that stands for any one of several.
-#[class(name = "typing.Union", weakref, methods(union, lenient_operand))]
+#[class(name = "typing.Union", weakref, methods(union_methods, lenient_operand))]
 pub struct Union {
     head: Object,
     #[member(readonly, name = "__args__")]
@@ -95,7 +95,7 @@ pub mod lenient_operand {
 }
 
 #[methods]
-mod union {
+mod union_methods {
     #[classmethod("(object, /)")]
     fn __class_getitem__(vm: &Vm, _: &Value, item: &Value) -> PyResult {
         Union::of(vm, &as_tuple(item))

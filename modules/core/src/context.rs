@@ -15,7 +15,7 @@ pub static MODULE: ModuleDef = ModuleDef {
 };
 
 /// The values that context variables have in one thread or task.
-#[class(name = "_contextvars.Context", weakref, methods(context))]
+#[class(name = "_contextvars.Context", weakref, methods(context_methods))]
 #[derive(Default)]
 pub struct Context {
     head: Object,
@@ -102,12 +102,12 @@ mod functions {
     /// Return a copy of the current context.
     #[function]
     fn copy_context(vm: &Vm) -> Ref<Context> {
-        context::copy(&Context::current(vm))
+        context_methods::copy(&Context::current(vm))
     }
 }
 
 #[methods]
-mod context {
+mod context_methods {
     #[new("()")]
     fn new(vm: &Vm, _: &Type, args: Args<'_>) -> PyResult<Ref<Context>> {
         if args.all().is_empty() {

@@ -29,8 +29,9 @@ static CRASH_SHOWS_ALL: AtomicBool = AtomicBool::new(false);
 /// Keeps the file of `CRASH_FD` open.
 static CRASH_FILE: Global<OptField> = Global::new(OptField::empty());
 static PREVIOUS_ACTIONS: Global<RefCell<Vec<(i32, libc::sigaction)>>> = Global::new(RefCell::new(Vec::new()));
-/// Dropping the sender cancels the timer.
-static WATCHDOG: Global<Cell<Option<(mpsc::Sender<()>, Value)>>> = Global::new(Cell::new(None));
+/// A timer, which dropping the sender cancels, and the file that it writes to.
+type Watchdog = (mpsc::Sender<()>, Value);
+static WATCHDOG: Global<Cell<Option<Watchdog>>> = Global::new(Cell::new(None));
 
 pub static MODULE: ModuleDef = ModuleDef {
     name: "faulthandler",

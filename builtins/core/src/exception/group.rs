@@ -7,7 +7,7 @@ use scoria_object::exc::Group;
 use scoria_object::prelude::*;
 
 pub(super) fn install() {
-    exc::BaseExceptionGroup.extend(&group::TABLE);
+    exc::BaseExceptionGroup.extend(&group_methods::TABLE);
     exc::BaseExceptionGroup.extend(&generic::TABLE);
 }
 
@@ -84,7 +84,7 @@ fn partition(
 }
 
 #[methods]
-mod group {
+mod group_methods {
     #[new("(*args, **kwargs)")]
     fn new(vm: &Vm, class: &Type, args: Args<'_>) -> PyResult<Ref<Group>> {
         let [message, sequence] = args.positional() else {

@@ -270,7 +270,10 @@ impl Watched<'_> {
             Op::Return => self.fire(Event::Return, &[value()]),
             Op::Yield => self.fire(Event::Yield, &[value()]),
             // Only the feedback can then tell which way it went.
-            op if op.jumps() && std::ptr::eq(at.target(), at.next()) => Ok(at.seen.set(at.seen.get() & !seen::TAKEN)),
+            op if op.jumps() && std::ptr::eq(at.target(), at.next()) => {
+                at.seen.set(at.seen.get() & !seen::TAKEN);
+                Ok(())
+            }
             _ => self.callee(at).map_or(Ok(()), |call| {
                 self.fire(Event::Call, &call)?;
                 let is_native = !call[0].is_exactly::<Function>() && !call[0].is_exactly::<Method>();

@@ -18,7 +18,7 @@ pub static RUNNING_COUNT: Global<Cell<usize>> = Global::new(Cell::new(0));
 static UNFINISHED: Global<RefCell<Vec<Ref<Handle>>>> = Global::new(RefCell::new(Vec::new()));
 
 /// A thread that can be waited for.
-#[class(name = "_thread._ThreadHandle", methods(handle))]
+#[class(name = "_thread._ThreadHandle", methods(handle_methods))]
 #[derive(Default)]
 pub struct Handle {
     head: Object,
@@ -140,7 +140,7 @@ pub fn forget_other_threads() {
 }
 
 #[methods]
-mod handle {
+mod handle_methods {
     #[new("()")]
     fn new(_: &Type) -> Ref<Handle> {
         Handle::default().create()

@@ -4,7 +4,7 @@ use scoria_object::builtin::weakref::WeakRef;
 use scoria_object::prelude::*;
 
 /// An object whose attributes each thread sees separately.
-#[class(name = "_thread._local", subclassable, weakref, methods(local))]
+#[class(name = "_thread._local", subclassable, weakref, methods(local_methods))]
 pub struct Local {
     head: Object,
     /// Each thread's attributes, by the thread's key.
@@ -71,7 +71,7 @@ impl Local {
 }
 
 #[methods]
-mod local {
+mod local_methods {
     #[new("()")]
     fn new(vm: &Vm, class: &Type, args: Args<'_>) -> PyResult<Ref<Local>> {
         if class.slot(slots::INIT).is_none() && !args.all().is_empty() {

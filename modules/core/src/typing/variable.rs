@@ -8,7 +8,7 @@ use super::deferred::Deferred;
 use super::{call_typing, calling_module, no_default, unpacked};
 
 /// A parameter of a generic class, function or alias.
-#[class(name = "typing._TypeParameter", dict, weakref, methods(variable))]
+#[class(name = "typing._TypeParameter", dict, weakref, methods(variable_methods))]
 #[derive(Default)]
 pub struct Variable {
     pub head: Object,
@@ -84,7 +84,7 @@ fn refuse_subclass(vm: &Vm, this: &Value) -> PyResult {
 }
 
 #[methods]
-mod variable {
+mod variable_methods {
     #[getter]
     fn __default__(vm: &Vm, this: &Variable) -> PyResult<Option<Value>> {
         this.default.get(vm)
@@ -197,7 +197,7 @@ mod type_var {
             vm.to_integer(&vm.call_method(&parameters, intern!("index"), &[this.to_value()])?, "size_t")?;
         match vm.len(&arguments)? {
             given if position < given => Ok(arguments),
-            given if position == given && variable::has_default(this) => {
+            given if position == given && variable_methods::has_default(this) => {
                 vm.binary(&arguments, tuple![this.default.get(vm)?].value(), BinaryOp::Add)
             }
             given => raise!(
