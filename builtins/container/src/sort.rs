@@ -124,13 +124,24 @@ fn merge_sort(items: &mut [Ranked], less: &impl Fn(Ranked, Ranked) -> PyResult<b
 
 /// Sorts a prefix of `items`, taking all that are already in order or in reverse, and returns its length.
 fn next_run(items: &mut [Ranked], less: &impl Fn(Ranked, Ranked) -> PyResult<bool>) -> PyResult<usize> {
-    let [first, second, ..] = *items else { return Ok(items.len()) };
-    let (descending, mut length) = (less(second, first)?, 2);
-    while length < items.len() && less(items[length], items[length - 1])? == descending {
-        length += 1;
-    }
-    if descending {
+    let mut length = ascending_end(items, 1, less)?;
+    if length < items.len() && (length == 1 || !less(items[0], items[length - 1])?) {
+        // All so far are equal, so this is a descent. Each stretch of equals is reversed twice, and keeps its order.
         items[..length].reverse();
+        let mut equals_from = length;
+        length += 1;
+        while length < items.len() {
+            if less(items[length], items[length - 1])? {
+                items[equals_from..length].reverse();
+                equals_from = length;
+            } else if less(items[length - 1], items[length])? {
+                break;
+            }
+            length += 1;
+        }
+        items[equals_from..length].reverse();
+        items[..length].reverse();
+        length = ascending_end(items, length, less)?;
     }
     while length < items.len().min(MIN_RUN) {
         let place = partition_point(&items[..length], |item| Ok(!less(items[length], item)?))?;
@@ -138,6 +149,18 @@ fn next_run(items: &mut [Ranked], less: &impl Fn(Ranked, Ranked) -> PyResult<boo
         length += 1;
     }
     Ok(length)
+}
+
+/// The first position from `start` on whose item is less than the one before it.
+fn ascending_end(
+    items: &[Ranked],
+    mut start: usize,
+    less: &impl Fn(Ranked, Ranked) -> PyResult<bool>,
+) -> PyResult<usize> {
+    while start < items.len() && !less(items[start], items[start - 1])? {
+        start += 1;
+    }
+    Ok(start)
 }
 
 fn partition_point(items: &[Ranked], goes_before: impl Fn(Ranked) -> PyResult<bool>) -> PyResult<usize> {

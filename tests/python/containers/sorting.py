@@ -28,3 +28,6 @@ except ValueError:
     assert items == list(range(500))
 else:
     raise AssertionError
+
+# A descending run with equal items in it keeps them in order.
+assert sorted(range(8), key=lambda index: [[3, 3, 2, 2, 2, 1, 5, 0][index]]) == [7, 5, 2, 3, 4, 0, 1, 6]
