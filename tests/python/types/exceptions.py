@@ -22,16 +22,11 @@ assert (SystemExit(1, 2).code, StopIteration(5).value) == ((1, 2), 5)
 with raises(TypeError, "takes no keyword arguments"):
     raise ValueError(reason=1)
 
-group = BaseExceptionGroup(
-    "all", [ValueError(1), ExceptionGroup("inner", [TypeError(2), ValueError(3)])]
-)
+group = BaseExceptionGroup("all", [ValueError(1), ExceptionGroup("inner", [TypeError(2), ValueError(3)])])
 group.add_note("noted")
 values, rest = group.split(ValueError)
 assert type(group) is ExceptionGroup and rest.__notes__ == ["noted"]
-assert (
-    repr(values)
-    == "ExceptionGroup('all', [ValueError(1), ExceptionGroup('inner', [ValueError(3)])])"
-)
+assert repr(values) == "ExceptionGroup('all', [ValueError(1), ExceptionGroup('inner', [ValueError(3)])])"
 assert group.subgroup(KeyError) is None
 with raises(TypeError, "Cannot nest"):
     raise ExceptionGroup("", [KeyboardInterrupt()])

@@ -60,11 +60,7 @@ class Mixed(Mixin, dict):
 
 
 assert len(Mixed()) == 7 and dict.__len__(Mixed()) == 0
-assert (
-    (3).__pow__(4, 5) == 1
-    and [1].__rmul__(2) == [1, 1]
-    and (1).__add__("") is NotImplemented
-)
+assert (3).__pow__(4, 5) == 1 and [1].__rmul__(2) == [1, 1] and (1).__add__("") is NotImplemented
 assert repr(int.__add__) == "<slot wrapper '__add__' of 'int' objects>"
 with raises(TypeError, "requires a 'int' object"):
     int.__add__("", 1)

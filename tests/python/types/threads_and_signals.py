@@ -22,11 +22,7 @@ for worker in workers:
     worker.start()
 for worker in workers:
     worker.join()
-assert (
-    totals == [4000]
-    and not hasattr(local, "value")
-    and [reference() for reference in kept] == [None] * 4
-)
+assert totals == [4000] and not hasattr(local, "value") and [reference() for reference in kept] == [None] * 4
 
 
 def interrupt(number, frame):
@@ -54,6 +50,4 @@ with warnings.catch_warnings(record=True) as caught:
     warnings.simplefilter("error")
     with raises(UserWarning):
         warnings.warn("raised", stacklevel=1)
-assert [(str(warning.message), warning.filename) for warning in caught] == [
-    ("once for this line", __file__)
-]
+assert [(str(warning.message), warning.filename) for warning in caught] == [("once for this line", __file__)]

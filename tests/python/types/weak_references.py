@@ -12,9 +12,7 @@ class Node(list):
 
 node, died = Node([1]), []
 reference, proxy = weakref.ref(node, died.append), weakref.proxy(node)
-assert (
-    weakref.ref(node) is weakref.ref(node) and proxy * 2 == [1, 1] and len(proxy) == 1
-)
+assert weakref.ref(node) is weakref.ref(node) and proxy * 2 == [1, 1] and len(proxy) == 1
 node.append(node)
 del node
 gc.collect()
