@@ -1,5 +1,6 @@
 //! The methods of `range`, and its iterators.
 
+use scoria_object::builtin::iterators::RangeIterator;
 use scoria_object::builtin::mixins::self_iterator;
 use scoria_object::prelude::*;
 use scoria_object::{Bool, Range};
@@ -199,15 +200,6 @@ pub mod range_methods {
     }
 }
 
-/// Iterates over a range whose ints, and the one after its last, fit in machine words.
-#[class(name = "range_iterator", methods(range_iterator, self_iterator))]
-pub struct RangeIterator {
-    head: Object,
-    pub next: Cell<i64>,
-    pub step: i64,
-    pub remaining: Cell<i64>,
-}
-
 #[class(name = "longrange_iterator", methods(long_range_iterator, self_iterator))]
 pub struct LongRangeIterator {
     head: Object,
@@ -225,7 +217,7 @@ fn reduce_iterator(vm: &Vm, next: Value, step: Value, remaining: &Value) -> PyRe
 }
 
 #[methods]
-mod range_iterator {
+pub(crate) mod range_iterator {
     #[slot]
     fn __next__(iterator: &RangeIterator) -> Option<Value> {
         (iterator.remaining.get() > 0).then(|| {

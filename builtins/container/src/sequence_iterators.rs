@@ -1,26 +1,13 @@
 //! The iterators of lists and tuples, and `reversed`. Each lets go of its sequence when it is exhausted.
 
+pub use scoria_object::builtin::iterators::{ListIterator, TupleIterator};
 use scoria_object::builtin::mixins::self_iterator;
 use scoria_object::prelude::*;
 
 macro_rules! forward_iterator {
-    ($class:ident, $name:literal, $table:ident, $sequence:ident, $item:expr, $empty:expr) => {
-        #[class(name = $name, methods($table, self_iterator))]
-        pub struct $class {
-            head: Object,
-            pub index: Cell<usize>,
-            pub sequence: OptField<Ref<$sequence>>,
-        }
-
-        impl $class {
-            #[inline]
-            pub fn new(sequence: Ref<$sequence>) -> Ref<Self> {
-                Self { head: Object::NEW, index: Cell::new(0), sequence: OptField::new(sequence) }.create()
-            }
-        }
-
+    ($class:ident, $table:ident, $sequence:ident, $item:expr, $empty:expr) => {
         #[methods]
-        mod $table {
+        pub(crate) mod $table {
             #[slot]
             fn __next__(iterator: &$class) -> Option<Value> {
                 let sequence = iterator.sequence.get()?;
@@ -59,8 +46,8 @@ fn tuple_item(tuple: &Tuple, index: usize) -> Option<Value> {
     tuple.get(index).cloned()
 }
 
-forward_iterator!(ListIterator, "list_iterator", list_iterator, List, List::get, List::new());
-forward_iterator!(TupleIterator, "tuple_iterator", tuple_iterator, Tuple, tuple_item, Tuple::empty());
+forward_iterator!(ListIterator, list_iterator, List, List::get, List::new());
+forward_iterator!(TupleIterator, tuple_iterator, Tuple, tuple_item, Tuple::empty());
 
 #[class(name = "list_reverseiterator", methods(reverse_list_iterator, self_iterator))]
 pub struct ReverseListIterator {

@@ -5,6 +5,7 @@
 #![allow(clippy::missing_safety_doc)]
 
 use std::cell::Cell;
+use std::mem::MaybeUninit;
 
 use scoria_object::thread::frame::{Activation, FrameData, Kind, Owner, ShadowFrame};
 use scoria_object::{Borrowed, CellObject, Class, Function, Value, Vm, heap};
@@ -222,6 +223,25 @@ impl Running {
             Source::Constant(word) => Borrowed::from_word(word),
             _ => self.get(operand.register()),
         }
+    }
+
+    /// Passes `work` the operands' values, borrowed and side by side.
+    #[inline(always)]
+    pub unsafe fn with_operands<T>(self, operands: &[Operand], work: impl FnOnce(&[Value]) -> T) -> T {
+        let (mut nearby, many): ([MaybeUninit<Borrowed<'_>>; 8], Vec<_>);
+        work(Borrowed::as_values(if operands.len() <= 8 {
+            nearby = [MaybeUninit::uninit(); 8];
+            nearby.iter_mut().zip(operands).for_each(|(slot, operand)| _ = slot.write(self.borrow_operand(operand)));
+            std::slice::from_raw_parts(nearby.as_ptr().cast(), operands.len())
+        } else {
+            many = self.borrow_many(operands);
+            &many
+        }))
+    }
+
+    #[cold]
+    unsafe fn borrow_many<'a>(self, operands: &[Operand]) -> Vec<Borrowed<'a>> {
+        operands.iter().map(|operand| self.borrow_operand(operand)).collect()
     }
 
     #[inline(always)]

@@ -5,6 +5,7 @@
 
 use scoria_object::builtin::descriptor::{ClassMethod, GetSet, Property, SlotMember, StaticMethod};
 use scoria_object::builtin::dict::Entry;
+use scoria_object::builtin::tuple_getter::TupleGetter;
 use scoria_object::native::PropertyDef;
 use scoria_object::prelude::*;
 use scoria_object::types::attributes::Attributes;
@@ -74,6 +75,8 @@ pub enum Access {
     /// The result of calling this function with the receiver.
     Property(u64),
     Getter(*const PropertyDef),
+    /// The item at this index of a named tuple, if it has one.
+    Item(u32),
     /// It is in the instance's dict if it is anywhere.
     InDict,
     /// `Method`, unless the instance's dict has the name.
@@ -124,6 +127,8 @@ fn data_descriptor(class: &Type, descriptor: &Value) -> Access {
         descriptor.downcast_exact::<SlotMember>().filter(|member| class.is_subtype_of(&member.owner))
     {
         member.native.map_or(Access::Generic, |definition| Access::Getter(definition))
+    } else if let Some(getter) = descriptor.downcast_exact::<TupleGetter>().filter(|_| class.extends::<Tuple>()) {
+        u16::try_from(getter.index).map_or(Access::Generic, |index| Access::Item(index.into()))
     } else if let Some(getset) =
         descriptor.downcast_exact::<GetSet>().filter(|getset| class.is_subtype_of(&getset.owner))
     {

@@ -11,6 +11,7 @@ use super::access::{Access, Receiver, Store, resolve_in_module, resolve_load, re
 use super::{AttributeSite, MAX_RECEIVERS, Resolved};
 use crate::activation::{EMPTY, Running};
 use crate::code::{Instruction, Op, own, seen};
+use crate::run::{Flow, calls};
 
 const SHARED_SIZE: usize = 2048;
 
@@ -90,6 +91,34 @@ impl AttributeSite {
         line.known.get()
     }
 
+    /// What the site has resolved for the shaped instance in `word`, if it is one that it has met.
+    #[inline(always)]
+    unsafe fn known_for_shaped(&self, word: u64) -> Option<Access> {
+        let value = Borrowed::from_word(word);
+        let object = value.as_object()?;
+        // Only a type whose instances have the shape word can match a receiver that has a shape.
+        let matches = |known: Receiver| {
+            known.version == object.class().version()
+                && known.shape().is_some()
+                && known.form == *object.at::<u32>(Attributes::SHAPE_OFFSET)
+        };
+        match (*self.known.as_ptr()).iter().find(|(known, _)| matches(*known))? {
+            (_, Resolved::Load(access)) => Some(*access),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) unsafe fn slot_of_shaped<'a>(&self, word: u64) -> Option<&'a OptField> {
+        let Access::Slot(offset) = self.known_for_shaped(word)? else { return None };
+        Some(&*((word + u64::from(offset)) as *const OptField))
+    }
+
+    #[inline(always)]
+    pub(crate) unsafe fn method_of_shaped(&self, word: u64) -> Option<u64> {
+        if let Access::Method(method) = self.known_for_shaped(word)? { Some(method) } else { None }
+    }
+
     #[inline(always)]
     fn access(&self, object: &Value) -> (Receiver, Access) {
         match self.resolved(object, false) {
@@ -118,6 +147,7 @@ unsafe fn load(vm: &Vm, object: &Value, name: &Str, access: Access) -> PyResult 
         Access::ClassMethod(word) => Some(Method::new(Borrowed::from_word(word).to_value(), class_for(object)).into()),
         Access::Property(word) => return vm.call_one(&Borrowed::from_word(word).to_value(), object),
         Access::Getter(definition) => return ((*definition).get)(vm, object),
+        Access::Item(index) => object.downcast::<Tuple>().and_then(|tuple| tuple.get(index as usize)).cloned(),
         Access::InDict => own_attribute(),
         Access::MethodUnlessInDict(_) | Access::Generic => None,
     };
@@ -248,7 +278,7 @@ fn specialize_at(instruction: &Instruction, op: Op, receiver: Receiver, offset: 
 }
 
 #[inline(never)]
-pub(crate) unsafe fn load_attr_slowly(vm: &Vm, frame: Running, instruction: &Instruction) -> PyResult<()> {
+pub(crate) unsafe fn load_attr_slowly(vm: &Vm, frame: Running, instruction: &Instruction) -> Flow {
     let (site, object) = (instruction.attribute_site(), frame.get(instruction.b));
     let (receiver, access) = site.access(&object);
     match access {
@@ -260,12 +290,20 @@ pub(crate) unsafe fn load_attr_slowly(vm: &Vm, frame: Running, instruction: &Ins
             site.data.set(entry as u64);
             specialize(instruction, Op::LoadAttrModule, receiver);
         }
+        Access::Entry(entry) if object.is_exactly::<Type>() => {
+            site.data.set(entry as u64);
+            specialize(instruction, Op::LoadAttrOfClass, receiver);
+        }
+        Access::Property(getter) => {
+            return calls::call_for_operands(vm, frame, instruction, &(*(getter as *const Function)).to_ref(), &[]);
+        }
         _ => {}
     }
-    let value = load(vm, &object, &site.name, access)?;
+    let Ok(value) = load(vm, &object, &site.name, access) else { return Flow::Raised };
     frame.release_first(instruction);
     frame.set(instruction.a, value);
-    Ok(())
+    frame.go_to(instruction.next());
+    Flow::Resume
 }
 
 #[inline(never)]

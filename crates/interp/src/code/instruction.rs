@@ -80,6 +80,8 @@ pub enum Op {
     /// The attribute is one of `__slots__`, at offset `c`.
     LoadAttrMember,
     LoadAttrModule,
+    /// The attribute is plain data of a class whose metaclass is `type`.
+    LoadAttrOfClass,
     /// `a, c = function, b` if `b.name` is a method, and otherwise `a, c = b.name, EMPTY`.
     LoadMethod,
     LoadMethodShaped,

@@ -46,10 +46,11 @@ pub(super) fn install() {
     }
 }
 
-/// Most generators die finished, with no weak references, and need none of the general path.
+/// Most generators die with nothing to clean up and no weak references, and need none of the general path.
 unsafe extern "C" fn dealloc<T: Class>(object: *mut Object) {
     let core = &*object.add(1).cast::<Resumable>();
-    if !core.is_finished() || (*object).weak_list().is_some_and(|list| !list.get().is_null()) {
+    let needs_no_finalizer = core.is_finished() || core.state.get() == State::Suspended && core.has_no_cleanup();
+    if !needs_no_finalizer || (*object).weak_list().is_some_and(|list| !list.get().is_null()) {
         return heap::dealloc_general(object);
     }
     heap::dealloc_plain::<T>(object);

@@ -24,6 +24,7 @@ use crate::code::{Instruction, NO_REGISTER, Record};
 use crate::{Frame, frames};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
 enum State {
     Created,
     Suspended,
@@ -51,6 +52,11 @@ pub struct Resumable {
 }
 
 const CORE_OFFSET: usize = size_of::<Object>();
+
+impl Coroutine {
+    /// Where a byte is zero until the coroutine starts.
+    pub const STATE_OFFSET: i32 = (CORE_OFFSET + offset_of!(Resumable, state)) as i32;
+}
 
 pub(crate) fn install() {
     methods::install();

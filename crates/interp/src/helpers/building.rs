@@ -47,6 +47,12 @@ helpers! {
     }
 
     SET_SLICE(vm, _, [value, container, start, stop]) {
+        if let Some((list, source)) = container.downcast_exact::<List>().zip(value.downcast_exact::<List>())
+            && let Some(range) = simple_range(start, stop, list.len())
+            && list.overwrite_immediates(range, source)
+        {
+            return Ok(());
+        }
         vm.set_item(container, &slice(start, stop), value)
     }
 

@@ -12,7 +12,6 @@ use scoria_object::prelude::*;
 
 use crate::activation::Running;
 use crate::code::{Instruction, NO_REGISTER};
-use crate::run::calls::Scratch;
 
 pub struct Helper {
     pub name: &'static str,
@@ -59,8 +58,7 @@ fn argument(value: &Value) -> u32 {
 #[inline(never)]
 pub(crate) unsafe fn call(vm: &Vm, frame: Running, instruction: &Instruction) -> PyResult<()> {
     let operands = instruction.operands();
-    let values: Scratch<'_> = operands.iter().map(|operand| frame.borrow_operand(operand)).collect();
-    let result = (instruction.helper().run)(vm, frame.function(), Borrowed::as_values(&values))?;
+    let result = frame.with_operands(operands, |values| (instruction.helper().run)(vm, frame.function(), values))?;
     frame.release_operands(operands);
     if instruction.a != NO_REGISTER {
         frame.set(instruction.a, result);

@@ -1,21 +1,21 @@
 //! Calling and returning.
 
-use std::mem::MaybeUninit;
-
 use scoria_object::prelude::*;
 use scoria_object::thread::frame::Kind;
 use scoria_object::thread::{poll, stack_pointer};
 use scoria_object::{BuiltinFunction, Method, MethodDescriptor};
-use smallvec::SmallVec;
 
 use super::bind::bind;
 use super::{Flow, loops, run};
 use crate::activation::{EMPTY, Running, link};
-use crate::code::{Instruction, NO_REGISTER, Record, own, seen};
+use crate::code::{Instruction, NO_REGISTER, Operand, Record, own, seen};
 use crate::{frames, generator, tier};
 
-/// Room for the operands of nearly every call.
-pub(crate) type Scratch<'a> = SmallVec<[Borrowed<'a>; 12]>;
+/// Whether a call goes through the record's entry, and not to the dispatch loop.
+#[inline(always)]
+fn has_native_entry(vm: &Vm, record: &Record) -> bool {
+    record.is_generator || record.is_compiled.get() && stack_pointer() > vm.compiled_stack_limit.get()
+}
 
 /// The call that an activation's registers have been bound for, before it starts.
 struct Prepared<'a> {
@@ -34,10 +34,9 @@ impl<'a> Prepared<'a> {
         Ok(Self { frame, flags, function, record })
     }
 
-    /// Whether the call goes through the record's entry, and not to the dispatch loop.
     #[inline(always)]
     fn has_native_entry(&self, vm: &Vm) -> bool {
-        self.record.is_generator || self.record.is_compiled.get() && stack_pointer() > vm.compiled_stack_limit.get()
+        has_native_entry(vm, self.record)
     }
 
     #[inline(always)]
@@ -128,41 +127,115 @@ unsafe fn note_function(frame: Running, instruction: &Instruction, function: &Fu
     }
 }
 
-/// Pushes the callee, if it is an interpreted function that takes the arguments as they stand. Returns its
-/// activation and its first instruction.
+/// The operands of a call, without a first one that is empty, and the feedback that says which it was.
 #[inline(always)]
-pub unsafe fn push_exact_call<'a>(
-    vm: &Vm,
-    frame: Running,
-    instruction: &Instruction,
-) -> Option<(Running, &'a Instruction)> {
-    let callee = frame.get(instruction.b);
-    let function = &*std::ptr::from_ref(callee.downcast_exact::<Function>()?);
-    let record = Record::existing(function.code())?;
-    let mut operands = instruction.operands();
+unsafe fn present_operands(frame: Running, instruction: &Instruction) -> (&[Operand], u16) {
+    let operands = instruction.operands();
     if instruction.has(Instruction::MAYBE_SELF) && frame.word(operands.get_unchecked(0).register()) == EMPTY {
-        operands = operands.get_unchecked(1..);
+        return (operands.get_unchecked(1..), seen::WITHOUT_SELF);
     }
-    let form = if operands.len() == usize::from(instruction.c.get()) { seen::WITH_SELF } else { seen::WITHOUT_SELF };
-    let is_special =
-        instruction.has(Instruction::KEYWORDS) | record.is_generator | record.is_compiled.get() | poll::is_pending();
-    if operands.len() != record.exact_arguments as usize
-        || is_special
-        || vm.calls_left.get() <= 0
-        || record.countdown.get() == 1
-    {
-        return None;
+    (operands, seen::WITH_SELF)
+}
+
+/// Where a call instruction has got to after its fast paths.
+pub enum Called<'a> {
+    /// The callee's activation and its first instruction.
+    Pushed(Running, &'a Instruction),
+    Finished(PyResult<()>),
+    Neither,
+}
+
+/// Makes a call without keywords, if it is of a native function or of a Python one that takes the arguments as they stand.
+#[inline(always)]
+pub unsafe fn call_directly<'a>(vm: &Vm, frame: Running, instruction: &Instruction) -> Called<'a> {
+    let callee = frame.get(instruction.b);
+    if instruction.has(Instruction::KEYWORDS) {
+        return Called::Neither;
     }
+    let Some(function) = callee.downcast_exact::<Function>() else {
+        let is_native = callee.is_exactly::<BuiltinFunction>() || callee.is_exactly::<MethodDescriptor>();
+        return if is_native { Called::Finished(call_native(vm, frame, instruction)) } else { Called::Neither };
+    };
+    let (operands, form) = present_operands(frame, instruction);
+    let is_exact = |record: &&Record| operands.len() == record.exact_arguments as usize;
+    let Some(record) = Record::existing(function.code()).filter(is_exact) else { return Called::Neither };
     note_function(frame, instruction, function, record, seen::FUNCTION | form);
-    tier::count_down(&record.countdown);
+    let has_entry = has_native_entry(vm, record);
+    if !has_entry && (poll::is_pending() || vm.calls_left.get() <= 0 || record.countdown.get() == 1) {
+        return Called::Neither;
+    }
     let (pushed, flags) = Running::reserve(vm, record);
     for (index, operand) in operands.iter().enumerate() {
         pushed.place(index as u16).write(frame.acquire_operand(operand).into_word());
     }
+    if has_entry {
+        let result = Prepared { frame: pushed, flags, function, record }.call_entry(vm);
+        return Called::Finished(result.map(|result| {
+            frame.clear(instruction.b);
+            frame.set(instruction.a, result);
+        }));
+    }
+    tier::count_down(&record.countdown);
     pushed.initialize(record, frame.take(instruction.b).into_word() as *const Function, flags);
     pushed.prepare_registers(record, function);
     pushed.link_on_top(vm);
-    Some((pushed, &*record.instructions.as_ptr()))
+    Called::Pushed(pushed, &*record.instructions.as_ptr())
+}
+
+#[inline(never)]
+unsafe fn call_native(vm: &Vm, frame: Running, instruction: &Instruction) -> PyResult<()> {
+    let (operands, form) = present_operands(frame, instruction);
+    let result = frame.with_operands(operands, |values| {
+        call_other(vm, instruction, &frame.get(instruction.b), Args::new(values), form)
+    })?;
+    frame.release_operands(operands);
+    frame.clear(instruction.b);
+    frame.set(instruction.a, result);
+    Ok(())
+}
+
+/// Calls anything that is neither a Python function nor a class.
+#[inline(always)]
+unsafe fn call_other(vm: &Vm, instruction: &Instruction, callee: &Value, args: Args<'_>, form: u16) -> PyResult {
+    if let Some(builtin) = callee.downcast_exact::<BuiltinFunction>() {
+        note_native(instruction, builtin.definition, seen::BUILTIN | form);
+        args.first().inspect(|first| instruction.note_argument(first));
+        return builtin.definition.call(vm, &builtin.receiver, args);
+    }
+    if let Some((method, (receiver, rest))) = callee.downcast_exact::<MethodDescriptor>().zip(args.split_first())
+        && receiver.class().is_subtype_of(&method.owner)
+    {
+        note_native(instruction, method.definition, seen::DESCRIPTOR | form);
+        return method.definition.call(vm, receiver, rest);
+    }
+    instruction.note_type_of(callee);
+    vm.call_with(callee, args)
+}
+
+/// Calls the Python function behind a property or a subscript, with the instruction's operands.
+pub(crate) unsafe fn call_for_operands(
+    vm: &Vm,
+    frame: Running,
+    instruction: &Instruction,
+    function: &Function,
+    arguments: &[Value],
+) -> Flow {
+    let Ok(call) = Prepared::new(vm, function, Some(&frame.get(instruction.b)), Args::new(arguments)) else {
+        return Flow::Raised;
+    };
+    if !call.has_native_entry(vm) {
+        let caller_released = |_| {
+            [(own::C, instruction.c.get()), (own::B, instruction.b)]
+                .into_iter()
+                .filter(|(bit, _)| instruction.own & bit != 0)
+                .for_each(|(_, register)| drop(frame.take(register)))
+        };
+        return call.push(vm, 0).map(caller_released).into();
+    }
+    match call.call_entry(vm) {
+        Ok(result) => super::complete(vm, frame, instruction, result, std::ptr::null()),
+        Err(Raised) => Flow::Raised,
+    }
 }
 
 /// Ends a call instruction that has its result.
@@ -234,33 +307,21 @@ unsafe fn note_native(instruction: &Instruction, definition: &'static scoria_obj
 
 #[inline(never)]
 pub unsafe fn call(vm: &Vm, frame: Running, instruction: &Instruction) -> Flow {
-    let ((operands, names), callee) = (instruction.arguments(), frame.get(instruction.b));
-    let mut nearby = [MaybeUninit::uninit(); 12];
-    let many: Vec<_>;
-    let mut values: &[Borrowed<'_>] = if operands.len() <= nearby.len() {
-        nearby.iter_mut().zip(operands).for_each(|(slot, operand)| _ = slot.write(frame.borrow_operand(operand)));
-        std::slice::from_raw_parts(nearby.as_ptr().cast(), operands.len())
-    } else {
-        many = operands.iter().map(|operand| frame.borrow_operand(operand)).collect();
-        &many
-    };
-    if instruction.has(Instruction::MAYBE_SELF) && values[0].word() == EMPTY {
-        values = &values[1..];
-    }
-    instruction.note(if values.len() == operands.len() { seen::WITH_SELF } else { seen::WITHOUT_SELF });
-    let args = Args::from_raw(values.as_ptr().cast(), values.len() - names.map_or(0, |names| names.len()), names);
+    let (names, (operands, form)) = (instruction.arguments().1, present_operands(frame, instruction));
+    instruction.note(form);
+    frame.with_operands(&operands[..operands.len() - usize::from(names.is_some())], |values| {
+        call_with(
+            vm,
+            frame,
+            instruction,
+            Args::from_raw(values.as_ptr(), values.len() - names.map_or(0, |names| names.len()), names),
+        )
+    })
+}
 
-    if let Some(builtin) = callee.downcast_exact::<BuiltinFunction>() {
-        note_native(instruction, builtin.definition, seen::BUILTIN);
-        args.first().inspect(|first| instruction.note_argument(first));
-        return finish(frame, instruction, builtin.definition.call(vm, &builtin.receiver, args));
-    }
-    if let Some((method, (receiver, rest))) = callee.downcast_exact::<MethodDescriptor>().zip(args.split_first())
-        && receiver.class().is_subtype_of(&method.owner)
-    {
-        note_native(instruction, method.definition, seen::DESCRIPTOR);
-        return finish(frame, instruction, method.definition.call(vm, receiver, rest));
-    }
+#[inline(always)]
+unsafe fn call_with(vm: &Vm, frame: Running, instruction: &Instruction, args: Args<'_>) -> Flow {
+    let callee = frame.get(instruction.b);
     let (function, receiver, kind) = match callee.downcast_exact::<Method>() {
         Some(method) => (method.function.downcast_exact::<Function>(), Some(&method.receiver), seen::BOUND_FUNCTION),
         None => (callee.downcast_exact::<Function>(), None, seen::FUNCTION),
@@ -271,8 +332,7 @@ pub unsafe fn call(vm: &Vm, frame: Running, instruction: &Instruction) -> Flow {
         return call_python(vm, frame, instruction, call, 0);
     }
     let Some(class) = callee.downcast::<Type>() else {
-        instruction.note_type_of(&callee);
-        return finish(frame, instruction, vm.call_with(&callee, args));
+        return finish(frame, instruction, call_other(vm, instruction, &callee, args, 0));
     };
     instruction.note(seen::CLASS);
     args.first().inspect(|first| instruction.note_argument(first));

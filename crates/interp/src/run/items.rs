@@ -4,6 +4,7 @@ use scoria_object::builtin::slice::wrap_index;
 use scoria_object::prelude::*;
 use smallvec::SmallVec;
 
+use super::{Flow, calls};
 use crate::activation::Running;
 use crate::code::{Instruction, own, seen};
 
@@ -25,17 +26,25 @@ fn note_subscript(instruction: &Instruction, container: &Value, key: &Value) {
 }
 
 #[inline(never)]
-pub unsafe fn get_item(vm: &Vm, frame: Running, instruction: &Instruction) -> PyResult<()> {
+pub unsafe fn get_item(vm: &Vm, frame: Running, instruction: &Instruction) -> Flow {
     let (container, key) = (frame.get(instruction.b), frame.second(instruction));
     note_subscript(instruction, &container, &key);
     let from_tuple = |(tuple, index): (&Tuple, i64)| Some(tuple[wrap_index(index as isize, tuple.len())?].clone());
+    let method = || container.class().lookup(intern!("__getitem__"))?.into_ref::<Function>().ok();
     let item = match container.downcast_exact::<Tuple>().zip(key.as_small_int()).and_then(from_tuple) {
-        Some(item) => item,
-        None => vm.get_item(&container, &key)?,
+        Some(item) => Ok(item),
+        None if container.class().is_heap_type()
+            && let Some(method) = method() =>
+        {
+            return calls::call_for_operands(vm, frame, instruction, &method, std::slice::from_ref(&key));
+        }
+        None => vm.get_item(&container, &key),
     };
+    let Ok(item) = item else { return Flow::Raised };
     frame.release_both(instruction);
     frame.set(instruction.a, item);
-    Ok(())
+    frame.go_to(instruction.next());
+    Flow::Resume
 }
 
 #[inline(never)]

@@ -17,6 +17,7 @@ pub mod loops;
 pub mod unwind;
 
 pub use bind::{Parameter, plan_binding};
+use calls::Called;
 pub use complete::complete;
 use scoria_object::CellObject;
 use scoria_object::builtin::dict::Entry;
@@ -213,20 +214,21 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                 frame.release_first(at);
                 frame.set(at.a, item);
             } else {
-                attempt!(items::get_item(vm, frame, at));
+                transfer!(items::get_item(vm, frame, at));
             }
         }};
     }
     macro_rules! load_method {
-        ($guard:expr) => {
-            if $guard {
+        ($guard:expr) => {{
+            let own_method = $guard.then(|| at.attribute_site().data.get());
+            if let Some(method) = own_method.or_else(|| at.attribute_site().method_of_shaped(frame.word(at.b))) {
                 let receiver = frame.acquire(at, at.b, own::B);
                 frame.place(at.c.get()).write(receiver.into_word());
-                frame.place(at.a).write(Borrowed::from_word(at.attribute_site().data.get()).to_value().into_word());
+                frame.place(at.a).write(Borrowed::from_word(method).to_value().into_word());
             } else {
                 attempt!(cache::load_method_slowly(vm, frame, at));
             }
-        };
+        }};
     }
     macro_rules! load_attr {
         ($found:expr) => {
@@ -234,7 +236,7 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                 frame.release_first(at);
                 frame.set(at.a, value);
             } else {
-                attempt!(cache::load_attr_slowly(vm, frame, at));
+                transfer!(cache::load_attr_slowly(vm, frame, at));
             }
         };
     }
@@ -364,9 +366,20 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                 }
             }
 
-            Op::LoadAttr => attempt!(cache::load_attr_slowly(vm, frame, at)),
+            Op::LoadAttr => transfer!(cache::load_attr_slowly(vm, frame, at)),
+            Op::LoadAttrOfClass => {
+                let value = frame.get(at.b);
+                let is_unchanged =
+                    value.downcast_exact::<Type>().is_some_and(|class| class.version() == at.feedback.get());
+                load_attr!(
+                    is_unchanged.then(|| (*(at.attribute_site().data.get() as *const Entry)).peek_value().to_value())
+                );
+            }
             Op::LoadAttrSlot => {
-                load_attr!(with_cached_shape(frame.word(at.b), at).map(|object| field(object).get().unwrap_unchecked()))
+                let slot = with_cached_shape(frame.word(at.b), at)
+                    .map(field)
+                    .or_else(|| at.attribute_site().slot_of_shaped(frame.word(at.b)));
+                load_attr!(slot.map(|slot| slot.get().unwrap_unchecked()))
             }
             Op::LoadAttrMember => {
                 load_attr!(with_cached_type(frame.word(at.b), at).and_then(|object| field(object).get()))
@@ -433,12 +446,19 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                 None => attempt!(helpers::names::unbound(vm, frame.record(), at.b)),
             },
 
-            Op::Call => match calls::push_exact_call(vm, frame, at) {
-                Some((callee, first)) => {
+            Op::Call => match calls::call_directly(vm, frame, at) {
+                Called::Pushed(callee, first) => {
                     frame = callee;
                     go!(first)
                 }
-                None => transfer!(calls::call(vm, frame, at)),
+                Called::Finished(result) => {
+                    attempt!(result);
+                    if vm.is_monitored() != MONITORED {
+                        frame.go_to(at.next());
+                        return Flow::Resume;
+                    }
+                }
+                Called::Neither => transfer!(calls::call(vm, frame, at)),
             },
             Op::Helper => attempt!(helpers::call(vm, frame, at)),
             Op::BuildTuple => {

@@ -5,7 +5,7 @@ use scoria_interp::code::{Instruction, Op as Bytecode, Source, seen};
 use scoria_object::builtin::descriptor::Super;
 use scoria_object::builtin::dict::Entry;
 use scoria_object::types::attributes::Attributes;
-use scoria_object::{Class, Float, Int, Module, Type, flags};
+use scoria_object::{Class, Float, Int, Module, Tuple, Type, flags};
 
 use super::emit::address;
 use super::{Builder, Held, Kind, Path};
@@ -254,6 +254,12 @@ impl<'a> Builder<'a> {
             }
             Access::Entry(entry) => self.class_entry(entry),
             Access::Constant(word) => self.word(word),
+            Access::Item(index) => {
+                let bounds = [self.word(index), self.load(Region::Fixed, object, Tuple::LENGTH_OFFSET)];
+                let is_inside = self.op(Op::Below, &bounds);
+                self.guard(is_inside, Reason::Range);
+                self.item_at(object, Tuple::class(), bounds[0])
+            }
             Access::InDict => {
                 let arguments = [object, self.pointer(name)];
                 let value = self.call_leaf(address!(operations::own_attribute), &arguments, Rep::Word, Region::Fixed);

@@ -279,12 +279,14 @@ impl<'a> Builder<'a> {
             (Kind::Unboxed | Kind::UnboxedOrEmpty, None | Some(Kind::Float | Kind::Empty)) => {
                 (Op::IsFloat, Kind::UnboxedOrEmpty)
             }
-            (Kind::Int, Some(Kind::Int)) => (Op::IsInt, Kind::Int),
+            // It may be unbound another time, so all that is asked is that it needs no counting.
+            (Kind::Int, Some(Kind::Int | Kind::Empty)) => (Op::IsObject, Kind::Uncounted),
             _ => return,
         };
         let holds = self.op(test, &[id]);
+        let holds = self.with_sense(holds, test == Op::IsFloat);
         self.guard(holds, Reason::LoopEntry);
-        if kind == Kind::Int {
+        if kind == Kind::Uncounted {
             return self.learn(id, kind);
         }
         let float = self.op(Op::Decode, &[id]);

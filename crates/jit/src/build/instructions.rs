@@ -1,12 +1,14 @@
 //! Translating one instruction.
 
+use scoria_interp::Coroutine;
 use scoria_interp::activation::EMPTY;
 use scoria_interp::code::{Instruction, Op as Bytecode, Operand, Source, own};
-use scoria_interp::helpers::building;
+use scoria_interp::helpers::{awaiting, building};
+use scoria_object::Class;
 
 use super::emit::address;
 use super::{Builder, Held, Kind, Path};
-use crate::ir::{Id, Op, Reason, Region};
+use crate::ir::{Id, Op, Reason, Region, Width};
 use crate::runtime::operations;
 
 impl Builder<'_> {
@@ -61,9 +63,11 @@ impl Builder<'_> {
                 self.finish()
             }
 
-            Bytecode::LoadAttr | Bytecode::LoadAttrSlot | Bytecode::LoadAttrMember | Bytecode::LoadAttrModule => {
-                self.load_attribute(first, false)
-            }
+            Bytecode::LoadAttr
+            | Bytecode::LoadAttrSlot
+            | Bytecode::LoadAttrMember
+            | Bytecode::LoadAttrModule
+            | Bytecode::LoadAttrOfClass => self.load_attribute(first, false),
             Bytecode::LoadMethod | Bytecode::LoadMethodShaped | Bytecode::LoadMethodFixed => {
                 self.load_attribute(first, true)
             }
@@ -137,6 +141,21 @@ impl Builder<'_> {
         // SAFETY: the instruction is a `Helper`.
         let (helper, sources) = (unsafe { self.instruction().helper() }, self.operands());
         let values = self.all_tagged(&sources);
+        if std::ptr::eq(helper, &raw const awaiting::AWAITABLE) {
+            // A coroutine that has not started is its own iterator.
+            let actual = self.type_word(values[0]);
+            let is_coroutine = self.op_with(Op::Equal, actual, Coroutine::class().address());
+            let state = self.either(
+                is_coroutine,
+                |builder| builder.load_as(Width::U8, Region::Volatile, values[0], Coroutine::STATE_OFFSET),
+                |builder| builder.word(1),
+            );
+            let is_new = self.op_with(Op::Equal, state, 0);
+            let _ = self.case(is_new, |builder| {
+                let coroutine = builder.take(sources[0]);
+                builder.produce(&[], coroutine)
+            });
+        }
         self.fallbacks.push(helper.name);
         let arguments = [self.pointer(helper), self.function().id, self.scratch_with(&values), self.word(values.len())];
         let result = self.call(address!(operations::helper), &arguments);

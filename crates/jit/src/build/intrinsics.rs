@@ -126,7 +126,12 @@ impl<'a> Builder<'a> {
         let constant = self.constant(classes)?;
         let classes = constant.downcast_exact::<Tuple>().map_or(std::slice::from_ref(&*constant), Tuple::as_slice);
         let classes: Vec<_> = classes.iter().map(Value::downcast_exact::<Type>).collect::<Option<_>>()?;
-        let class = self.argument_class(value).filter(|class| self.depend_on(class))?;
+        let Some(class) = self.argument_class(value).filter(|class| self.depend_on(class)) else {
+            let arguments = [self.may_exit().then(|| self.tagged(source))?, self.word(constant.word())];
+            let answer = self.call_leaf(address!(operations::is_instance), &arguments, Rep::Word, Region::Fixed);
+            self.guard_not_equal(answer, 0, Reason::Type);
+            return Some(self.typed(answer, Kind::Bool));
+        };
         let answer = classes.iter().any(|other| class.is_subtype_of(other));
         if !answer && !class.reports_own_class() {
             return None;

@@ -1,9 +1,12 @@
 //! `for` loops. Their state is in registers, so over a range, a list or a tuple they make no objects.
 
+use std::mem::offset_of;
+
 use scoria_interp::activation::EMPTY;
 use scoria_interp::code::{Instruction, LoopMode, NO_REGISTER, Op as Bytecode, Register, Source, seen};
 use scoria_interp::run::loops::MAX_COUNTED;
 use scoria_object::builtin::enumerate::Enumerate;
+use scoria_object::builtin::iterators::{ListIterator, RangeIterator, TupleIterator};
 use scoria_object::{Class, List, Range, Str, Tuple, Type};
 
 use super::emit::address;
@@ -199,12 +202,60 @@ impl Builder<'_> {
     }
 
     fn next_from_iterator(&mut self, iterator: Id, wants_pair: bool) -> Path {
-        self.fallbacks.push("for_iter");
+        let steps_inline = |class: &&Type| {
+            [ListIterator::class(), TupleIterator::class(), RangeIterator::class()].iter().any(|other| other.is(class))
+        };
+        if let Some(class) =
+            self.other_class(iterator).filter(steps_inline).filter(|_| !wants_pair && self.may_speculate())
+        {
+            let iterator = self.expect_class(Source::Borrowed(self.instruction().b), class);
+            // Its last step, which lets go of the sequence, is the runtime's.
+            let _ = if class.is(RangeIterator::class()) {
+                self.step_range_iterator(iterator)
+            } else {
+                self.step_sequence_iterator(iterator, class)
+            };
+        } else {
+            self.fallbacks.push("for_iter");
+        }
         self.call_for_items(
             if wants_pair { address!(operations::next_pair) } else { address!(operations::next) },
             iterator,
             wants_pair,
         )
+    }
+
+    fn step_range_iterator(&mut self, iterator: Id) -> Path {
+        let offsets =
+            [offset_of!(RangeIterator, next), offset_of!(RangeIterator, step), offset_of!(RangeIterator, remaining)]
+                .map(|offset| offset as i64);
+        let ([next, step, remaining], zero) =
+            (offsets.map(|offset| self.load(Region::Volatile, iterator, offset)), self.word(0));
+        let has_item = self.op(Op::Less, &[zero, remaining]);
+        self.case(has_item, |builder| {
+            builder.checked(Op::CheckedAdd, next, next);
+            let (following, remaining) = (builder.op(Op::Add, &[next, step]), builder.op_with(Op::Sub, remaining, 1));
+            builder.store(Region::Volatile, iterator, offsets[0], following);
+            builder.store(Region::Volatile, iterator, offsets[2], remaining);
+            let item = builder.op(Op::Tag, &[next]);
+            builder.produce_items(Held::borrowed(item), None)
+        })
+    }
+
+    fn step_sequence_iterator(&mut self, iterator: Id, class: &Type) -> Path {
+        const INDEX: usize = offset_of!(ListIterator, index);
+        const SEQUENCE: usize = offset_of!(ListIterator, sequence);
+        const { assert!(offset_of!(TupleIterator, index) == INDEX && offset_of!(TupleIterator, sequence) == SEQUENCE) };
+        let class = if class.is(ListIterator::class()) { List::class() } else { Tuple::class() };
+        let [index, sequence] = [INDEX, SEQUENCE].map(|offset| self.load(Region::Volatile, iterator, offset as i64));
+        self.guard_not_equal(sequence, 0, Reason::Range);
+        let length = self.length_of(sequence, class).expect("lists and tuples have a length");
+        let has_item = self.op(Op::Below, &[index, length]);
+        self.case(has_item, |builder| {
+            let (item, following) = (builder.item_at(sequence, class, index), builder.op_with(Op::Add, index, 1));
+            builder.store(Region::Volatile, iterator, INDEX as i64, following);
+            builder.produce_items(Held::borrowed(item), None)
+        })
     }
 
     /// Calls a function that returns the next item or `EMPTY`, and leaves the second of a pair in the scratch.

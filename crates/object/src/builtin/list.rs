@@ -287,6 +287,20 @@ impl List {
         Ok(())
     }
 
+    /// `self[range] = source`, if that keeps the length and releases nothing. Says whether it did.
+    #[inline]
+    pub fn overwrite_immediates(&self, range: Range<usize>, source: &Self) -> bool {
+        let releases_nothing = || self.with_items(|items| items[range.clone()].iter().all(Value::is_immediate));
+        let applies =
+            range.len() == source.len() && !std::ptr::eq(self, source) && !self.head.is_exposed() && releases_nothing();
+        if applies {
+            // SAFETY: the range is in bounds, and what it held needs no release.
+            let write = |(index, item): (usize, &Value)| unsafe { self.items.get().add(index).write(item.clone()) };
+            source.with_items(|items| range.zip(items).for_each(write));
+        }
+        applies
+    }
+
     /// Exchanges the contents of two lists without touching the items.
     pub fn swap_contents(&self, other: &Self) {
         self.length.swap(&other.length);

@@ -9,6 +9,7 @@ pub mod dict;
 pub mod enumerate;
 pub mod exceptions;
 pub mod function;
+pub mod iterators;
 pub mod list;
 pub mod mapping_proxy;
 pub mod mixins;

@@ -136,6 +136,17 @@ pub unsafe extern "C" fn dealloc_general(pointer: *mut Object) {
     }
 }
 
+/// Deallocates an instance of a Python class that has a dict and a weak list, but no `__slots__` or native fields.
+pub(crate) unsafe extern "C" fn dealloc_instance(pointer: *mut Object) {
+    let (object, class) = (&*pointer, (*pointer).class());
+    if class.slot(slots::DEL).is_some() || *object.at::<usize>(super::WEAK_LIST_OFFSET) != 0 {
+        return dealloc_general(pointer);
+    }
+    Attributes::of(object).release_all();
+    alloc::free(pointer.cast::<u8>().sub(prefix_size(flags::MANAGED)));
+    drop(Value::from_word(class.address() as u64));
+}
+
 /// Runs the finalizer on a live, tracked object, as it expects.
 unsafe fn resurrected_by_finalizer(object: &Object) -> bool {
     let collected = object.collector_word().is_some();

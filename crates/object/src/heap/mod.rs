@@ -15,8 +15,8 @@ pub mod expose;
 mod trace;
 pub mod tracking;
 
-pub(crate) use dealloc::Trashcan;
 pub use dealloc::{MAX_DEPTH, dealloc, dealloc_general, dealloc_plain, finalize_once};
+pub(crate) use dealloc::{Trashcan, dealloc_instance};
 pub use trace::{Trace, Visitor};
 
 use crate::types::attributes::Attributes;

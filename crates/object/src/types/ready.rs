@@ -169,6 +169,9 @@ impl Type {
         class.flags.set(base.flags() & flags::INHERITED | added_flags | always);
         let adds_weak_list = added_flags & flags::MANAGED_WEAKREF != 0;
         class.weak_list_offset.set(if adds_weak_list { WEAK_LIST_OFFSET } else { base.weak_list_offset.get() });
+        if class.basic_size() == size_of::<Object>() && class.flags() & flags::MANAGED == flags::MANAGED {
+            class.dealloc.set(heap::dealloc_instance);
+        }
         class.dict_offset.set(base.dict_offset.get());
         class.base.set(base.to_ref());
         class.data.set(data);

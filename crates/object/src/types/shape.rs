@@ -16,6 +16,9 @@ const MAX_SHAPES: usize = 512;
 /// Until this many instances exist, each gets room to spare, which shows how much the class needs.
 const TRIAL_INSTANCES: u32 = 8;
 const TRIAL_CAPACITY: usize = 30;
+/// Until this many exist, each gets a few more slots than any has needed, for attributes that are added later.
+const SETTLED_INSTANCES: u32 = 200;
+const SPARE_SLOTS: usize = 8;
 
 /// `[ position in the tree ][ slot count: 7 bits ][ 1 ]`. It is odd, so it never looks like a dict pointer.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -58,11 +61,16 @@ impl Shapes {
         {
             return 0;
         }
-        if self.instances.get() < TRIAL_INSTANCES {
-            self.instances.set(self.instances.get() + 1);
-            return TRIAL_CAPACITY.max(self.most_slots.get());
-        }
-        self.settled_capacity()
+        if self.instances.get() < SETTLED_INSTANCES { self.trial_capacity() } else { self.settled_capacity() }
+    }
+
+    fn trial_capacity(&self) -> usize {
+        self.instances.set(self.instances.get() + 1);
+        (self.most_slots.get() + SPARE_SLOTS).max(if self.instances.get() <= TRIAL_INSTANCES {
+            TRIAL_CAPACITY
+        } else {
+            0
+        })
     }
 
     /// The capacity of instances made after the trial.
