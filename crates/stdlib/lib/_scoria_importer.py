@@ -2,11 +2,7 @@
 
 import sys
 from _frozen_importlib import ModuleSpec
-from _frozen_importlib_external import (
-    FileFinder,
-    SourceFileLoader,
-    _get_supported_file_loaders,
-)
+from _frozen_importlib_external import FileFinder, SourceFileLoader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
