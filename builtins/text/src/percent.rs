@@ -123,8 +123,7 @@ impl Formatter<'_> {
             }
             spec.write_float(&mut self.digits, float?, "float").or_raise(vm)?;
         } else {
-            let shown = if kind == b'i' && self.flavor == Flavor::Bytes { b'd' } else { kind };
-            let int = integer(vm, value, shown)?;
+            let int = integer(vm, value, kind)?;
             spec.min_digits = spec.precision.take().unwrap_or(0);
             if spec.min_digits > i32::MAX as usize - 3 {
                 return raise!(vm, OverflowError, "precision too large");

@@ -19,6 +19,7 @@ static NATIVE_MODULES: &[&[&ModuleDef]] = &[
     scoria_modules_binary::MODULES,
     scoria_modules_regex::MODULES,
     scoria_modules_text::MODULES,
+    scoria_modules_cjk::MODULES,
     scoria_modules_io::MODULES,
     scoria_modules_system::MODULES,
     scoria_modules_runtime::MODULES,
@@ -34,6 +35,7 @@ pub fn install(config: &Config, jit: JitMode) {
     scoria_builtins_container::install();
     scoria_modules_binary::install();
     scoria_builtins_text::install();
+    scoria_builtins_text::codecs::CHECKS_NAMES.set(config.dev_mode);
     scoria_builtins_text::BYTES_WARNING.set(config.bytes_warning > 0);
     scoria_interp::install();
     if jit != JitMode::Off {

@@ -56,7 +56,7 @@ impl Version {
     }
 
     fn is_too_new(self, code: u32) -> bool {
-        self == Version::Old && look_up!("assigned-3.2", code) == "0"
+        self == Version::Old && look_up!("assigned-3.2", code) == "0" && Version::Current.category(code) != "Cn"
     }
 
     /// The old version's value where it differs; `unassigned` is that of a character it lacks.
@@ -140,11 +140,11 @@ impl Version {
     pub fn normalize(self, text: Text, form: Form) -> TextBuf {
         let mut out = TextBuf::with_capacity(text.len());
         let mut chars = text.chars().map(|code| self.before_corrigendum(code));
-        // What this version lacks neither decomposes nor combines, so it separates runs that are normalized alone.
+        // What cannot be normalized separates runs that are normalized alone.
         while chars.len() > 0 {
             let mut separator = None;
             let run =
-                chars.by_ref().map_while(|code| self.assigned(code).or_else(|| separator.replace(code).and(None)));
+                chars.by_ref().map_while(|code| self.normalizable(code).or_else(|| separator.replace(code).and(None)));
             match form {
                 Form::Nfc => out.extend(run.fuse().nfc().map(u32::from)),
                 Form::Nfd => out.extend(run.fuse().nfd().map(u32::from)),
@@ -154,6 +154,11 @@ impl Version {
             out.extend(separator);
         }
         out
+    }
+
+    /// A character that is too new for this version still combines, but does not decompose.
+    fn normalizable(self, code: u32) -> Option<char> {
+        Version::Current.assigned(code).filter(|&character| !self.is_too_new(code) || character.nfkd().eq([character]))
     }
 
     /// Unicode 4.0 corrected five decompositions.

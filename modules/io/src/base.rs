@@ -18,7 +18,6 @@ pub struct IoBase {
     head: Object,
     pub is_closed: Cell<bool>,
     /// Whether `close` is being called because the stream is garbage.
-    #[member(name = "_finalizing")]
     pub finalizing: Cell<bool>,
     /// Whether a buffered or text stream owns this one, and will close it.
     is_wrapped: Cell<bool>,
@@ -93,6 +92,12 @@ fn read_into(vm: &Vm, stream: &Value, method: &Str, mut target: WritableBuffer) 
 /// For streams that stand for something outside the process.
 #[methods]
 pub mod unpicklable {
+    /// The first two protocols would rebuild a subclass by calling this class, so it is reduced as for the third.
+    #[method("(protocol, /)")]
+    fn __reduce_ex__(vm: &Vm, stream: &Value, protocol: i32) -> PyResult {
+        vm.call_method(&Type::object().as_value(), intern!("__reduce_ex__"), &tuple![stream, protocol.max(2)])
+    }
+
     #[method]
     fn __getstate__(vm: &Vm, stream: &Value) -> PyResult {
         raise!(vm, TypeError, "cannot pickle '{}' instances", stream.class().short_name())

@@ -319,7 +319,9 @@ mod file_io {
     /// Write with one system call. Return the number of bytes taken, or None if that would block.
     #[method("(b, /)")]
     fn write(vm: &Vm, stream: &FileIo, bytes: Buffer) -> PyResult<Option<usize>> {
-        stream.write(vm, &bytes)
+        let written = stream.write(vm, &bytes)?;
+        // A signal may be what cut the write short.
+        if written == Some(bytes.len()) { Ok(written) } else { vm.check_signals().map(|()| written) }
     }
 
     /// Move to `pos` from the start, the current position or the end, and return the new position.
@@ -386,6 +388,21 @@ mod file_io {
     #[getter]
     fn mode(stream: &FileIo) -> &'static str {
         stream.mode.get().name()
+    }
+
+    #[getter]
+    fn _finalizing(stream: &FileIo) -> bool {
+        stream.base.0.finalizing.get()
+    }
+
+    #[setter(name = "_finalizing")]
+    fn set_finalizing(vm: &Vm, stream: &FileIo, value: Option<&Value>) -> PyResult<()> {
+        match value.map(Value::as_bool) {
+            Some(Some(finalizing)) => stream.base.0.finalizing.set(finalizing),
+            Some(None) => return raise!(vm, TypeError, "attribute value type must be bool"),
+            None => return raise!(vm, TypeError, "can't delete numeric/char attribute"),
+        }
+        Ok(())
     }
 
     #[getter]

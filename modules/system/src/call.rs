@@ -111,7 +111,7 @@ macro_rules! plain {
 
 plain!(stat statvfs timespec tm tms utsname winsize rusage siginfo_t cpu_set_t termios flock rlimit fd_set);
 plain!(sigset_t posix_spawnattr_t posix_spawn_file_actions_t);
-plain!(addrinfo msghdr);
+plain!(itimerspec addrinfo msghdr);
 
 /// The bytes before the first NUL.
 pub fn until_nul(chars: &[c_char]) -> Vec<u8> {

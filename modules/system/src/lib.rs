@@ -8,6 +8,7 @@ mod errno;
 mod fcntl;
 mod locale;
 mod mmap;
+mod multiprocessing;
 mod path;
 mod posix;
 mod resource;
@@ -27,6 +28,8 @@ pub static MODULES: &[&ModuleDef] = &[
     &fcntl::MODULE,
     &locale::MODULE,
     &mmap::MODULE,
+    &multiprocessing::SEMAPHORES,
+    &multiprocessing::SHARED_MEMORY,
     &posix::MODULE,
     &resource::MODULE,
     &select::MODULE,

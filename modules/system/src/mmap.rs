@@ -21,7 +21,9 @@ pub static MODULE: ModuleDef = ModuleDef {
             MADV_DOFORK MADV_MERGEABLE MADV_UNMERGEABLE MADV_HUGEPAGE MADV_NOHUGEPAGE MADV_DONTDUMP MADV_DODUMP
         );
         add_constants(module, constants);
-        ["PAGESIZE", "ALLOCATIONGRANULARITY"].map(|name| module.add(name, raw!(sysconf(libc::_SC_PAGESIZE))));
+        for name in ["PAGESIZE", "ALLOCATIONGRANULARITY"] {
+            module.add(name, raw!(sysconf(libc::_SC_PAGESIZE)));
+        }
         module.add("error", &exc::OSError);
         Ok(())
     },

@@ -20,3 +20,14 @@ assert message == "'utf-8' codec can't decode byte 0xc3 in position 1: invalid c
 
 assert unicodedata.normalize("NFKC", "e\u0301\ufb01") == "éfi"
 assert (unicodedata.category("\xad"), unicodedata.ucd_3_2_0.category("\xad")) == ("Cf", "Pd")
+
+for name, text, encoded in [
+    ("shift_jis", "日本ｱ", b"\x93\xfa\x96{\xb1"),
+    ("gb18030", "中\x80😀", b"\xd6\xd0\x810\x810\x949\xfc6"),
+    ("euc_kr", "가똠", b"\xb0\xa1\xa4\xd4\xa4\xa8\xa4\xc7\xa4\xb1"),
+    ("euc_jis_2004", "æ\u0300æ", b"\xab\xc4\xa9\xdc"),
+    ("iso2022_jp", "a日", b"a\x1b$BF|\x1b(B"),
+    ("hz", "~中", b"~~~{VP~}"),
+]:
+    assert b"".join(codecs.iterencode(text, name)) == encoded
+    assert "".join(codecs.iterdecode((bytes([byte]) for byte in encoded), name)) == text

@@ -24,7 +24,7 @@ assert repr("'\ud800\xa0é") == '"\'\\ud800\\xa0é"'
 assert "%-5s|%+05d|%#x|%.2f|%c|%%" % ("a", 42, 255, 2.675, 8364) == "a    |+0042|0xff|2.67|€|%"  # noqa: UP031
 assert b"%(k)s %(n).3d" % {b"k": memoryview(b"v"), b"n": 7} == b"v 007"
 assert "{0[a]!r:>{1}}{{}}{2.real:.1e}".format({"a": "x"}, 5, 1500) == "  'x'{}1.5e+03"
-assert error(lambda: "".join(["a", 1])) == "TypeError: sequence item 1: expected str instance, int found"
+assert error(lambda: "".join(iter(["a", 1]))) == "TypeError: sequence item 1: expected str instance, int found"
 assert error(lambda: "a".ljust(2**62)) == "MemoryError: "
 assert error(lambda: bytes.fromhex("0 1")) == "ValueError: non-hexadecimal number found in fromhex() arg at position 1"
 assert b"\x01\x02\x03".hex(":", 2) == "01:0203"

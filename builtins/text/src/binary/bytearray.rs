@@ -95,6 +95,10 @@ pub mod bytearray {
             Contents::Encoded(bytes) => array.extend(vm, &bytes),
             Contents::Of(source) => match source.downcast_exact::<Bytes>() {
                 Some(bytes) => array.extend(vm, bytes),
+                // An iterator may look at the array as it grows.
+                None if source.is_iterator() && !source.is_buffer() => {
+                    vm.iterate(source)?.try_for_each(|item| append(vm, array, &item?))
+                }
                 None => array.extend(vm, &collect_bytes(vm, source, "bytearray")?),
             },
         }
@@ -195,9 +199,11 @@ pub mod bytearray {
             Some(string) if string.is_empty() => Ok(()),
             Some(_) => raise!(vm, TypeError, "expected iterable of integers; got: 'str'"),
             None if source.is(&array.as_value()) => array.extend(vm, &array.to_vec()),
-            None if source.is_buffer() => match Buffer::new(vm, source) {
-                Ok(bytes) => array.extend(vm, &bytes),
-                Err(_) => raise!(vm, TypeError, "can't set bytearray slice from {}", source.type_name()),
+            None if source.is_buffer() => match (array.len(), Buffer::new(vm, source)) {
+                // `__buffer__` may have grown the array.
+                (end, Ok(bytes)) if end < array.len() => array.splice(vm, end..end, &bytes),
+                (_, Ok(bytes)) => array.extend(vm, &bytes),
+                (_, Err(_)) => raise!(vm, TypeError, "can't set bytearray slice from {}", source.type_name()),
             },
             None if source.is_iterable() => {
                 vm.length_hint(source, 0)?;

@@ -83,8 +83,23 @@ impl Everyday {
     }
 }
 
+/// Whether development mode asks for names to be checked even when nothing needs them.
+pub static CHECKS_NAMES: Global<Cell<bool>> = Global::new(Cell::new(false));
+
+#[inline]
+pub fn check_names(vm: &Vm, encoding: &str, errors: Option<&str>) -> PyResult<()> {
+    if !CHECKS_NAMES.get() {
+        return Ok(());
+    }
+    if Everyday::named(encoding).is_none() {
+        registry::lookup(vm, encoding)?;
+    }
+    registry::lookup_error(vm, errors.unwrap_or("strict")).map(drop)
+}
+
 /// `string.encode(encoding, errors)`.
 pub fn encode(vm: &Vm, string: &Str, encoding: &str, errors: Option<&str>) -> PyResult<Ref<Bytes>> {
+    check_names(vm, encoding, errors)?;
     if let Some(everyday) = Everyday::named(encoding) {
         return Ok(Bytes::new(&everyday.encode(vm, string, errors)?));
     }
@@ -97,6 +112,7 @@ pub fn encode(vm: &Vm, string: &Str, encoding: &str, errors: Option<&str>) -> Py
 
 /// `input.decode(encoding, errors)`.
 pub fn decode(vm: &Vm, input: &[u8], encoding: &str, errors: Option<&str>) -> PyResult<Ref<Str>> {
+    check_names(vm, encoding, errors)?;
     if let Some(everyday) = Everyday::named(encoding).or(input.is_empty().then_some(Everyday::Ascii)) {
         return Ok(everyday.decode(vm, input, errors, true)?.0);
     }

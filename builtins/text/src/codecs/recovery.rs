@@ -123,10 +123,10 @@ pub fn run_decoder(
     last: bool,
 ) -> PyResult<(Ref<Str>, usize)> {
     let (mut out, mut input, mut start) = (TextBuf::with_capacity(input.len()), Cow::Borrowed(input), 0);
-    let mut recovery = Recovery::new(vm, errors);
+    let (mut recovery, given) = (Recovery::new(vm, errors), input.len());
     loop {
         match decoder.decode(&input, start, last, &mut out) {
-            Ok(used) => return Ok((Str::from_text(out.as_text()), used)),
+            Ok(used) => return Ok((Str::from_text(out.as_text()), if last { given } else { used })),
             Err(fault) => start = recovery.decoding(decoder.name(), &mut input, &fault, &mut out)?,
         }
     }

@@ -90,7 +90,7 @@ impl Expander<'_> {
             (_, Some(float)) if is_plain => {
                 parse_spec(vm, spec, 0, "float")?.write_float(&mut self.digits, float, "float")
             }
-            _ => Ok(out.push_text(vm.format(value, &Str::from_text(spec))?.text())),
+            _ => return vm.format(value, &Str::from_text(spec)).map(|formatted| out.push_text(formatted.text())),
         }
         .or_raise(vm)?;
         out.push_text(Text::Latin1(&self.digits));

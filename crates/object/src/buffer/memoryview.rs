@@ -151,6 +151,8 @@ pub(super) fn acquire_from_python(vm: &Vm, exporter: &Value, flags: i32) -> PyRe
     };
     drop(View::acquire_native(vm, memory.value(), flags)?);
     let view = memory.view(vm)?;
+    // A class learns that it has a finalizer only when it is first used.
+    PythonExport::class().data();
     let kept = RefCell::new(Some(view.clone()));
     let export = PythonExport { head: Object::NEW, exporter: exporter.clone(), memory, view: kept }.create();
     // SAFETY: the wrapper keeps a copy of the view until nothing else refers to the wrapper.

@@ -7,7 +7,7 @@ use crate::buffer::{Exports, View, exporter_methods};
 use crate::heap::alloc;
 use crate::prelude::*;
 
-/// A mutable sequence of bytes.
+/// bytearray(source) is a mutable sequence of bytes: from ints, a buffer, a number of zeros, or an encoded string.
 #[class(name = "bytearray", subclassable, flags = flags::MATCH_SELF, methods(bytearray_buffer, exporter_methods))]
 pub struct ByteArray {
     head: Object,

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use crate::buffer::View;
 use crate::{Class, MemoryView, Object, PyResult, Ref, Type, Vm, assert_offsets, class, flags, heap, methods, raise};
 
-/// An immutable sequence of bytes.
+/// bytes(source) is an immutable sequence of bytes: from ints, a buffer, a number of zeros, or an encoded string.
 #[class(name = "bytes", subclassable, item_size = 1, flags = flags::BYTES_SUBCLASS | flags::MATCH_SELF, methods(bytes_buffer))]
 pub struct Bytes {
     head: Object,

@@ -38,6 +38,9 @@ impl Type {
         if dict.entry_for_str(intern!("__doc__")).is_none() {
             dict.set_str(intern!("__doc__"), self.spec.map(|spec| spec.doc).filter(|doc| !doc.is_empty()).into_value());
         }
+        if self.is(crate::Interpolation::class()) {
+            dict.define("__match_args__", crate::tuple!["value", "expression", "conversion", "format_spec"]);
+        }
         StructSequence::of(self).inspect(|sequence| sequence.add_class_attributes(&dict));
         dict.set_owner(Some(self));
         self.dict.set(dict.clone());

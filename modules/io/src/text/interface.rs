@@ -122,7 +122,7 @@ pub mod table {
     #[method]
     fn close(vm: &Vm, stream: &TextIoWrapper) -> PyResult<()> {
         let buffer = stream.attached(vm)?;
-        if reports_closed(vm, &buffer)? {
+        if reports_closed(vm, &buffer)? || stream.was_detached.get() {
             return Ok(());
         }
         if stream.base.0.finalizing.get() {
@@ -218,7 +218,7 @@ pub mod table {
         match size.map(|size| vm.to_index(size, &exc::ValueError)).transpose()? {
             Some(size @ 1..) => stream.chunk_size.set(size as usize),
             Some(_) => return raise!(vm, ValueError, "a strictly positive integer is required"),
-            None => return raise!(vm, AttributeError, "cannot delete attribute"),
+            None => return raise!(vm, AttributeError, "attribute '_CHUNK_SIZE' cannot be deleted"),
         }
         Ok(())
     }

@@ -78,6 +78,9 @@ pub fn flag_is_set(vm: &Vm, name: &Str) -> PyResult<bool> {
 
 impl TextIoWrapper {
     pub fn attach(&self, vm: &Vm, buffer: &Value, settings: &Settings) -> PyResult<()> {
+        if [settings.encoding, settings.errors].iter().any(|name| find_char(name.text(), 0).is_some()) {
+            return raise!(vm, ValueError, "embedded null character");
+        }
         self.chunk_size.set(8192);
         self.pending.take();
         self.configure(vm, buffer, settings)?;
@@ -92,9 +95,7 @@ impl TextIoWrapper {
     fn configure(&self, vm: &Vm, buffer: &Value, settings: &Settings) -> PyResult<()> {
         let &Settings { encoding, errors, newline, .. } = settings;
         let name = encoding.to_str(vm)?;
-        if name.contains('\0') || errors.to_str(vm)?.contains('\0') {
-            return raise!(vm, ValueError, "embedded null character");
-        }
+        scoria_builtins_text::codecs::check_names(vm, name, Some(errors.to_str(vm)?))?;
         let everyday = Everyday::named(name);
         let codec = everyday.is_none().then(|| registry::lookup_text(vm, name, None)).transpose()?;
         let incremental =
@@ -206,7 +207,10 @@ impl TextIoWrapper {
             vm.call_method(&buffer, intern!("flush"), &[])?;
         }
         if let Some(decoder) = self.decoder.get() {
-            self.forget_decoded();
+            // Without a snapshot the two directions are separate streams, such as those of a socket.
+            if self.snapshot.borrow().is_some() {
+                self.forget_decoded();
+            }
             decoder.reset(vm)?;
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use scoria_object::prelude::*;
 
-use crate::call::{Id, check_errno, convert_all, decode_c_string};
+use crate::call::{Descriptor, Id, check_errno, convert_all, decode_c_string};
 use crate::path::Encoded;
 
 /// Declares the functions that pass ints straight to the C function of the same name.
@@ -42,6 +42,9 @@ direct! {
     "Set all three user ids." setresuid "(ruid, euid, suid, /)" (real: Id.0, effective: Id.0, saved: Id.0) => drop, ();
     "Set all three group ids." setresgid "(rgid, egid, sgid, /)" (real: Id.0, effective: Id.0, saved: Id.0) => drop, ();
     "Set a niceness." setpriority "(which, who, priority)" (which: u32, who: u32, priority: i32) => drop, ();
+    "Stop sharing parts of the process's context." unshare "(flags)" (flags: i32) => drop, ();
+    "Move this thread to a namespace." setns "(fd, nstype=0)" (fd: Descriptor.0, kind: i32) => drop, ();
+    "Return a process's scheduling policy." sched_getscheduler "(pid, /)" (pid: i32) => i32::from, i32;
     "Return a policy's highest priority." sched_get_priority_max "(policy)" (policy: i32) => i32::from, i32;
     "Return a policy's lowest priority." sched_get_priority_min "(policy)" (policy: i32) => i32::from, i32;
 }

@@ -6,6 +6,7 @@ mod files;
 mod identity;
 mod machine;
 pub mod process;
+mod scheduling;
 pub mod spawn;
 mod status;
 
@@ -30,7 +31,9 @@ static CONSTANTS: Constants = constants!(
     SCHED_OTHER SCHED_FIFO SCHED_RR SCHED_BATCH SCHED_IDLE SCHED_RESET_ON_FORK GRND_NONBLOCK GRND_RANDOM
     EFD_CLOEXEC EFD_NONBLOCK EFD_SEMAPHORE MFD_CLOEXEC MFD_ALLOW_SEALING XATTR_CREATE XATTR_REPLACE
     XATTR_SIZE_MAX = 65536 SPLICE_F_MOVE SPLICE_F_NONBLOCK SPLICE_F_MORE RWF_NOWAIT RWF_HIPRI RWF_DSYNC RWF_SYNC
-    RWF_APPEND
+    RWF_APPEND TFD_CLOEXEC TFD_NONBLOCK TFD_TIMER_ABSTIME TFD_TIMER_CANCEL_ON_SET SCHED_NORMAL = 0 SCHED_DEADLINE
+    CLONE_FILES CLONE_FS CLONE_NEWCGROUP CLONE_NEWIPC CLONE_NEWNET CLONE_NEWNS CLONE_NEWPID CLONE_NEWUSER CLONE_NEWUTS
+    CLONE_SIGHAND CLONE_SYSVSEM CLONE_THREAD CLONE_VM
 );
 
 /// What `os` reads to tell which functions take descriptors.
@@ -50,6 +53,7 @@ pub static MODULE: ModuleDef = ModuleDef {
         &identity::direct::TABLE,
         &machine::functions::TABLE,
         &process::functions::TABLE,
+        &scheduling::functions::TABLE,
         &spawn::functions::TABLE,
         &status::functions::TABLE,
     ],
@@ -59,6 +63,7 @@ pub static MODULE: ModuleDef = ModuleDef {
         || status::STATVFS.class(),
         || descriptors::TERMINAL_SIZE.class(),
         || machine::UNAME.class(),
+        || scheduling::PARAMETERS.class(),
         || process::TIMES.class(),
         || process::WAITID.class(),
     ],

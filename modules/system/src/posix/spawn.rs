@@ -59,6 +59,18 @@ impl Plan {
         plan
     }
 
+    /// Takes a (policy, parameters) pair, and returns the flags that apply it.
+    fn schedule(&mut self, vm: &Vm, pair: &Value) -> PyResult<i32> {
+        let Some([policy, parameters]) = pair.downcast::<Tuple>().map(Tuple::as_slice) else {
+            return raise!(vm, TypeError, "posix_spawn: scheduler must be a tuple or None");
+        };
+        let parameters = super::scheduling::parse_parameters(vm, parameters)?;
+        check_code(raw!(posix_spawnattr_setschedparam(&mut self.attributes, &parameters))).or_raise(vm)?;
+        let Some(policy) = convert(vm, policy)? else { return Ok(libc::POSIX_SPAWN_SETSCHEDPARAM) };
+        check_code(raw!(posix_spawnattr_setschedpolicy(&mut self.attributes, policy))).or_raise(vm)?;
+        Ok(libc::POSIX_SPAWN_SETSCHEDPARAM | libc::POSIX_SPAWN_SETSCHEDULER)
+    }
+
     fn add_action(&mut self, vm: &Vm, action: &Value) -> PyResult<()> {
         let Some([kind, operands @ ..]) = action.downcast::<Tuple>().map(Tuple::as_slice) else {
             return raise!(vm, TypeError, "Each file_actions element must be a non-empty tuple");
@@ -121,9 +133,7 @@ fn spawn(vm: &Vm, function: &str, [path, argv, env]: [&Value; 3], options: Kwarg
                 raw!(posix_spawnattr_setsigdefault(&mut plan.attributes, &signal_set(vm, value)?))
                     | libc::POSIX_SPAWN_SETSIGDEF
             }
-            "scheduler" => {
-                return raise!(vm, NotImplementedError, "The scheduler option is not supported in this system.");
-            }
+            "scheduler" => plan.schedule(vm, value)?,
             _ => return raise!(vm, TypeError, "{function}() got an unexpected keyword argument '{name}'"),
         };
     }
@@ -162,7 +172,7 @@ pub mod functions {
     }
 
     /// Start a program and return its process id. The options are `file_actions`, `setpgroup`, `resetids`, `setsid`,
-    /// `setsigmask` and `setsigdef`.
+    /// `setsigmask`, `setsigdef` and `scheduler`.
     #[function("(path, argv, env, /, **options)")]
     fn posix_spawn(vm: &Vm, path: &Value, argv: &Value, env: &Value, options: Kwargs) -> PyResult<i32> {
         spawn(vm, "posix_spawn", [path, argv, env], options)
