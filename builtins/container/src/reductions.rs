@@ -104,10 +104,30 @@ fn best_of(
 }
 
 #[inline]
+/// The extreme of a list, a tuple or a set that holds only immediate ints, and at least one.
+fn extreme_small_int(container: &Value, beats: CompareOp) -> Option<i64> {
+    // Negated for `max`, so that one loop serves both.
+    let sign = if beats == CompareOp::Lt { 1 } else { -1 };
+    let least = |least: i64, item: &Value| Some(least.min(item.as_small_int()? * sign));
+    let of_items = |items: &[Value]| items.iter().try_fold(i64::MAX, least);
+    let found = match (container.downcast_exact::<List>(), container.downcast_exact::<Tuple>()) {
+        (Some(list), _) => list.with_items(of_items),
+        (_, Some(tuple)) => of_items(tuple),
+        _ => container.as_set().filter(|_| !container.class().is_heap_type())?.try_fold_keys(i64::MAX, least),
+    };
+    found.filter(|&least| least != i64::MAX).map(|least| least * sign)
+}
+
 fn extreme(vm: &Vm, arguments: &[Value], default: Option<Value>, key: Option<&Value>, beats: CompareOp) -> PyResult {
     let name = if beats == CompareOp::Lt { "min" } else { "max" };
     let best = match arguments {
         [] => return raise!(vm, TypeError, "{name} expected at least 1 argument, got 0"),
+        [iterable]
+            if key.is_none()
+                && let Some(int) = extreme_small_int(iterable, beats) =>
+        {
+            Some(Value::int(int))
+        }
         [iterable] => best_of(vm, vm.iterate(iterable)?, key, beats)?,
         _ if default.is_some() => {
             return raise!(vm, TypeError, "Cannot specify a default for {name}() with multiple positional arguments");

@@ -55,7 +55,8 @@ fn all_entries(set: &SetTable, mut visit: impl FnMut(&Value, i64) -> PyResult<bo
 }
 
 fn is_subset(vm: &Vm, part: &SetTable, whole: &SetTable) -> PyResult<bool> {
-    Ok(part.len() <= whole.len() && all_entries(part, |key, hash| whole.contains_hashed(vm, key, hash))?)
+    let by_comparing = || all_entries(part, |key, hash| whole.contains_hashed(vm, key, hash));
+    Ok(part.len() <= whole.len() && part.is_plainly_within(whole).map_or_else(by_comparing, Ok)?)
 }
 
 fn intersect(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<SetTable> {
@@ -97,6 +98,9 @@ fn subtract(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<SetTable> {
     if other_set.map(SetTable::len).or(other_dict.map(Dict::len)).is_none_or(|length| set.len() / 4 > length) {
         let rest = copied(vm, set)?;
         return remove_all(vm, &rest, other).map(|()| rest);
+    }
+    if let Some(rest) = other_set.map(|other| set.plainly_without(vm, other)).transpose()?.flatten() {
+        return Ok(rest);
     }
     let rest = SetTable::default();
     for (key, hash) in set.entries() {

@@ -219,10 +219,9 @@ impl Running {
 
     #[inline(always)]
     pub unsafe fn borrow_operand<'a>(self, operand: &Operand) -> Borrowed<'a> {
-        match operand.source() {
-            Source::Constant(word) => Borrowed::from_word(word),
-            _ => self.get(operand.register()),
-        }
+        let is_constant = matches!(operand.source(), Source::Constant(_));
+        let register = self.0.add(1).cast::<u64>().wrapping_add(operand.register().into());
+        Borrowed::from_word(*std::hint::select_unpredictable(is_constant, operand.0.as_ptr(), register))
     }
 
     /// Passes `work` the operands' values, borrowed and side by side.

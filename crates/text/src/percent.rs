@@ -44,7 +44,10 @@ impl<'a> Template<'a> {
     #[inline]
     pub fn eat(&mut self, expected: u8) -> bool {
         let found = self.peek() == expected;
-        self.position += usize::from(found);
+        // Not `+= usize::from(found)`, which Rust 1.95 miscompiles: see `.ci/check_mir.py`.
+        if found {
+            self.position += 1;
+        }
         found
     }
 

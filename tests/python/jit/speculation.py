@@ -152,3 +152,18 @@ if "Scoria" in sys.version:
     if sys._xoptions.get("jit") == "off":
         assert not scoria.jit.is_compiled(divisions)
         assert scoria.jit.stats()["compilations"] == 0
+
+
+def calls_in_a_loop(function):
+    for _ in range(20):
+        result = function()
+        sorted([result])
+    return result
+
+
+def closing_over(value):
+    return lambda: value
+
+
+warmed(calls_in_a_loop, closing_over(1))
+assert calls_in_a_loop(lambda: 2) == 2

@@ -167,7 +167,7 @@ pub(crate) fn traceback_here(vm: &Vm) -> Option<Ref<Traceback>> {
 
 /// Ends an activation that has been unlinked: hands its contents to its frame object if that is still in use,
 /// and otherwise releases them. `was_running` says that the thread's innermost activation was its caller.
-#[inline]
+#[inline(always)]
 pub(crate) unsafe fn retire(vm: &Vm, activation: Running, was_running: bool) {
     let record = activation.record();
     if let Some(frame) = activation.frame_object() {

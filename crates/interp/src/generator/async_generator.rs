@@ -92,8 +92,8 @@ impl AsyncStep {
             ),
             Progress::Fresh if core.is_awaited.get() => {
                 self.progress.set(Progress::Done);
-                let prefix = if sends { String::new() } else { format!("{}(): ", self.method_name()) };
-                raise!(vm, RuntimeError, "{prefix}asynchronous generator is already running")
+                let method = if sends { "anext" } else { self.method_name() };
+                raise!(vm, RuntimeError, "{method}(): asynchronous generator is already running")
             }
             _ => {
                 core.is_awaited.set(true);

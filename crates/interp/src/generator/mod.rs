@@ -205,7 +205,7 @@ impl Resumable {
     }
 
     /// Finishes a waiting generator without running any more of it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn abandon(&self, vm: &Vm) {
         if self.is_waiting() {
             self.state.set(State::Finished);

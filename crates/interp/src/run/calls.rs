@@ -185,9 +185,11 @@ pub unsafe fn call_directly<'a>(vm: &Vm, frame: Running, instruction: &Instructi
 #[inline(never)]
 unsafe fn call_native(vm: &Vm, frame: Running, instruction: &Instruction) -> PyResult<()> {
     let (operands, form) = present_operands(frame, instruction);
-    let result = frame.with_operands(operands, |values| {
-        call_other(vm, instruction, &frame.get(instruction.b), Args::new(values), form)
-    })?;
+    let result = frame.with_operands(
+        operands,
+        #[inline(always)]
+        |values| call_other(vm, instruction, &frame.get(instruction.b), Args::new(values), form),
+    )?;
     frame.release_operands(operands);
     frame.clear(instruction.b);
     frame.set(instruction.a, result);

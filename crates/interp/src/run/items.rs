@@ -1,6 +1,5 @@
 //! Subscripts, membership, and building and unpacking sequences.
 
-use scoria_object::builtin::slice::wrap_index;
 use scoria_object::prelude::*;
 use smallvec::SmallVec;
 
@@ -29,15 +28,12 @@ fn note_subscript(instruction: &Instruction, container: &Value, key: &Value) {
 pub unsafe fn get_item(vm: &Vm, frame: Running, instruction: &Instruction) -> Flow {
     let (container, key) = (frame.get(instruction.b), frame.second(instruction));
     note_subscript(instruction, &container, &key);
-    let from_tuple = |(tuple, index): (&Tuple, i64)| Some(tuple[wrap_index(index as isize, tuple.len())?].clone());
     let method = || container.class().lookup(intern!("__getitem__"))?.into_ref::<Function>().ok();
-    let item = match container.downcast_exact::<Tuple>().zip(key.as_small_int()).and_then(from_tuple) {
-        Some(item) => Ok(item),
-        None if container.class().is_heap_type()
-            && let Some(method) = method() =>
-        {
-            return calls::call_for_operands(vm, frame, instruction, &method, std::slice::from_ref(&key));
-        }
+    if let Some(method) = container.class().is_heap_type().then(method).flatten() {
+        return calls::call_for_operands(vm, frame, instruction, &method, std::slice::from_ref(&key));
+    }
+    let item = match container.downcast_exact::<Dict>() {
+        Some(dict) => dict.get(vm, &key).and_then(|found| found.ok_or_else(|| vm.key_error(&key))),
         None => vm.get_item(&container, &key),
     };
     let Ok(item) = item else { return Flow::Raised };

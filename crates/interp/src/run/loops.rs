@@ -2,6 +2,7 @@
 
 use scoria_object::Range;
 use scoria_object::builtin::enumerate::Enumerate;
+use scoria_object::builtin::iterators::{ListIterator, RangeIterator, TupleIterator};
 use scoria_object::prelude::*;
 
 use super::{Flow, items};
@@ -100,6 +101,24 @@ pub unsafe fn get_iter(vm: &Vm, frame: Running, instruction: &Instruction) -> Py
     frame.release_first(instruction);
     frame.set(instruction.a, held);
     Ok(())
+}
+
+/// The next item of a list's, a tuple's or a range's iterator object, unless it has none.
+#[inline(always)]
+pub fn next_of_sequence(iterator: &Value, instruction: &Instruction) -> Option<Value> {
+    let advance = |index: &Cell<usize>, item: Option<Value>| item.inspect(|_| index.set(index.get() + 1));
+    let item = if let Some(iterator) = iterator.downcast_exact::<ListIterator>() {
+        advance(&iterator.index, iterator.sequence.get()?.get(iterator.index.get()))?
+    } else if let Some(iterator) = iterator.downcast_exact::<TupleIterator>() {
+        advance(&iterator.index, iterator.sequence.get()?.get(iterator.index.get()).cloned())?
+    } else {
+        let iterator = iterator.downcast_exact::<RangeIterator>().filter(|iterator| iterator.remaining.get() > 0)?;
+        iterator.remaining.set(iterator.remaining.get() - 1);
+        Value::int(iterator.next.replace(iterator.next.get() + iterator.step))
+    };
+    instruction.note(LoopMode::Iterator.seen() | seen::NOT_TAKEN);
+    instruction.note_type_of(iterator);
+    Some(item)
 }
 
 /// The next two values of an iterator whose items are unpacked at once.

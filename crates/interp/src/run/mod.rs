@@ -199,6 +199,11 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
             let (left, right) = (frame.word(at.b), $right);
             if both_ints(left, right) {
                 branch!(at.compare_op().holds((left as i64).cmp(&(right as i64))), seen::INT)
+            } else if both_floats(left, right) {
+                branch!(
+                    at.compare_op().holds_partial(decode_float(left).partial_cmp(&decode_float(right))),
+                    seen::FLOAT
+                )
             } else {
                 branch!(attempt!(arithmetic::compare_to_bool(vm, frame, at)), 0)
             }
@@ -207,10 +212,13 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
     macro_rules! get_item {
         ($key:expr) => {{
             let (container, key) = (frame.get(at.b), $key);
+            let from_list = |list: &List| Some((list.get(key as usize >> 1)?, seen::LIST));
+            let from_tuple =
+                || Some((container.downcast_exact::<Tuple>()?.get(key as usize >> 1)?.clone(), seen::TUPLE));
             if key & INT_TAG != 0
-                && let Some(item) = container.downcast_exact::<List>().and_then(|list| list.get(key as usize >> 1))
+                && let Some((item, kind)) = container.downcast_exact::<List>().map_or_else(from_tuple, from_list)
             {
-                at.note(seen::LIST | seen::INT);
+                at.note(kind | seen::INT);
                 frame.release_first(at);
                 frame.set(at.a, item);
             } else {
@@ -301,7 +309,15 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                 }
             }
             Op::Negate | Op::Invert => attempt!(arithmetic::unary(vm, frame, at)),
-            Op::Compare => attempt!(arithmetic::compare(vm, frame, at)),
+            Op::Compare => {
+                let (left, right) = (frame.word(at.b), frame.word(at.c.get()));
+                if both_ints(left, right) {
+                    at.note(seen::INT);
+                    frame.set(at.a, Value::bool(at.compare_op().holds((left as i64).cmp(&(right as i64)))));
+                } else {
+                    attempt!(arithmetic::compare(vm, frame, at));
+                }
+            }
             Op::Is => {
                 let same = frame.get(at.b).is(&frame.get(at.c.get()));
                 frame.release_both(at);
@@ -335,6 +351,7 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                     }
                     branch!(truth, seen::BOOL)
                 }
+                None if frame.word(at.b) & INT_TAG != 0 => branch!(frame.word(at.b).ne(&INT_TAG), seen::INT),
                 None => branch!(attempt!(arithmetic::truth(vm, frame, at)), 0),
             },
             Op::JumpIfIs => {
@@ -491,6 +508,10 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                     };
                     at.note(LoopMode::List.seen() | seen::NOT_TAKEN);
                     frame.place(state + 1).write(position + 2);
+                    frame.set(at.a, item);
+                } else if mode == LoopMode::Iterator.word()
+                    && let Some(item) = loops::next_of_sequence(&frame.get(at.b), at)
+                {
                     frame.set(at.a, item);
                 } else {
                     transfer!(loops::for_iter(vm, frame, at));

@@ -80,7 +80,7 @@ impl<'a> Builder<'a> {
     fn is_worth_inlining(&self, record: &Record) -> bool {
         let size = record.instructions.len();
         let has_loop = || record.instructions.iter().any(|instruction| instruction.op.get() == Bytecode::Loop);
-        let is_small = size <= ALWAYS_INLINED
+        let is_small = size <= ALWAYS_INLINED && self.translated <= 4 * INLINING_BUDGET
             || self.translated + size <= INLINING_BUDGET
                 && size <= if has_loop() { MAX_INLINED_LOOP } else { MAX_INLINED };
         let is_recursive = self.contexts.iter().any(|context| std::ptr::eq(context.record, record));

@@ -30,6 +30,7 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, natural_loop: &NaturalLoop) {
             && !writes.iter().any(|write| write.clobbers(load))
     };
 
+    let mut guarded_in_loop = Vec::new();
     for &block in blocks.iter().filter(|&&block| natural_loop.latches.iter().all(|&latch| cfg.dominates(block, latch)))
     {
         let mut nodes = std::mem::take(&mut graph[block].nodes);
@@ -38,6 +39,11 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, natural_loop: &NaturalLoop) {
             let can_move =
                 if node.op == Op::Load { is_stable(node) } else { node.op.is_repeatable() && node.op != Op::Divide };
             varies[id.index()] = !can_move || node.arguments.iter().any(|argument| varies[argument.index()]);
+            // A guard on a header that the loop changes, such as a function's code, may be what makes the object's other fields safe to read.
+            if node.op == Op::Load {
+                varies[id.index()] |= guarded_in_loop.contains(&node.arguments[0]);
+                guarded_in_loop.extend((node.region == Region::Header && !can_move).then_some(node.arguments[0]));
+            }
             !varies[id.index()]
         };
         let moved: Vec<_> = nodes.extract_if(.., moves).collect();
@@ -71,6 +77,13 @@ mod tests {
             hoist_invariants,
             "b0(v0):\n Jump b1() [v0]\n b1():\n v1 = Load.Slot v0 +16\n v2 = Call.Everything v1 []\n Jump b1()",
         );
+    }
+
+    #[test]
+    fn a_fixed_field_stays_below_a_guard_on_the_header_that_cannot_move() {
+        let guard = "v1 = Load.Header v0 +48\n v2 = Equal v1, 8\n Guard v2 []\n";
+        let rest = "v3 = Load.Fixed v0 +72\n v4 = Call.Everything v3 []\n Jump b1()";
+        assert_keeps(hoist_invariants, &format!("b0(v0):\n Jump b1() []\n b1():\n{guard}{rest}"));
     }
 
     #[test]

@@ -270,6 +270,7 @@ impl SetTable {
 
     /// The cursor behind iteration, giving a key and its hash: start `position` at zero.
     #[inline]
+    #[inline]
     pub fn next_entry(&self, position: &mut usize) -> Option<(Value, i64)> {
         let slots = self.slots.borrow();
         loop {
@@ -279,6 +280,52 @@ impl SetTable {
                 return Some((key.clone(), slot.hash));
             }
         }
+    }
+
+    /// Whether every key is in `other`, or `None` if finding out takes a comparison.
+    #[inline]
+    pub fn is_plainly_within(&self, other: &Self) -> Option<bool> {
+        let others = other.slots.borrow();
+        for slot in self.slots.borrow().iter() {
+            if let Some(key) = &slot.key
+                && find_plainly(&others, key, slot.hash)?.is_err()
+            {
+                return Some(false);
+            }
+        }
+        Some(true)
+    }
+
+    /// The keys that are not in `other`, in order, or `None` if finding them takes a comparison.
+    pub fn plainly_without(&self, vm: &Vm, other: &Self) -> PyResult<Option<Self>> {
+        let (rest, others) = (Self::default(), other.slots.borrow());
+        for slot in self.slots.borrow().iter() {
+            let Some(key) = &slot.key else { continue };
+            match find_plainly(&others, key, slot.hash) {
+                Some(Ok(_)) => {}
+                Some(Err(_)) => rest.add_distinct(vm, slot)?,
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(rest))
+    }
+
+    /// Adds a key that is not there yet, to a table that has never lost one.
+    #[inline]
+    fn add_distinct(&self, vm: &Vm, slot: &Slot) -> PyResult<()> {
+        if self.is_empty() {
+            self.rebuild(vm, 0)?;
+        }
+        place(&mut self.slots.borrow_mut(), slot.clone());
+        self.length.set(self.len() + 1);
+        self.touched.set(self.len());
+        if self.len() * 5 >= self.mask() * 3 { self.rebuild_with_headroom(vm) } else { Ok(()) }
+    }
+
+    /// Lends the keys to `read`, which must run no Python code.
+    #[inline]
+    pub fn try_fold_keys<T>(&self, start: T, mut read: impl FnMut(T, &Value) -> Option<T>) -> Option<T> {
+        self.slots.borrow().iter().filter_map(|slot| slot.key.as_ref()).try_fold(start, &mut read)
     }
 
     /// The keys with their hashes, read one at a time, so the loop's body may change the set.

@@ -13,7 +13,7 @@ pub const MAX_SMALL: usize = 512;
 const CLASSES: usize = MAX_SMALL / 8 + 1;
 const PAGE: usize = 16 << 10;
 /// Pages are made writable this many bytes at a time.
-const COMMIT: usize = 1 << 20;
+const COMMIT: usize = 256 << 10;
 const MAX_RESERVATION: usize = 64 << 30;
 
 struct Arena {
@@ -145,6 +145,8 @@ impl Arena {
             {
                 return None;
             }
+            // SAFETY: the range has just been made writable. One call costs less than a fault for each page.
+            unsafe { libc::madvise(start, COMMIT, libc::MADV_POPULATE_WRITE) };
             self.committed.set(offset + COMMIT);
         }
         self.used.set(offset + PAGE);

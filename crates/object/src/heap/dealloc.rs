@@ -136,6 +136,21 @@ pub unsafe extern "C" fn dealloc_general(pointer: *mut Object) {
     }
 }
 
+/// Deallocates an exact instance of a native class that may have a dict or weak references, and usually has neither.
+pub(crate) unsafe extern "C" fn dealloc_managed<T: Class>(object: *mut Object) {
+    if *(*object).at::<[usize; 2]>(super::WEAK_LIST_OFFSET) == [0; 2] {
+        dealloc_plain::<T>(object)
+    } else {
+        dealloc_general(object)
+    }
+}
+
+/// Deallocates an instance of a native class that is not ready, and so does not know yet whether it has a finalizer.
+pub(crate) unsafe extern "C" fn dealloc_after_readying(object: *mut Object) {
+    (*object).class().data();
+    (*object).class().dealloc.get()(object);
+}
+
 /// Deallocates an instance of a Python class that has a dict and a weak list, but no `__slots__` or native fields.
 pub(crate) unsafe extern "C" fn dealloc_instance(pointer: *mut Object) {
     let (object, class) = (&*pointer, (*pointer).class());

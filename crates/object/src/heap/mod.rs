@@ -16,7 +16,7 @@ mod trace;
 pub mod tracking;
 
 pub use dealloc::{MAX_DEPTH, dealloc, dealloc_general, dealloc_plain, finalize_once};
-pub(crate) use dealloc::{Trashcan, dealloc_instance};
+pub(crate) use dealloc::{Trashcan, dealloc_after_readying, dealloc_instance, dealloc_managed};
 pub use trace::{Trace, Visitor};
 
 use crate::types::attributes::Attributes;

@@ -191,6 +191,7 @@ impl Vm {
         })
     }
 
+    #[inline]
     pub fn is_instance(&self, object: &Value, classes: &Value) -> PyResult<bool> {
         if object.class().address() as u64 == classes.word() {
             return Ok(true);

@@ -27,6 +27,7 @@ pub struct Handling {
 }
 
 impl Default for Handling {
+    #[inline]
     fn default() -> Self {
         Self { exception: OptField::empty(), previous: Cell::new(null()) }
     }

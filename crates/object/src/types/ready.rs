@@ -13,6 +13,8 @@ use crate::{Class, Dict, Global, Object, OptField, Ref, Str, Tuple, Visitor};
 pub struct Layout {
     id: TypeId,
     pub size: usize,
+    /// For exact instances of a native class that has no finalizer.
+    dealloc: unsafe extern "C" fn(*mut Object),
     pub(crate) drop: Option<unsafe fn(*mut Object)>,
     pub(crate) trace: Option<unsafe fn(&Object, &mut Visitor<'_>)>,
     pub(crate) break_cycles: Option<unsafe fn(&Object)>,
@@ -28,6 +30,11 @@ impl Layout {
         Self {
             id: TypeId::of::<T>(),
             size: size_of::<T>(),
+            dealloc: match T::FLAGS & (flags::MANAGED | flags::TYPE_SUBCLASS) {
+                0 => heap::dealloc_plain::<T>,
+                flags::TYPE_SUBCLASS => heap::dealloc_general,
+                _ => heap::dealloc_managed::<T>,
+            },
             drop: if std::mem::needs_drop::<T>() { Some(drop) } else { None },
             trace: if T::HOLDS_REFERENCES { Some(trace) } else { None },
             break_cycles: if T::HOLDS_REFERENCES { Some(break_cycles) } else { None },
@@ -71,9 +78,7 @@ impl Type {
             flags::UNICODE_SUBCLASS => (Str::SUBCLASS_SIZE, 0),
             _ => (size_of::<T>(), if flags & flags::MANAGED_WEAKREF != 0 { WEAK_LIST_OFFSET } else { 0 }),
         };
-        let is_plain = flags & flags::MANAGED == 0 && weak_list_offset == 0;
-        let dealloc = if is_plain { heap::dealloc_plain::<T> } else { heap::dealloc_general };
-        let mut class = Self::blank(Object::new_static(&raw const TYPE), dealloc);
+        let mut class = Self::blank(Object::new_static(&raw const TYPE), heap::dealloc_after_readying);
         class.c_name = Cell::new(spec.name.as_ptr());
         class.basic_size = Cell::new(basic_size);
         class.item_size = Cell::new(item_size);
@@ -129,9 +134,7 @@ impl Type {
             data.slots[slots::HASH.0].set(None);
         }
         own().for_each(|slot| data.slots[slot.index].set(Some(slot.function)));
-        if data.slots[slots::DEL.0].get().is_some() {
-            self.dealloc.set(heap::dealloc_general);
-        }
+        self.dealloc.set(if data.slots[slots::DEL.0].get().is_some() { heap::dealloc_general } else { layout.dealloc });
         if self.is(&crate::exc::BaseExceptionType) {
             self.dict_offset.set(offset_of!(crate::BaseException, dict) as isize);
         } else if self.is(&TYPE) {
