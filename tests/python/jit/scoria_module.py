@@ -41,3 +41,23 @@ except TypeError:
     pass
 else:
     raise AssertionError("a builtin has no compiled code to ask about")
+
+
+class Growing:
+    def __init__(self):
+        self.first = 1
+
+
+def make(grows):
+    instance = Growing()
+    if grows:
+        instance.second = instance.third = 2
+    return instance.first
+
+
+for _ in range(50_000):
+    make(False)
+before = scoria.stats()["instance_dicts_made"]
+for _ in range(5000):
+    make(True)
+assert scoria.stats()["instance_dicts_made"] - before < 5

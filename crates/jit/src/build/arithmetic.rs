@@ -70,7 +70,7 @@ impl<'a> Builder<'a> {
             return Some(if fits == [true; 2] { on_ints(self) } else { self.exit(Reason::Type) });
         }
         // An int case that overflows would exit every time.
-        if kinds & seen::INT != 0 && !(has_others && !self.may_exit()) {
+        if kinds & seen::INT != 0 && (!has_others || self.may_exit()) {
             let are_ints = both(self, Op::IsInt);
             let path = self.case(are_ints, |builder| {
                 [left, right].into_iter().for_each(|operand| builder.learn(operand, Kind::Int));

@@ -296,8 +296,11 @@ impl<'a> Builder<'a> {
 
     pub(super) fn store_attribute(&mut self, source: Source, value: Source) -> Path {
         let (name, object) = (&self.attribute_site().name, self.value(source));
-        let resolve = |class: &Type, receiver| {
-            Some(resolve_store(class, receiver, name)).filter(|store| !matches!(store, Store::Generic | Store::InDict))
+        let expects_room = self.may_speculate();
+        let resolve = |class: &Type, receiver| match resolve_store(class, receiver, name) {
+            Store::Generic | Store::InDict => None,
+            Store::Append(..) if !expects_room => None,
+            store => Some(store),
         };
         let (cases, is_complete) = self.cases(object, resolve);
         let translated = self.dispatch(source, cases, is_complete, |builder, object, &store| {

@@ -156,7 +156,7 @@ impl<'a> Builder<'a> {
                     .find(|(earlier, _)| matches!(earlier, Argument::Value(other) if *other == id))
                     .map_or(id, |(_, &made)| made),
             };
-            ids.push(if as_words || is_packed(position) { self.to_word(id) } else { id });
+            ids.push(if as_words || is_packed(position) { self.make_word(id) } else { id });
         }
         let take = |builder: &mut Self, position: usize| {
             let is_owned = matches!(arguments[position], Argument::Operand(source) if builder.take(source).is_owned);
@@ -232,10 +232,10 @@ impl<'a> Builder<'a> {
         let (value, caller) = (self.value(source), &self.contexts[self.contexts.len() - 2]);
         let is_operator = caller.record.instructions[caller.at].op.get().is_binary();
         if self.context().is_constructor {
-            let word = self.to_word(value);
+            let word = self.make_word(value);
             self.guard_equal(word, Value::none().into_word(), Reason::Type);
         } else if is_operator && self.class_of(value).is_none_or(|class| class.is(Value::not_implemented().class())) {
-            let word = self.to_word(value);
+            let word = self.make_word(value);
             self.guard_not_equal(word, Value::not_implemented().into_word(), Reason::Type);
         }
         let mut result = self.take(source);
@@ -271,7 +271,7 @@ impl<'a> Builder<'a> {
             match self.kind(first) {
                 Kind::Empty => sources = &sources[1..],
                 Kind::Unknown | Kind::Uncounted | Kind::UnboxedOrEmpty => {
-                    let (first, with_self) = (self.to_word(first), instruction.has_seen(seen::WITH_SELF));
+                    let (first, with_self) = (self.make_word(first), instruction.has_seen(seen::WITH_SELF));
                     if with_self == instruction.has_seen(seen::WITHOUT_SELF) || !self.may_speculate() {
                         return self.call_generically(sources, keywords, true);
                     }
@@ -431,7 +431,8 @@ impl<'a> Builder<'a> {
             plain_initializer(class).filter(|_| self.depend_on(class) && self.depend_on(class.header().class()))?;
         let initializer = self.word(initializer.address());
         let callee = self.constant_callee(initializer)?;
-        let capacity = if class.has_flag(flags::MANAGED_DICT) { class.data().shapes.settled_capacity() } else { 0 };
+        let capacity =
+            if class.has_flag(flags::MANAGED_DICT) { class.data().shapes.capacity_for_compiled_code() } else { 0 };
         let size = class.basic_size() + 8 * capacity;
         self.plan(callee, 1 + sources.len() - keywords.map_or(0, |names| names.len()), keywords)
             .filter(|_| size + 24 <= MAX_SMALL)?;

@@ -188,7 +188,7 @@ impl Builder<'_> {
     pub(super) fn hand_back(&mut self) -> Path {
         let count = usize::from(self.context().record.register_count);
         let changed: Vec<_> = (0..count).filter(|&position| !self.state.registers[position].is_in_place).collect();
-        let words: Vec<_> = changed.iter().map(|&position| self.to_word(self.state.registers[position].id)).collect();
+        let words: Vec<_> = changed.iter().map(|&position| self.make_word(self.state.registers[position].id)).collect();
         let empty = self.word(EMPTY);
         for (position, word) in changed.into_iter().zip(words) {
             if !self.state.registers[position].is_owned {

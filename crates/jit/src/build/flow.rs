@@ -186,7 +186,7 @@ impl<'a> Builder<'a> {
         let mut arguments = Vec::new();
         for (position, wanted) in expected.iter().enumerate().filter(|(_, wanted)| wanted.is_parameter) {
             let id = self.state.registers[position].id;
-            arguments.push(if wanted.kind.is_unboxed() { self.unbox(id) } else { self.to_word(id) });
+            arguments.push(if wanted.kind.is_unboxed() { self.unbox(id) } else { self.make_word(id) });
         }
         for (position, wanted) in expected.iter().enumerate() {
             let held = self.state.registers[position];
@@ -303,7 +303,7 @@ impl<'a> Builder<'a> {
             self.speculate_on_entry(position, assigned);
             let id = self.state.registers[position].id;
             if self.allocates(self.kind(id), self.kind(id).join(assigned, wide)) {
-                self.to_word(id);
+                self.make_word(id);
             }
             // A sum that starts at `0` is a float from its second iteration on.
             let is_small = self.context().loop_ends[&key.1] - key.1 <= MAX_PEELED

@@ -71,15 +71,15 @@ impl Builder<'_> {
     /// An operand as a word. It stays in its register.
     pub(super) fn tagged(&mut self, source: Source) -> Id {
         let id = self.value(source);
-        self.to_word(id)
+        self.make_word(id)
     }
 
     /// Boxes a float or allocates a tuple. A new object replaces the value everywhere, so it has one identity.
-    pub(super) fn to_word(&mut self, id: Id) -> Id {
+    pub(super) fn make_word(&mut self, id: Id) -> Id {
         let made = match self.kind(id) {
             Kind::Pair => {
                 let items = self.graph[id].arguments.clone();
-                let items: Vec<_> = items.into_iter().map(|item| self.to_word(item)).collect();
+                let items: Vec<_> = items.into_iter().map(|item| self.make_word(item)).collect();
                 Held::owned(self.allocate_tuple(&items))
             }
             kind if kind.is_unboxed() => self.box_float(id),

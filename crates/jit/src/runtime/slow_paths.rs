@@ -80,7 +80,10 @@ pub unsafe extern "C" fn poll(frame: &NativeFrame, site: usize, _: usize) {
 /// A release that was not expected to free has brought the count to zero.
 pub unsafe extern "C" fn free_rarely(frame: &NativeFrame, site: usize, object: *mut Object) {
     (*object).retain();
-    with_borrowed_kept(Vm::current(), frame, site, || Ok(drop(Value::from_word(object as u64))));
+    with_borrowed_kept(Vm::current(), frame, site, || {
+        drop(Value::from_word(object as u64));
+        Ok(())
+    });
 }
 
 /// Frees an object that nothing is borrowed from. The frame has named its site.

@@ -3,7 +3,7 @@
 use crate::prelude::*;
 
 /// An object that holds nothing but its attributes.
-#[class(name = "types.SimpleNamespace", subclassable, dict, methods(namespace))]
+#[class(name = "types.SimpleNamespace", subclassable, dict, methods(namespace_methods))]
 pub struct Namespace(Object);
 
 impl Namespace {
@@ -17,7 +17,7 @@ impl Namespace {
 }
 
 #[methods]
-mod namespace {
+mod namespace_methods {
     #[new("(*args, **kwargs)")]
     fn new(class: &Type, _: Args<'_>) -> Ref<Namespace> {
         Namespace(Object::NEW).create_as(class)

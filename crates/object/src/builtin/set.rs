@@ -270,7 +270,6 @@ impl SetTable {
 
     /// The cursor behind iteration, giving a key and its hash: start `position` at zero.
     #[inline]
-    #[inline]
     pub fn next_entry(&self, position: &mut usize) -> Option<(Value, i64)> {
         let slots = self.slots.borrow();
         loop {

@@ -4,7 +4,7 @@ use super::mixins::{generic, self_iterator};
 use crate::prelude::*;
 
 /// The literal strings of a t-string and the interpolations between them.
-#[class(name = "string.templatelib.Template", methods(template, generic))]
+#[class(name = "string.templatelib.Template", methods(template_methods, generic))]
 pub struct Template {
     head: Object,
     /// One more than there are interpolations.
@@ -79,7 +79,7 @@ impl Interpolation {
 }
 
 #[methods]
-mod template {
+mod template_methods {
     #[new("(*args)")]
     fn new(vm: &Vm, _: &Type, args: &[Value]) -> PyResult<Ref<Template>> {
         Template::from_parts(vm, args.iter())

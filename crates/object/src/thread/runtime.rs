@@ -82,6 +82,7 @@ impl<F: Copy> Hook<F> {
 
 /// Calls a function, with the receiver, if any, before the arguments.
 type CallFunction = fn(&Vm, &Function, Option<&Value>, Args<'_>) -> PyResult;
+type CurrentGlobals = fn(&Vm) -> Option<Ref<Dict>>;
 type ReportUnraisable = fn(&Vm, Ref<BaseException>, &str, Option<&Value>);
 type Warn = fn(&Vm, &Type, &str, usize) -> PyResult<()>;
 /// The import statement: the name, the globals, the locals, the from-list and the level.
@@ -105,7 +106,7 @@ pub struct Hooks {
     pub audit: Hook<Audit>,
     pub call_function: Hook<CallFunction>,
     /// The globals of the innermost Python frame.
-    pub current_globals: Hook<fn(&Vm) -> Option<Ref<Dict>>>,
+    pub current_globals: Hook<CurrentGlobals>,
     pub report_unraisable: Hook<ReportUnraisable>,
     pub warn: Hook<Warn>,
     pub import: Hook<fn(&Vm, &Str) -> PyResult>,

@@ -10,6 +10,9 @@ use super::shape::ShapeId;
 use crate::heap::ATTRIBUTES_OFFSET;
 use crate::{Class, Dict, Field, Object, OptField, Ref, Str, Trace, Value, Visitor, flags, stats};
 
+/// A shape with the slots in use, or else the field for the dict.
+type Storage<'a> = Result<(ShapeId, &'a [Field]), &'a OptField<Ref<Dict>>>;
+
 /// The attribute storage of an object whose type has a managed dict.
 #[derive(Clone, Copy)]
 pub struct Attributes<'a>(&'a Object);
@@ -43,9 +46,8 @@ impl<'a> Attributes<'a> {
         Some(ShapeId(self.word()[0].get())).filter(|shape| shape.0 & 1 != 0)
     }
 
-    /// The slots in use, or the field for the dict.
     #[inline(always)]
-    fn storage(self) -> Result<(ShapeId, &'a [Field]), &'a OptField<Ref<Dict>>> {
+    fn storage(self) -> Storage<'a> {
         // SAFETY: a shape counts the initialized slots, and without one the word is an optional dict.
         unsafe {
             match self.shape() {
@@ -85,7 +87,12 @@ impl<'a> Attributes<'a> {
                 self.word()[0].set(next.0);
                 Ok(())
             }
-            _ => Err(value),
+            _ => {
+                if self.0.class().data().shapes.has_outgrown_compiled_code() {
+                    self.0.class().modified();
+                }
+                Err(value)
+            }
         }
     }
 
@@ -133,7 +140,7 @@ impl<'a> Attributes<'a> {
 /// An object's own attributes, wherever its type keeps them. Names must be interned.
 impl Object {
     #[inline(always)]
-    fn storage(&self) -> Option<Result<(ShapeId, &[Field]), &OptField<Ref<Dict>>>> {
+    fn storage(&self) -> Option<Storage<'_>> {
         let class = self.class();
         class.data();
         // SAFETY: the type's flags and offset say where its instances keep their dict.

@@ -50,6 +50,8 @@ pub struct Shapes {
     tree: RefCell<Vec<Shape>>,
     most_slots: Cell<usize>,
     instances: Cell<u32>,
+    /// The least capacity that compiled code gives to new instances, or zero.
+    compiled_capacity: Cell<usize>,
 }
 
 impl Shapes {
@@ -75,8 +77,25 @@ impl Shapes {
 
     /// The capacity of instances made after the trial.
     #[inline]
-    pub fn settled_capacity(&self) -> usize {
+    fn settled_capacity(&self) -> usize {
         self.most_slots.get().max(1)
+    }
+
+    /// The capacity for compiled code to build in. The code must depend on the class.
+    pub fn capacity_for_compiled_code(&self) -> usize {
+        if self.compiled_capacity.get() == 0 {
+            self.compiled_capacity.set(self.settled_capacity());
+        }
+        self.settled_capacity()
+    }
+
+    /// Whether compiled code makes instances too small for what the class has come to need. It says so once.
+    pub(super) fn has_outgrown_compiled_code(&self) -> bool {
+        let is_outgrown = (1..self.most_slots.get()).contains(&self.compiled_capacity.get());
+        if is_outgrown {
+            self.compiled_capacity.set(0);
+        }
+        is_outgrown
     }
 
     /// The slot of an interned name.
