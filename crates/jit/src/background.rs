@@ -7,9 +7,10 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use scoria_object::Global;
 use scoria_object::thread::poll::{self, Request};
 
+use crate::counters::COUNTERS;
 use crate::ir::Graph;
 use crate::lower::{Compiled, Lowerer, Target};
-use crate::{Options, passes, unit};
+use crate::{Options, passes, reclaim, unit};
 
 pub struct Job {
     pub graph: Graph,
@@ -99,8 +100,11 @@ pub fn submit(job: Job) {
 }
 
 fn install((id, compiled): Finished) {
-    if let Some((unit, compiled)) = unit::with_id(id as usize).zip(compiled) {
-        unit.install(compiled);
+    let Some(compiled) = compiled else { return };
+    COUNTERS.code_bytes.set(COUNTERS.code_bytes.get() + compiled.size as u64);
+    match unit::with_id(id as usize) {
+        Some(unit) => unit.install(compiled),
+        None => reclaim::free_later(Some(compiled.address..compiled.address + compiled.size), Vec::new()),
     }
 }
 
@@ -113,7 +117,7 @@ pub fn install_finished() {
     };
     let finished = WORKER.borrow_mut().as_mut().map(take);
     finished.into_iter().flatten().for_each(install);
-    drop(unit::RETIRED.take());
+    reclaim::free_unused();
 }
 
 /// After a fork: the thread is gone, and may have left its channels in any state.

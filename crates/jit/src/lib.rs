@@ -15,6 +15,7 @@ mod ir;
 mod lower;
 mod module;
 mod passes;
+mod reclaim;
 mod runtime;
 mod unit;
 

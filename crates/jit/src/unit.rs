@@ -7,7 +7,6 @@ use scoria_interp::activation::Running;
 use scoria_interp::code::Record;
 use scoria_interp::tier::{self, FunctionEntry};
 use scoria_object::thread::frame::Activation;
-use scoria_object::thread::poll::{self, Request};
 use scoria_object::watch::{Aspect, Dependent};
 use scoria_object::{Function, Global, Value, stats};
 
@@ -17,12 +16,12 @@ use crate::counters::COUNTERS;
 use crate::history::{History, Mistake};
 use crate::ir::Reason;
 use crate::lower::{Compiled, Tables};
-use crate::{OPTIONS, runtime};
+use crate::{OPTIONS, reclaim, runtime};
 
 /// A site's id is its unit's, above this many bits for its own index. It fits a 32-bit immediate.
 pub const SITE_BITS: u32 = 13;
 const MAX_UNITS: usize = 1 << (31 - SITE_BITS);
-/// Machine code is not freed, so compilation stops when there is this much of it.
+/// Compilation stops while there is this much machine code.
 const MAX_CODE_BYTES: u64 = 256 << 20;
 
 pub struct Unit {
@@ -33,6 +32,7 @@ pub struct Unit {
     /// How many of that activation's registers are live there.
     pub live_registers: u16,
     pub tables: OnceCell<Tables>,
+    code: Cell<Option<std::ops::Range<usize>>>,
     exits: RefCell<Vec<u16>>,
     /// A replacement has been asked for.
     is_superseded: Cell<bool>,
@@ -41,8 +41,6 @@ pub struct Unit {
 
 /// The valid units, by id. Id 0 is never used.
 static UNITS: Global<RefCell<Vec<Option<Rc<Unit>>>>> = Global::new(RefCell::new(Vec::new()));
-/// What invalid units kept alive. Invalidation must not release anything, so the next poll does.
-pub static RETIRED: Global<RefCell<Vec<Value>>> = Global::new(RefCell::new(Vec::new()));
 
 pub fn newest_id() -> u32 {
     UNITS.borrow().len().saturating_sub(1) as u32
@@ -83,6 +81,7 @@ fn compile(start: Start<'_>) {
         resumes_at,
         live_registers: start.live_registers() as u16,
         tables: OnceCell::new(),
+        code: Cell::new(None),
         exits: RefCell::default(),
         is_superseded: Cell::new(false),
         keep_alive: RefCell::default(),
@@ -130,7 +129,7 @@ impl Unit {
             .collect();
         older.iter().for_each(|unit| unit.retire());
         stats::count(&COUNTERS.compilations);
-        COUNTERS.code_bytes.set(COUNTERS.code_bytes.get() + compiled.size as u64);
+        self.code.set(Some(compiled.address..compiled.address + compiled.size));
         self.exits.replace(vec![0; compiled.tables.sites.len()]);
         self.tables.get_or_init(|| compiled.tables);
         match self.resumes_at {
@@ -161,10 +160,7 @@ impl Unit {
     /// Takes the unit out of the table.
     pub fn forget(&self) {
         UNITS.borrow_mut()[self.id as usize] = None;
-        if !self.keep_alive.borrow().is_empty() {
-            RETIRED.borrow_mut().append(&mut self.keep_alive.borrow_mut());
-            poll::request(Request::InstallCode);
-        }
+        reclaim::free_later(self.code.take(), self.keep_alive.take());
     }
 
     /// Deoptimizes the frames that are running the code, which is never entered again.

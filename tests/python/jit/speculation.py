@@ -167,3 +167,18 @@ def closing_over(value):
 
 warmed(calls_in_a_loop, closing_over(1))
 assert calls_in_a_loop(lambda: 2) == 2
+
+
+def scaled(value, *, factor=2):
+    return value * factor
+
+
+with_default = warmed(lambda: scaled(10))
+scaled.__kwdefaults__["factor"] = 3
+assert warmed(with_default)() == 30
+scaled.__kwdefaults__["factor"] = 4
+assert warmed(with_default)() == 40
+scaled.__kwdefaults__.clear()
+assert raises(TypeError, with_default)
+scaled.__kwdefaults__ = {"factor": 5}
+assert with_default() == 50

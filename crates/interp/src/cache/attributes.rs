@@ -290,6 +290,10 @@ pub(crate) unsafe fn load_attr_slowly(vm: &Vm, frame: Running, instruction: &Ins
             site.data.set(entry as u64);
             specialize(instruction, Op::LoadAttrModule, receiver);
         }
+        Access::Entry(entry) if receiver.shape().is_some() => {
+            site.data.set(entry as u64);
+            specialize(instruction, Op::LoadAttrInherited, receiver);
+        }
         Access::Entry(entry) if object.is_exactly::<Type>() => {
             site.data.set(entry as u64);
             specialize(instruction, Op::LoadAttrOfClass, receiver);

@@ -82,6 +82,8 @@ pub enum Op {
     LoadAttrModule,
     /// The attribute is plain data of a class whose metaclass is `type`.
     LoadAttrOfClass,
+    /// The attribute is plain data of the class of an instance with one type and shape.
+    LoadAttrInherited,
     /// `a, c = function, b` if `b.name` is a method, and otherwise `a, c = b.name, EMPTY`.
     LoadMethod,
     LoadMethodShaped,

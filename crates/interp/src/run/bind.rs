@@ -15,6 +15,8 @@ pub enum Parameter {
     Argument(usize),
     /// The item of `__defaults__` at this position.
     Default(usize),
+    /// The item of `__kwdefaults__` for the parameter at this position.
+    KeywordDefault(usize),
     /// A tuple of the arguments at these positions.
     Rest(std::ops::Range<usize>),
     /// A new, empty dict.
@@ -31,13 +33,14 @@ fn parameter_named(code: &Code, keyword: &Str) -> Option<usize> {
     same_object.or_else(|| if keyword.is_interned() { None } else { equal() }).map(|position| first + position)
 }
 
-/// How a call with `count` positional arguments and these keywords binds, if it does so without error, without
-/// keyword-only defaults and without extra keywords.
+/// How a call with `count` positional arguments and these keywords binds, if it does so without error and
+/// without extra keywords.
 pub fn plan_binding(
     code: &Code,
     count: usize,
     keywords: Option<&Tuple>,
     default_count: usize,
+    has_keyword_default: impl Fn(&Str) -> bool,
 ) -> Option<Vec<Parameter>> {
     let positional = code.arg_count as usize;
     let mut named: Vec<_> = (0..positional + code.keyword_only_count as usize)
@@ -49,7 +52,10 @@ pub fn plan_binding(
         }
     }
     let default = |index: usize| {
-        (index + default_count).checked_sub(positional).filter(|_| index < positional).map(Parameter::Default)
+        if index < positional {
+            return (index + default_count).checked_sub(positional).map(Parameter::Default);
+        }
+        has_keyword_default(code.body().local_names[index].downcast()?).then_some(Parameter::KeywordDefault(index))
     };
     let mut plan: Vec<_> =
         named.into_iter().enumerate().map(|(index, given)| given.or_else(|| default(index))).collect::<Option<_>>()?;

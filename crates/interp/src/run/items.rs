@@ -1,5 +1,6 @@
 //! Subscripts, membership, and building and unpacking sequences.
 
+use scoria_object::builtin::array::Array;
 use scoria_object::prelude::*;
 use smallvec::SmallVec;
 
@@ -34,6 +35,11 @@ pub unsafe fn get_item(vm: &Vm, frame: Running, instruction: &Instruction) -> Fl
     }
     let item = match container.downcast_exact::<Dict>() {
         Some(dict) => dict.get(vm, &key).and_then(|found| found.ok_or_else(|| vm.key_error(&key))),
+        None if let Some(float) =
+            key.as_small_int().and_then(|index| container.downcast_exact::<Array>()?.double_at(index as usize)) =>
+        {
+            Ok(Value::float(float))
+        }
         None => vm.get_item(&container, &key),
     };
     let Ok(item) = item else { return Flow::Raised };
@@ -115,10 +121,19 @@ pub fn exact_items(vm: &Vm, iterable: &Value, count: usize) -> PyResult<SmallVec
 
 #[inline(never)]
 pub unsafe fn unpack(vm: &Vm, frame: Running, instruction: &Instruction) -> PyResult<()> {
+    const NEARBY: usize = 8;
     let (sequence, targets) = (frame.acquire(instruction, instruction.b, own::B), instruction.operands());
     if let Some(tuple) = sequence.downcast_exact::<Tuple>().filter(|tuple| tuple.len() == targets.len()) {
         instruction.note(seen::TUPLE);
         targets.iter().zip(tuple.iter()).for_each(|(target, item)| frame.set(target.register(), item.clone()));
+    } else if let Some(list) =
+        sequence.downcast_exact::<List>().filter(|list| list.len() == targets.len() && list.len() <= NEARBY)
+    {
+        instruction.note(seen::LIST);
+        // Storing an item may run a finalizer that changes the list, so all are taken first.
+        let mut items = [0; NEARBY];
+        list.with_items(|own| items.iter_mut().zip(own).for_each(|(word, item)| *word = item.clone().into_word()));
+        targets.iter().zip(items).for_each(|(target, word)| frame.set_word(target.register(), word));
     } else {
         instruction.note(if sequence.is_exactly::<List>() { seen::LIST } else { seen::OTHER });
         let items = exact_items(vm, &sequence, targets.len())?;

@@ -116,6 +116,12 @@ unsafe fn cached_entry(instruction: &Instruction) -> &Entry {
     &*(instruction.k.get() as *const Entry)
 }
 
+/// The value of the class's or module's dict entry that an attribute instruction has cached.
+#[inline(always)]
+unsafe fn attribute_in_entry(instruction: &Instruction) -> Value {
+    (*(instruction.attribute_site().data.get() as *const Entry)).peek_value().to_value()
+}
+
 /// Whether the globals, and the builtins if the name was found there, have the keys that were cached.
 #[inline(always)]
 unsafe fn names_unchanged(function: &Function, instruction: &Instruction, builtins_too: bool) -> bool {
@@ -304,6 +310,13 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                 {
                     at.note(seen::INT);
                     frame.set_word(at.a, word);
+                } else if both_floats(left, right)
+                    && at.binary_op() == BinaryOp::TrueDiv
+                    && decode_float(right) != 0.0
+                    && let Some(word) = encode_float(decode_float(left) / decode_float(right))
+                {
+                    at.note(seen::FLOAT);
+                    frame.set_word(at.a, word);
                 } else {
                     attempt!(arithmetic::binary(vm, frame, at));
                 }
@@ -384,13 +397,14 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
             }
 
             Op::LoadAttr => transfer!(cache::load_attr_slowly(vm, frame, at)),
+            Op::LoadAttrInherited => {
+                load_attr!(with_cached_shape(frame.word(at.b), at).map(|_| attribute_in_entry(at)))
+            }
             Op::LoadAttrOfClass => {
                 let value = frame.get(at.b);
                 let is_unchanged =
                     value.downcast_exact::<Type>().is_some_and(|class| class.version() == at.feedback.get());
-                load_attr!(
-                    is_unchanged.then(|| (*(at.attribute_site().data.get() as *const Entry)).peek_value().to_value())
-                );
+                load_attr!(is_unchanged.then(|| attribute_in_entry(at)));
             }
             Op::LoadAttrSlot => {
                 let slot = with_cached_shape(frame.word(at.b), at)
@@ -406,9 +420,7 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                 let unchanged = module
                     .downcast_exact::<Module>()
                     .is_some_and(|module| module.dict().keys_version() == at.feedback.get());
-                load_attr!(
-                    unchanged.then(|| (*(at.attribute_site().data.get() as *const Entry)).peek_value().to_value())
-                );
+                load_attr!(unchanged.then(|| attribute_in_entry(at)));
             }
             Op::LoadMethod => attempt!(cache::load_method_slowly(vm, frame, at)),
             Op::LoadMethodShaped => load_method!(with_cached_shape(frame.word(at.b), at).is_some()),

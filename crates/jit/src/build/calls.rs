@@ -105,7 +105,10 @@ impl<'a> Builder<'a> {
 
     fn plan(&self, callee: Callee<'a>, count: usize, keywords: Option<&Tuple>) -> Option<Vec<Parameter>> {
         let default_count = callee.constant.and_then(Function::defaults).map_or(0, |defaults| defaults.len());
-        plan_binding(callee.record.code(), count, keywords, default_count)
+        let keyword_defaults = callee.constant.and_then(Function::keyword_defaults);
+        let has_keyword_default =
+            |name: &Str| keyword_defaults.as_ref().is_some_and(|dict| dict.entry_for_str(name).is_some());
+        plan_binding(callee.record.code(), count, keywords, default_count, has_keyword_default)
             .filter(|_| callee.record.namespace == scoria_interp::code::NO_REGISTER)
     }
 
@@ -167,6 +170,15 @@ impl<'a> Builder<'a> {
             &Parameter::Default(position) => Held::borrowed(self.word(
                 callee.constant.and_then(Function::defaults).map_or(EMPTY, |defaults| defaults[position].word()),
             )),
+            &Parameter::KeywordDefault(position) => {
+                let name = callee.record.code().body().local_names[position].downcast();
+                let default = callee
+                    .constant
+                    .and_then(Function::keyword_defaults)
+                    .zip(name)
+                    .and_then(|(dict, name)| self.watched_value(&dict, name));
+                Held::borrowed(default.expect("the plan found this default"))
+            }
             Parameter::Rest(rest) => {
                 let items: Vec<_> = rest.clone().map(|position| take(self, position)).collect();
                 let items = self.owned_words(&items);

@@ -67,7 +67,8 @@ impl Builder<'_> {
             | Bytecode::LoadAttrSlot
             | Bytecode::LoadAttrMember
             | Bytecode::LoadAttrModule
-            | Bytecode::LoadAttrOfClass => self.load_attribute(first, false),
+            | Bytecode::LoadAttrOfClass
+            | Bytecode::LoadAttrInherited => self.load_attribute(first, false),
             Bytecode::LoadMethod | Bytecode::LoadMethodShaped | Bytecode::LoadMethodFixed => {
                 self.load_attribute(first, true)
             }

@@ -32,3 +32,12 @@ pub fn publish(code: &[u8]) -> Option<usize> {
         Some(pages as usize + offset)
     }
 }
+
+/// Frees code that [`publish`] placed.
+///
+/// # Safety
+/// Nothing is running the code, or will return to it.
+pub unsafe fn unpublish(code: std::ops::Range<usize>) {
+    let start = code.start / PAGE * PAGE;
+    libc::munmap(start as *mut libc::c_void, code.end - start);
+}

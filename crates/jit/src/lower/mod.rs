@@ -19,6 +19,7 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+pub use memory::unpublish;
 pub use tables::{Location, SavedState, Tables};
 
 use crate::ir::{Cfg, Graph, Id, Op, Rep, SiteId};

@@ -70,6 +70,14 @@ impl Array {
         std::ptr::slice_from_raw_parts_mut(data.as_ptr(), self.len() * usize::from(self.item_size))
     }
 
+    /// The item at `index`, if there is one and this is an array of doubles.
+    #[inline]
+    pub fn double_at(&self, index: usize) -> Option<f64> {
+        // SAFETY: the index is in range, and such items are `f64`s.
+        (self.typecode == b'd' && index < self.len())
+            .then(|| unsafe { self.data.get().cast::<f64>().add(index).read_unaligned() })
+    }
+
     /// Lends the contents to `read`, during which the array cannot be resized.
     #[inline(always)]
     pub fn with_bytes<R>(&self, read: impl FnOnce(&[u8]) -> R) -> R {

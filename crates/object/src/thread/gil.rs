@@ -97,6 +97,7 @@ pub fn run_thread<R>(body: impl FnOnce(&Vm) -> R) -> R {
     if is_first {
         RUNTIME.main_thread.set(vm.ident.get());
     }
+    vm.stack_base.set(super::stack_pointer());
     CURRENT.set(&raw const *vm);
     THREADS.borrow_mut().push(&raw const *vm);
     let result = body(&vm);
@@ -141,6 +142,7 @@ impl Vm {
     /// Runs a blocking call without the GIL. `Send` keeps objects out of it.
     pub fn allow_threads<R>(&self, blocking: impl FnOnce() -> R + Send) -> R {
         let trashcan = Trashcan::default().install();
+        self.parked_at.set(super::stack_pointer());
         Gil::get().release();
         let result = blocking();
         Gil::get().acquire();

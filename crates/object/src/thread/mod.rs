@@ -69,6 +69,9 @@ pub struct Vm {
     pub in_monitor_callback: Cell<bool>,
     /// What `compiled_stack_limit` is while the thread is not monitored.
     usual_compiled_stack_limit: usize,
+    /// Where the native stack stood when the thread became a Python thread, and when it last gave up the GIL.
+    stack_base: Cell<usize>,
+    parked_at: Cell<usize>,
     own_handling: Handling,
     /// The containers whose `repr` is in progress.
     in_repr: RefCell<Vec<u64>>,
@@ -142,6 +145,8 @@ impl Vm {
             data_chunks: RefCell::default(),
             in_monitor_callback: Cell::new(false),
             usual_compiled_stack_limit: low + size / 2,
+            stack_base: Cell::new(0),
+            parked_at: Cell::new(0),
             own_handling: Handling::default(),
             in_repr: RefCell::default(),
         });
@@ -176,6 +181,15 @@ impl Vm {
 
     pub fn set_monitored(&self, on: bool) {
         self.compiled_stack_limit.set(if on { usize::MAX } else { self.usual_compiled_stack_limit });
+    }
+
+    /// The words of the thread's native stack that belong to calls which the runtime made.
+    pub fn native_stack(&self) -> impl Iterator<Item = usize> + use<> {
+        let innermost = if std::ptr::eq(self, Self::current()) { stack_pointer() } else { self.parked_at.get() };
+        // SAFETY: the range is part of a live stack, whose thread is this one or is waiting for the GIL below it.
+        (innermost.next_multiple_of(8)..self.stack_base.get())
+            .step_by(8)
+            .map(|address| unsafe { (address as *const usize).read_volatile() })
     }
 
     /// The number of Python calls in progress.
