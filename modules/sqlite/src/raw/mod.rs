@@ -1,0 +1,84 @@
+//! Safe handles over SQLite's C interface.
+//!
+//! Every statement, blob and running call shares ownership of its [`Database`], so closing a connection from a
+//! callback or another thread frees nothing that is in use.
+
+mod callbacks;
+mod database;
+mod handles;
+
+use std::ffi::{CStr, CString, c_char};
+
+pub use callbacks::{Hook, REPORTS_ERRORS, Routine};
+pub use database::Database;
+pub use handles::{BlobHandle, Statement};
+use libsqlite3_sys as ffi;
+use scoria_object::Buffer;
+use scoria_object::prelude::*;
+
+/// A Python value as one of SQLite's storage classes.
+pub enum Datum<'a> {
+    Null,
+    Integer(i64),
+    Real(f64),
+    Text(&'a str),
+    Blob(Buffer),
+}
+
+impl<'a> Datum<'a> {
+    /// Empty if SQLite has no such type.
+    pub fn new(vm: &Vm, value: &'a Value) -> PyResult<Option<Self>> {
+        Ok(Some(if value.is_none() {
+            Self::Null
+        } else if value.as_int().is_some() {
+            let Some(int) = value.as_i64() else {
+                return raise!(vm, OverflowError, "Python int too large to convert to SQLite INTEGER");
+            };
+            Self::Integer(int)
+        } else if let Some(text) = value.downcast::<Str>() {
+            Self::Text(text.to_str(vm)?)
+        } else if value.is_a::<Float>() {
+            Self::Real(vm.to_f64(value)?)
+        } else {
+            return Ok(Buffer::try_new(vm, value)?.map(Self::Blob));
+        }))
+    }
+}
+
+pub fn c_string(vm: &Vm, text: impl Into<Vec<u8>>) -> PyResult<CString> {
+    CString::new(text).or_else(|_| raise!(vm, ValueError, "embedded null character"))
+}
+
+pub fn decode(vm: &Vm, bytes: &[u8]) -> PyResult {
+    match str::from_utf8(bytes) {
+        Ok(text) => Ok(text.into_value()),
+        Err(_) => scoria_builtins_text::codecs::decode(vm, bytes, "utf-8", None).map(Into::into),
+    }
+}
+
+/// # Safety
+/// `text` is null or a C string.
+unsafe fn owned_text(text: *const c_char) -> Option<String> {
+    (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into_owned())
+}
+
+/// # Safety
+/// `start` is null, or points to `length` bytes that outlive the result.
+unsafe fn bytes_at<'a, T>(start: *const T, length: i64) -> &'a [u8] {
+    if start.is_null() { &[] } else { std::slice::from_raw_parts(start.cast(), length as usize) }
+}
+
+pub fn version() -> Option<String> {
+    // SAFETY: the version is a static C string.
+    unsafe { owned_text(ffi::sqlite3_libversion()) }
+}
+
+pub fn is_complete(sql: &CStr) -> bool {
+    // SAFETY: it only reads the C string.
+    unsafe { ffi::sqlite3_complete(sql.as_ptr()) != 0 }
+}
+
+fn raise_plain<T>(vm: &Vm, code: i32) -> PyResult<T> {
+    // SAFETY: every code has a static description.
+    crate::errors::raise_code(vm, code, &unsafe { owned_text(ffi::sqlite3_errstr(code)) }.unwrap_or_default())
+}
