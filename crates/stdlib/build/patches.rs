@@ -1,4 +1,4 @@
-//! Undoes what `rustpython-pylib` changed for its own interpreter, where programs could see it.
+//! Undoes what `rustpython-pylib` changed for its own interpreter, where programs could see it, and mends its faults.
 
 /// That interpreter's own files, and the programs that need Tk.
 const LEFT_OUT: &[&str] = &[
@@ -19,6 +19,13 @@ const EDITS: &[(&str, &str, &str, &str)] = &[
     ("site.py", "lib/rustpython", "", "lib/python"),
     ("sysconfig/__init__.py", "'RustPython'", "site-packages", "'Python'"),
     ("json/decoder.py", "    # RUSTPYTHON SPECIFIC", "return cls(msg, doc, pos)\n\n", ""),
+    // A table's name goes inside a string literal of the query, where its quotes must be doubled.
+    (
+        "sqlite3/dump.py",
+        "INTO {0} VALUES('{1}')' FROM",
+        "table_name_ident,",
+        "INTO {1} VALUES('{2}')' FROM {0};\".format(\n            table_name_ident, table_name_ident.replace(\"'\", \"''\"),",
+    ),
     ("unittest/__init__.py", "\n\n\n# XXX: RUSTPYTHON", "    return test_item\n", ""),
 ];
 

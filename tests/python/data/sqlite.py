@@ -81,3 +81,8 @@ db.create_function("shut", 0, db.close)
 if "scoria" in sys.version.lower():  # CPython can crash here.
     fails(sqlite3.ProgrammingError, lambda: db.execute("select shut() union all select shut()").fetchall())
 db.close()
+
+quoted = sqlite3.connect(":memory:")
+quoted.executescript("""create table "it's" (x); insert into "it's" values (1);""")
+assert """INSERT INTO "it's" VALUES(1);""" in list(quoted.iterdump())
+quoted.close()
