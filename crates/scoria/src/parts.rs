@@ -20,6 +20,7 @@ static NATIVE_MODULES: &[&[&ModuleDef]] = &[
     scoria_modules_regex::MODULES,
     scoria_modules_text::MODULES,
     scoria_modules_cjk::MODULES,
+    scoria_modules_xml::MODULES,
     scoria_modules_io::MODULES,
     scoria_modules_system::MODULES,
     scoria_modules_runtime::MODULES,
