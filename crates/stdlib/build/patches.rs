@@ -26,6 +26,9 @@ const EDITS: &[(&str, &str, &str, &str)] = &[
         "table_name_ident,",
         "INTO {1} VALUES('{2}')' FROM {0};\".format(\n            table_name_ident, table_name_ident.replace(\"'\", \"''\"),",
     ),
+    // A namespace's URI is an attribute's value, and needs the same escaping.
+    ("xml/sax/saxutils.py", "xmlns:%s=", "uri))", "xmlns:%s=%s' % (prefix, quoteattr(uri)))"),
+    ("xml/sax/saxutils.py", " xmlns=", "uri)", " xmlns=%s' % quoteattr(uri))"),
     ("unittest/__init__.py", "\n\n\n# XXX: RUSTPYTHON", "    return test_item\n", ""),
 ];
 

@@ -1,8 +1,10 @@
+import io
 import plistlib
 import xmlrpc.client
 from xml.dom import minidom
 from xml.etree import ElementTree
 from xml.parsers import expat
+from xml.sax import saxutils
 
 
 def events(*pieces):
@@ -50,3 +52,11 @@ assert minidom.parseString("<a b='c'>d<!--e--></a>").documentElement.toxml() == 
 value = {"key": [1, 2.5, "<&>", True]}
 assert plistlib.loads(plistlib.dumps(value)) == value
 assert xmlrpc.client.loads(xmlrpc.client.dumps((value,)))[0] == (value,)
+
+for prefix in None, "p":
+    output, uri = io.StringIO(), 'u"<&'
+    writer = saxutils.XMLGenerator(output)
+    writer.startPrefixMapping(prefix, uri)
+    writer.startElementNS((uri, "a"), None, {})
+    writer.endElementNS((uri, "a"), None)
+    assert ElementTree.fromstring(output.getvalue()).tag == "{" + uri + "}a"
