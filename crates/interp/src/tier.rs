@@ -31,11 +31,31 @@ pub struct Tier {
     pub compile_resume: unsafe fn(&Activation),
     /// Replaces a compiled activation, in its link, by an interpreter's activation for each call that it stands for.
     pub deoptimize: unsafe fn(&Link),
+    /// Deoptimizes every compiled activation, and forgets all compiled code.
+    pub discard_code: fn(),
     pub describe: unsafe fn(&Activation, InlinedCalls<'_>),
 }
 
 /// Empty when the JIT is off.
 pub static TIER: Global<Cell<Option<Tier>>> = Global::new(Cell::new(None));
+
+static IS_PAUSED: Global<Cell<bool>> = Global::new(Cell::new(false));
+
+/// Keeps all code in the interpreter, or lets it be compiled again.
+pub fn set_paused(paused: bool) {
+    if !IS_PAUSED.replace(paused) && paused {
+        discard_code();
+    }
+}
+
+pub fn is_paused() -> bool {
+    IS_PAUSED.get()
+}
+
+pub(crate) fn discard_code() {
+    TIER.get().inspect(|tier| (tier.discard_code)());
+    Record::for_each(|record| record.is_in_compiled_code.set(false));
+}
 
 pub(crate) fn installed() -> Tier {
     TIER.get().expect("only the JIT makes compiled activations")

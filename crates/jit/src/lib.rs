@@ -50,6 +50,7 @@ pub fn install(options: Options) {
         compile_function: unit::compile_function,
         compile_resume: unit::compile_resume,
         deoptimize: runtime::deoptimize::on_request,
+        discard_code: unit::discard_all,
         describe: runtime::deoptimize::describe,
     }));
     poll::INSTALL_CODE.install(background::install_finished);

@@ -69,6 +69,9 @@ pub unsafe fn compile_resume(activation: &Activation) {
 
 fn compile(start: Start<'_>) {
     let (record, resumes_at) = (start.record(), matches!(start, Start::Resume(..)).then(|| start.index()));
+    if tier::is_paused() || !record.is_worth_compiling() {
+        return uninstall(record, resumes_at, tier::resume_threshold());
+    }
     let (history, id) = (History::of(record), newest_id() + 1);
     let is_covered =
         history.units.borrow().iter().any(|unit| unit.resumes_at == resumes_at && !unit.is_superseded.get());
@@ -107,6 +110,25 @@ fn compile(start: Start<'_>) {
     background::submit(Job { graph: built.graph, target, name: name.unwrap_or_default(), options });
 }
 
+/// Sends calls or resumptions to the interpreter, which asks for compilation again after `delay` of them.
+fn uninstall(record: &Record, resumes_at: Option<usize>, delay: u32) {
+    match resumes_at {
+        Some(index) => record.resume_points(index).for_each(|point| {
+            point.k.set(0);
+            point.feedback.set(delay);
+        }),
+        None => {
+            record.reset_entry();
+            record.countdown.set(delay);
+        }
+    }
+}
+
+pub fn discard_all() {
+    let units: Vec<_> = UNITS.borrow().iter().flatten().cloned().collect();
+    units.iter().for_each(|unit| unit.abandon());
+}
+
 impl Unit {
     fn record(&self) -> &Record {
         // SAFETY: the record's history forgets its units when it is dropped, and only valid ones are used.
@@ -142,19 +164,8 @@ impl Unit {
         }
     }
 
-    /// Sends calls or resumptions to the interpreter, which asks for compilation again after `delay` of them.
     fn uninstall(&self, delay: u32) {
-        let record = self.record();
-        match self.resumes_at {
-            Some(index) => record.resume_points(index).for_each(|point| {
-                point.k.set(0);
-                point.feedback.set(delay);
-            }),
-            None => {
-                record.reset_entry();
-                record.countdown.set(delay);
-            }
-        }
+        uninstall(self.record(), self.resumes_at, delay);
     }
 
     /// Takes the unit out of the table.
@@ -172,7 +183,7 @@ impl Unit {
         History::of(self.record()).units.borrow_mut().retain(|unit| unit.id != self.id);
     }
 
-    /// For a unit whose compilation will never finish.
+    /// For a unit whose compilation will never finish, or whose code is no longer wanted.
     pub fn abandon(&self) {
         self.uninstall(tier::resume_threshold());
         self.retire();

@@ -9,6 +9,7 @@ use crate::arguments::JitMode;
 
 static NATIVE_MODULES: &[&[&ModuleDef]] = &[
     scoria_modules_core::MODULES,
+    scoria_modules_profiling::MODULES,
     scoria_modules_data::MODULES,
     scoria_modules_math::MODULES,
     scoria_modules_decimal::MODULES,

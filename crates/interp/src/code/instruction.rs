@@ -176,6 +176,23 @@ pub mod own {
     pub const CONSTANT: u8 = 8;
 }
 
+/// The bits of [`Instruction::marks`]. All but the first say where a monitoring tool may want an event.
+pub mod mark {
+    /// A jump leads here.
+    pub const TARGET: u8 = 1;
+    /// For what the instruction itself does, such as calling or returning.
+    pub const OWN: u8 = 2;
+    /// On the way to the next instruction.
+    pub const NEXT: u8 = 4;
+    /// On the way to the jump's target.
+    pub const TAKEN: u8 = 8;
+    /// On the way into the code, which starts here.
+    pub const ENTRY: u8 = 16;
+    /// A marked instruction leads here.
+    pub const FOLLOWS: u8 = 32;
+    pub const ARMED: u8 = OWN | NEXT | TAKEN | ENTRY;
+}
+
 /// The bits of [`Instruction::seen`]: what an instruction has met so far.
 pub mod seen {
     /// Immediate ints, with an immediate result.
@@ -292,8 +309,7 @@ pub struct Instruction {
     pub op: Cell<Op>,
     pub own: u8,
     pub aux: u8,
-    /// Whether a jump leads here.
-    pub is_target: bool,
+    pub marks: Cell<u8>,
     pub seen: Cell<u16>,
     pub a: Register,
     pub b: Register,
@@ -327,6 +343,15 @@ impl Instruction {
     #[inline(always)]
     pub fn has(&self, flag: u8) -> bool {
         self.aux & flag != 0
+    }
+
+    #[inline(always)]
+    pub fn is_marked(&self, bits: u8) -> bool {
+        self.marks.get() & bits != 0
+    }
+
+    pub fn is_target(&self) -> bool {
+        self.is_marked(mark::TARGET)
     }
 
     #[inline(always)]

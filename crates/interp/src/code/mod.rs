@@ -6,7 +6,7 @@ use std::any::Any;
 use std::cell::{Cell, LazyCell, OnceCell, RefCell};
 use std::ops::Range;
 
-pub use instruction::{Instruction, LoopMode, NO_REGISTER, Op, Operand, Register, Source, own, seen};
+pub use instruction::{Instruction, LoopMode, NO_REGISTER, Op, Operand, Register, Source, mark, own, seen};
 use scoria_object::builtin::code::code_flags;
 use scoria_object::{Code, Global, PyResult, Vm};
 
@@ -57,6 +57,10 @@ pub struct Record {
     pub(crate) _attribute_sites: Box<[AttributeSite]>,
     /// The JIT's state for this code.
     pub compiled: OnceCell<Box<dyn Any>>,
+    /// Whether any compiled code may have been made from it.
+    pub is_in_compiled_code: Cell<bool>,
+    /// Whether tools have asked for more events since the instructions' marks were worked out.
+    pub(crate) has_stale_marks: Cell<bool>,
     plan: OnceCell<Box<Plan>>,
 }
 
@@ -107,8 +111,11 @@ impl Record {
             _operands: translation.operands,
             _attribute_sites: translation.attribute_sites,
             compiled: OnceCell::new(),
+            is_in_compiled_code: Cell::new(false),
+            has_stale_marks: Cell::new(false),
             plan: OnceCell::new(),
         });
+        crate::monitor::adopt(&record);
         record.reset_entry();
         BY_ID.borrow_mut().insert(record.id, &raw const *record);
         code.attach_record(record);
@@ -122,6 +129,17 @@ impl Record {
         (scoria_object::Class::header(record.code()).count() > 0).then_some(record)
     }
 
+    /// `visit` must not run Python code or release references.
+    pub(crate) fn for_each(mut visit: impl FnMut(&Self)) {
+        // SAFETY: a record leaves the map when it is dropped.
+        BY_ID.borrow().values().for_each(|&record| visit(unsafe { &*record }));
+    }
+
+    /// False while it keeps reporting events, each of which would be an exit from compiled code.
+    pub fn is_worth_compiling(&self) -> bool {
+        !self.instructions[0].is_marked(mark::ENTRY) && self.plan.get().is_none_or(|plan| !plan.is_noisy.get())
+    }
+
     #[inline(always)]
     pub fn code(&self) -> &Code {
         // SAFETY: the code owns the record.
@@ -129,7 +147,11 @@ impl Record {
     }
 
     pub(crate) fn plan(&self) -> &Plan {
-        self.plan.get_or_init(|| Box::new(Plan::new(self.code())))
+        self.plan.get_or_init(|| Box::new(Plan::new(self)))
+    }
+
+    pub(crate) fn existing_plan(&self) -> Option<&Plan> {
+        self.plan.get().map(|plan| &**plan)
     }
 
     /// Sends calls to the interpreter.

@@ -49,7 +49,8 @@ pub(super) fn install() {
 /// Most generators die with nothing to clean up and no weak references, and need none of the general path.
 unsafe extern "C" fn dealloc<T: Class>(object: *mut Object) {
     let core = &*object.add(1).cast::<Resumable>();
-    let needs_no_finalizer = core.is_finished() || core.state.get() == State::Suspended && core.has_no_cleanup();
+    let needs_no_finalizer = core.is_finished()
+        || core.state.get() == State::Suspended && core.has_no_cleanup() && !Vm::current().is_monitored();
     if !needs_no_finalizer || (*object).weak_list().is_some_and(|list| !list.get().is_null()) {
         return heap::dealloc_general(object);
     }

@@ -9,7 +9,7 @@ use scoria_object::prelude::*;
 
 use super::{Resumable, State};
 use crate::activation::{Running, link};
-use crate::code::{Instruction, Op, own, seen};
+use crate::code::{Instruction, Op, mark, own, seen};
 use crate::frames;
 use crate::monitor::{self, Arrival};
 use crate::run::{self, Flow, calls, try_compiled};
@@ -283,7 +283,7 @@ pub(crate) unsafe fn enter(vm: &Vm, mut generator: &Resumable, value: Value, mut
         }
         let frame = generator.link(vm, flags);
         let site = frame.instruction();
-        if vm.is_monitored() {
+        if monitor::watches(vm, site, mark::ARMED) {
             monitor::entering(frame, Arrival::Resuming);
         }
         if site.has(Instruction::DELEGATING) {
@@ -349,7 +349,7 @@ pub(crate) unsafe fn send(vm: &Vm, frame: Running, instruction: &Instruction) ->
 #[inline]
 pub(crate) unsafe fn deliver_result(vm: &Vm, frame: Running, instruction: &Instruction, value: Value) -> Flow {
     instruction.note(seen::TAKEN);
-    if vm.is_monitored() && monitor::finished(vm, frame, &value).is_err() {
+    if monitor::watches(vm, instruction, mark::OWN) && monitor::finished(vm, frame, &value).is_err() {
         return Flow::Raised;
     }
     if instruction.op.get() == Op::ForIter {

@@ -7,7 +7,7 @@ use scoria_compiler::opcode as op;
 use scoria_object::builtin::code::local_kinds;
 use scoria_object::prelude::*;
 
-use super::{Arrival, Event, Watched};
+use super::{Arrival, Event, Walk, Watched, marks};
 use crate::Frame;
 use crate::activation::EMPTY;
 use crate::code::Register;
@@ -22,6 +22,7 @@ enum Kind {
     Iterator,
     /// The exception that was being handled before the current one.
     Handling,
+    Exception,
     Origin,
 }
 
@@ -40,11 +41,19 @@ fn stacks(decoded: &Decoded) -> Vec<Option<Stack>> {
         stacks[index] = Some(stack.clone());
         if let Some(handler) = step.handler.map(|number| &decoded.handlers[number as usize]) {
             let kept = stack.iter().copied().take(handler.depth);
-            pending.push((handler.target, kept.chain(handler.lasti.then_some(Kind::Origin)).collect()));
+            pending.push((
+                handler.target,
+                kept.chain(handler.lasti.then_some(Kind::Origin)).chain([Kind::Exception]).collect(),
+            ));
         }
         match (step.op, stack.last_mut()) {
             (op::GET_ITER | op::GET_AITER, Some(top)) => *top = Kind::Iterator,
-            (op::PUSH_EXC_INFO, Some(top)) => *top = Kind::Handling,
+            (op::PUSH_EXC_INFO, Some(top)) => {
+                *top = Kind::Handling;
+                stack.push(Kind::Exception);
+            }
+            (op::LOAD_GLOBAL, _) if step.arg & 1 != 0 => stack.extend([Kind::Object, Kind::Null]),
+            (op::LOAD_ATTR, _) if step.arg & 1 != 0 => stack.push(Kind::Null),
             (op::PUSH_NULL, _) => stack.push(Kind::Null),
             (op::SWAP, _) => {
                 let length = stack.len();
@@ -63,7 +72,7 @@ fn can_become(from: Kind, to: Kind) -> bool {
 
 fn obstacle(stack: &[Kind]) -> &'static str {
     match stack.last() {
-        Some(Kind::Handling) => "can't jump into an 'except' block as there's no exception",
+        Some(Kind::Handling | Kind::Exception) => "can't jump into an 'except' block as there's no exception",
         Some(Kind::Origin) => "can't jump into a re-raising block as there's no location",
         Some(Kind::Iterator) => "can't jump into the body of a for loop",
         _ => "incompatible stacks",
@@ -129,7 +138,7 @@ pub(crate) fn jump_to_line(vm: &Vm, frame: &Frame, line: &Value) -> PyResult<()>
         let Some(stack) = stack_at(bytecode.offset) else { continue };
         if stack.len() > current.len() || !current.iter().zip(stack).all(|(&from, &to)| can_become(from, to)) {
             problem = obstacle(stack);
-        } else if !is_settled(&decoded, bytecode.offset) {
+        } else if stack.last() != Some(&Kind::Exception) && !is_settled(&decoded, bytecode.offset) {
             problem = "can't jump into the middle of an expression";
         } else if best.is_none_or(|(depth, _)| stack.len() > depth) {
             best = Some((stack.len(), index));
@@ -179,6 +188,7 @@ pub(super) unsafe fn land(watched: &Watched<'_>, target: u32) -> Flow {
         .skip(usize::from(record.is_generator))
         .find(|instruction| instruction.offset >= offset);
     running.go_to(first.unwrap_or(&record.instructions[record.instructions.len() - 1]));
+    marks::expect_landing(running.instruction());
     progress.bytecode.set(target);
     progress.arrival.set(Arrival::Landing(target));
     Flow::Resume

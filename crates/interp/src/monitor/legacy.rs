@@ -6,7 +6,7 @@ use scoria_object::{BuiltinFunction, MethodDescriptor};
 
 pub use functions::TABLE;
 
-use super::{Event, Watched, tools, update, with_pause};
+use super::{Event, Walk, Watched, tools, update, with_pause};
 
 fn trace_name(watched: &Watched<'_>, event: Event) -> Option<&'static Str> {
     let frame = watched.frame;

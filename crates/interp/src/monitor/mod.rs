@@ -1,28 +1,35 @@
 //! Tracing, profiling and `sys.monitoring`.
 //!
-//! A monitored thread runs a second copy of the dispatch loop, which calls [`step`] before each instruction,
-//! and enters no compiled code. Events are defined on bytecode, so a step walks the bytecode that lies between
-//! the previous instruction and this one. Other threads pay one test after each call of native code.
+//! A monitored thread runs a second copy of the dispatch loop, which calls [`step`] before an instruction. Events
+//! are defined on bytecode, so a step walks the bytecode that lies between the previous instruction and this one.
+//! Other threads pay one test after each call of native code.
+//!
+//! A thread with a trace or profile function steps at every instruction, and enters no compiled code. For
+//! `sys.monitoring` it steps only at the instructions that [`marks`] has picked, and compiled code leaves those
+//! to the interpreter, so events that a tool has disabled cost nothing.
 //!
 //! Rejected: a second translation with instructions for the events. Every running frame and suspended
 //! generator would have to be moved between the two, at instructions that do not correspond.
 
 mod jump;
 mod legacy;
+mod marks;
 mod plan;
 mod tools;
+mod walk;
 
 pub(crate) use jump::jump_to_line;
 pub use legacy::TABLE as SYS_FUNCTIONS;
+pub(crate) use marks::adopt;
 pub(crate) use plan::Plan;
-use scoria_compiler::{opcode as op, tables};
+use scoria_compiler::tables;
 use scoria_object::prelude::*;
-use scoria_object::thread::threads;
 use scoria_object::{Method, RUNTIME};
-pub use tools::MODULE;
+pub use tools::{MODULE, missing};
+use walk::Walk;
 
 use crate::activation::{EMPTY, Running};
-use crate::code::{Instruction, Op, own, seen};
+use crate::code::{Instruction, Op, mark, own, seen};
 use crate::run::Flow;
 use crate::{Frame, frames};
 
@@ -52,8 +59,9 @@ pub(crate) enum Event {
 /// How a frame is about to reach its next instruction.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
 pub(crate) enum Arrival {
+    /// From the start of the call if this is its first instruction, and otherwise by a way that has no events.
     #[default]
-    Starting,
+    Unseen,
     /// From the instruction that it ran last.
     Stepping,
     Resuming,
@@ -77,40 +85,90 @@ pub(crate) struct Progress {
     in_native_call: Cell<bool>,
 }
 
-fn is_wanted(vm: &Vm) -> bool {
-    vm.trace_function.is_set() || vm.profile_function.is_set() || RUNTIME.monitors_all_threads.get()
+/// Whether the thread is to report the events that `bits` mark at `instruction`.
+#[inline(always)]
+pub(crate) fn watches(vm: &Vm, instruction: &Instruction, bits: u8) -> bool {
+    vm.is_monitored() && (instruction.is_marked(bits) || vm.is_traced())
+}
+
+/// Whether the activation has just left `point` by a way that has events to report.
+#[cold]
+pub(crate) unsafe fn is_on_the_way(running: Running, point: &Instruction) -> bool {
+    running.frame_object().is_some_and(|frame| {
+        frame.progress.arrival.get() != Arrival::Unseen
+            && frame.progress.instruction.get() as usize == frame.record().index_of(point)
+    })
+}
+
+/// Has the next step of a frame start from its site.
+unsafe fn follow_from_site(running: Running, arrival: Arrival) {
+    let (frame, site) = (frames::frame_of(running), running.instruction());
+    frame.progress.arrival.set(arrival);
+    frame.progress.instruction.set(frame.record().index_of(site) as u32);
+    frame.progress.bytecode.set(frame.record().plan().index_at(site.offset) as u32);
+}
+
+/// Takes up an activation that compiled code has left during or after its site.
+///
+/// # Safety
+/// The interpreter owns the activation.
+pub unsafe fn take_up(running: Running) {
+    if running.instruction().is_marked(mark::NEXT | mark::TAKEN) {
+        follow_from_site(running, Arrival::Stepping);
+    }
+}
+
+/// Starts to follow those of a thread's calls that `is_affected` picks and that are not being followed already.
+/// With a frame object, a call is interpreted and returns by a path that notices the change.
+fn follow_calls(thread: &Vm, is_affected: impl Fn(&crate::code::Record) -> bool) {
+    let mut link = &thread.top_frame;
+    // SAFETY: each link is the thread's own or a linked activation's, and `interpreted` makes that the interpreter's.
+    unsafe {
+        while !link.get().is_null() {
+            if is_affected(Running(link.get()).record())
+                && let Some(running) = frames::interpreted(link)
+            {
+                let frame = frames::frame_of(running);
+                let progress = &frame.progress;
+                let is_followed = progress.arrival.get() != Arrival::Unseen
+                    && progress.instruction.get() as usize == frame.record().index_of(running.instruction());
+                if progress.current.get().is_none()
+                    && !(is_followed && (thread.is_monitored() || thread.in_monitor_callback.get()))
+                {
+                    follow_from_site(running, Arrival::Stepping);
+                    progress.in_native_call.set(false);
+                }
+            }
+            link = &(*link.get()).shadow.previous;
+        }
+    }
+}
+
+fn has_legacy_function(vm: &Vm) -> bool {
+    vm.trace_function.is_set() || vm.profile_function.is_set()
 }
 
 /// Starts or stops monitoring a thread, to match what has been asked for.
-fn update(thread: &Vm) {
-    if is_wanted(thread) {
-        // With a frame object, a call is interpreted and returns by a path that notices the change.
-        for frame in std::iter::successors(frames::frame_at(thread, 0), |frame| frame.back()) {
-            if !thread.is_monitored() && !thread.in_monitor_callback.get() {
-                let instruction = frame.instruction();
-                frame.progress.arrival.set(Arrival::Stepping);
-                frame.progress.instruction.set(frame.record().index_of(instruction) as u32);
-                frame.progress.bytecode.set(frame.record().plan().index_at(instruction.offset) as u32);
-                frame.progress.in_native_call.set(false);
-            }
-        }
-    }
-    thread.set_monitored(is_wanted(thread) && !thread.in_monitor_callback.get());
+fn switch(thread: &Vm) {
+    let is_active = !thread.in_monitor_callback.get();
+    thread.set_monitored(is_active && RUNTIME.monitors_all_threads.get(), is_active && has_legacy_function(thread));
 }
 
-fn update_all() {
-    threads().for_each(update);
+/// For a thread whose trace or profile function has changed.
+fn update(thread: &Vm) {
+    if has_legacy_function(thread) && !thread.is_traced() {
+        follow_calls(thread, |_| true);
+    }
+    switch(thread);
 }
 
 /// Runs `work` with monitoring paused or, inside a callback, going again.
 fn with_pause<T>(vm: &Vm, paused: bool, work: impl FnOnce() -> T) -> T {
-    let set = |paused: bool| {
-        vm.set_monitored(!paused && is_wanted(vm));
-        vm.in_monitor_callback.replace(paused)
-    };
-    let before = set(paused);
+    let before = vm.in_monitor_callback.replace(paused);
+    switch(vm);
     let result = work();
-    set(before);
+    vm.in_monitor_callback.set(before);
+    switch(vm);
     result
 }
 
@@ -122,19 +180,15 @@ struct Watched<'a> {
     plan: &'a Plan,
 }
 
-impl Watched<'_> {
-    /// # Safety
-    /// The interpreter owns the activation.
-    unsafe fn with<T>(vm: &Vm, running: Running, work: impl FnOnce(&Watched<'_>) -> T) -> T {
-        let frame = frames::frame_of(running);
-        work(&Watched { vm, running, frame: &frame, plan: frame.record().plan() })
+impl Walk for Watched<'_> {
+    fn plan(&self) -> &Plan {
+        self.plan
     }
 
-    fn position(&self) -> usize {
-        self.frame.progress.bytecode.get() as usize
+    fn cursor(&self) -> &Cell<u32> {
+        &self.frame.progress.bytecode
     }
 
-    /// Reports an event at the last bytecode passed.
     fn fire(&self, event: Event, details: &[Value]) -> PyResult<()> {
         let bytecode = &self.plan.bytecodes[self.position()];
         let (tools, is_traced) = (tools::listeners(self.plan, bytecode, event), legacy::listens(self, event));
@@ -146,7 +200,7 @@ impl Watched<'_> {
             if is_traced {
                 legacy::report(self, event, details)?;
             }
-            tools::report(self, bytecode, tools, event, details)
+            if tools == 0 { Ok(()) } else { tools::report(self, bytecode, tools, event, details) }
         });
         self.frame.progress.current.set(None);
         outcome
@@ -155,59 +209,14 @@ impl Watched<'_> {
     fn has_jumped(&self) -> bool {
         self.frame.progress.jump.get().is_some()
     }
+}
 
-    /// Moves on to a bytecode, and reports what reaching it means.
-    fn pass(&self, index: usize) -> PyResult<()> {
-        let (previous, bytecode) = (&self.plan.bytecodes[self.position()], &self.plan.bytecodes[index]);
-        // An `async for` branches where its `await` ends.
-        if let (op::NOT_TAKEN, op::END_SEND, Some(next)) =
-            (bytecode.op, previous.op, self.plan.bytecodes.get(index + 1))
-        {
-            self.fire(Event::BranchLeft, &[next.offset.into_value()])?;
-        } else if let (Some(source), Some(next)) = (bytecode.loop_start, self.plan.bytecodes.get(index + 1)) {
-            self.frame.progress.bytecode.set(self.plan.index_at(source) as u32);
-            self.fire(Event::BranchRight, &[next.offset.into_value()])?;
-        }
-        self.frame.progress.bytecode.set(index as u32);
-        if bytecode.starts_line
-            && bytecode.line.is_some()
-            && (bytecode.line != previous.line || previous.op == op::RESUME)
-        {
-            self.fire(Event::Line, &[])?;
-        }
-        if self.has_jumped() || bytecode.op == op::RESUME { Ok(()) } else { self.fire(Event::Instruction, &[]) }
-    }
-
-    fn pass_until(&self, is_end: impl Fn(&plan::Bytecode) -> bool) -> PyResult<()> {
-        while !self.has_jumped()
-            && !is_end(&self.plan.bytecodes[self.position()])
-            && self.position() + 1 < self.plan.bytecodes.len()
-        {
-            self.pass(self.position() + 1)?;
-        }
-        Ok(())
-    }
-
-    /// Follows the jump that `previous` has or has not taken.
-    fn follow_jump(&self, previous: &Instruction, at: &Instruction) -> PyResult<()> {
-        self.pass_until(|bytecode| bytecode.target.is_some())?;
-        let source = &self.plan.bytecodes[self.position()];
-        let (Some(target), false) = (source.target, self.has_jumped()) else { return Ok(()) };
-        let is_conditional = !matches!(previous.op.get(), Op::Jump | Op::Loop);
-        let taken = std::ptr::eq(at, previous.target())
-            && (!is_conditional || previous.has_seen(seen::TAKEN) || !std::ptr::eq(at, previous.next()));
-        let next = if taken { target as usize } else { self.plan.index_at(source.offset + 1) };
-        let skipped = usize::from(
-            matches!(self.plan.bytecodes[next].op, op::NOT_TAKEN | op::POP_ITER)
-                && taken == (source.op == op::FOR_ITER),
-        );
-        let destination = self.plan.bytecodes.get(next + skipped).map_or(0, |bytecode| bytecode.offset).into_value();
-        match source.op {
-            op::SEND | op::JUMP_BACKWARD_NO_INTERRUPT => {}
-            _ if !is_conditional => self.fire(Event::Jump, &[destination])?,
-            _ => self.fire(if taken { Event::BranchRight } else { Event::BranchLeft }, &[destination])?,
-        }
-        if taken && !self.has_jumped() { self.pass(next) } else { Ok(()) }
+impl Watched<'_> {
+    /// # Safety
+    /// The interpreter owns the activation.
+    unsafe fn with<T>(vm: &Vm, running: Running, work: impl FnOnce(&Watched<'_>) -> T) -> T {
+        let frame = frames::frame_of(running);
+        work(&Watched { vm, running, frame: &frame, plan: frame.record().plan() })
     }
 
     /// The callable and the first argument of the call at `at`, as the program would name them.
@@ -217,7 +226,7 @@ impl Watched<'_> {
         };
         let (callable, first) = match at.op.get() {
             Op::Call => (self.running.get(at.b).to_value(), at.arguments().0.iter().find_map(operand)),
-            Op::Helper if std::ptr::eq(at.helper(), &crate::helpers::functions::CALL_UNPACKED) => {
+            Op::Helper if walk::calls(at) => {
                 let positional =
                     operand(&at.operands()[2]).and_then(|positional| positional.downcast::<Tuple>()?.first().cloned());
                 (operand(&at.operands()[0])?, positional)
@@ -230,36 +239,41 @@ impl Watched<'_> {
         })
     }
 
+    fn hears_calls(&self) -> bool {
+        self.vm.profile_function.is_set()
+            || tools::listeners(self.plan, &self.plan.bytecodes[self.position()], Event::Call) != 0
+    }
+
     fn end_native_call(&self, event: Event) -> PyResult<()> {
         let call = self.frame.native_call.take().filter(|_| self.frame.progress.in_native_call.take());
         call.map_or(Ok(()), |call| self.fire(event, &call))
     }
 
+    fn previous(&self) -> &Instruction {
+        &self.frame.record().instructions[self.frame.progress.instruction.get() as usize]
+    }
+
     /// Reports everything between the previous instruction and `at`.
     fn arrive(&self, at: &Instruction) -> PyResult<()> {
-        let progress = &self.frame.progress;
-        let previous = &self.frame.record().instructions[progress.instruction.get() as usize];
-        match progress.arrival.replace(Arrival::Stepping) {
-            Arrival::Resuming | Arrival::Throwing if previous.op.get() != Op::Start => {
-                progress.bytecode.set(self.plan.index_at(previous.offset + 1) as u32);
-                self.fire(Event::Resume, &[])?;
-                if previous.has(Instruction::DELEGATING) {
-                    progress.bytecode.set(self.plan.index_at(at.offset) as u32);
-                }
-            }
-            Arrival::Stepping => {
+        let (previous, record) = (self.previous(), self.frame.record());
+        // Tracing that began in a finalizer or a signal handler is noticed a few instructions late.
+        let is_catching_up = || self.vm.is_traced() && !previous.op.get().jumps() && previous.offset < at.offset;
+        match self.frame.progress.arrival.replace(Arrival::Stepping) {
+            Arrival::Resuming | Arrival::Throwing => self.resume(previous, at),
+            Arrival::Stepping if walk::leads_to(previous, at) || is_catching_up() => {
                 self.end_native_call(Event::NativeReturn)?;
-                if previous.op.get().jumps() {
-                    self.follow_jump(previous, at)?;
-                }
+                let is_taken = previous.op.get().jumps()
+                    && std::ptr::eq(at, previous.target())
+                    && (!walk::is_ambiguous(previous) || previous.has_seen(seen::TAKEN));
+                self.advance(previous, at, is_taken)
             }
-            Arrival::Landing(index) => self.pass(index as usize)?,
+            Arrival::Landing(index) => self.pass(index as usize).and_then(|()| self.reach(at)),
+            Arrival::Unseen if record.index_of(at) == 0 && watches(self.vm, at, mark::ENTRY) => self.start(at),
             _ => {
-                progress.bytecode.set(self.plan.start() as u32);
-                self.fire(Event::Start, &[])?;
+                self.cursor().set(self.plan.index_at(at.offset) as u32);
+                Ok(())
             }
         }
-        self.pass_until(|bytecode| bytecode.offset >= at.offset)
     }
 
     /// Reports what `at` is about to do.
@@ -270,10 +284,12 @@ impl Watched<'_> {
             Op::Return => self.fire(Event::Return, &[value()]),
             Op::Yield => self.fire(Event::Yield, &[value()]),
             // Only the feedback can then tell which way it went.
-            op if op.jumps() && std::ptr::eq(at.target(), at.next()) => {
+            _ if walk::is_ambiguous(at) => {
+                self.plan.is_noisy.update(|is_noisy| is_noisy || at.is_marked(mark::OWN) && at.seen.get() != 0);
                 at.seen.set(at.seen.get() & !seen::TAKEN);
                 Ok(())
             }
+            _ if !self.hears_calls() => Ok(()),
             _ => self.callee(at).map_or(Ok(()), |call| {
                 self.fire(Event::Call, &call)?;
                 let is_native = !call[0].is_exactly::<Function>() && !call[0].is_exactly::<Method>();
@@ -290,15 +306,28 @@ impl Watched<'_> {
     }
 }
 
-/// Runs before each instruction of a monitored thread. `None` lets the instruction run.
+/// Runs before an instruction of a monitored thread. `None` lets the instruction run.
 #[inline(never)]
 pub(crate) unsafe fn step(vm: &Vm, running: Running, at: &Instruction) -> Option<Flow> {
+    marks::refresh_if_stale(running.record());
+    if !watches(vm, at, mark::ARMED) && running.frame_object().is_none() {
+        return None;
+    }
     Watched::with(vm, running, |watched| {
+        let (progress, previous) = (&watched.frame.progress, watched.previous());
         let outcome =
             watched.arrive(at).and_then(|()| if watched.has_jumped() { Ok(()) } else { watched.announce(at) });
-        match (outcome, watched.frame.progress.jump.take()) {
+        marks::refresh_if_stale(running.record());
+        [previous, at].into_iter().for_each(|instruction| marks::review(running.record(), instruction));
+        match (outcome, progress.jump.take()) {
             (Err(Raised), _) => Some(Flow::Raised),
-            (Ok(()), target) => target.map(|target| jump::land(watched, target)),
+            (Ok(()), Some(target)) => Some(jump::land(watched, target)),
+            (Ok(()), None) => {
+                if !watches(vm, at, mark::ARMED) {
+                    progress.arrival.set(Arrival::Unseen);
+                }
+                None
+            }
         }
     })
 }
@@ -306,10 +335,7 @@ pub(crate) unsafe fn step(vm: &Vm, running: Running, at: &Instruction) -> Option
 /// Notes that a generator is being entered at its site.
 #[cold]
 pub(crate) unsafe fn entering(running: Running, arrival: Arrival) {
-    let frame = frames::frame_of(running);
-    frame.progress.arrival.set(arrival);
-    frame.progress.instruction.set(frame.record().index_of(running.instruction()) as u32);
-    frame.progress.bytecode.set(frame.record().plan().index_at(running.instruction().offset) as u32);
+    follow_from_site(running, arrival);
 }
 
 /// Reports that the activation's site has raised, or raised again.
@@ -321,7 +347,12 @@ pub(crate) unsafe fn raised(
     mut exception: Ref<BaseException>,
 ) -> Ref<BaseException> {
     Watched::with(vm, running, |watched| {
-        if watched.frame.progress.arrival.replace(Arrival::Stepping) == Arrival::Throwing {
+        let progress = &watched.frame.progress;
+        let is_elsewhere = !vm.is_traced() && !std::ptr::eq(watched.previous(), running.instruction());
+        if is_elsewhere || progress.arrival.get() == Arrival::Unseen {
+            follow_from_site(running, Arrival::Stepping);
+        }
+        if progress.arrival.replace(Arrival::Stepping) == Arrival::Throwing {
             exception = watched.fire_exception(Event::Throw, exception);
         }
         let exception = watched.end_native_call(Event::NativeRaise).map_or_else(|_| vm.take_error(), |()| exception);
@@ -348,6 +379,11 @@ pub(crate) unsafe fn unwinding(
             return watched.fire_exception(Event::Unwind, exception);
         };
         progress.arrival.set(Arrival::Landing(target));
+        let record = running.record();
+        marks::refresh_if_stale(record);
+        if let Some(handler) = record.handler_for(running.instruction()) {
+            marks::expect_landing(&record.instructions[handler.target as usize]);
+        }
         let source = progress.bytecode.replace(target);
         let exception = watched.fire_exception(Event::Handled, exception);
         progress.bytecode.set(source);

@@ -4,9 +4,10 @@ use std::cell::Cell;
 
 use scoria_compiler::opcode::{self as op, cache_entries, is_backward_jump, is_jump};
 use scoria_compiler::tables;
-use scoria_object::Code;
 
+use super::marks::Marking;
 use super::tools::TOOL_COUNT;
+use crate::code::Record;
 
 pub struct Bytecode {
     pub offset: u32,
@@ -28,10 +29,17 @@ pub struct Plan {
     pub local_events: [Cell<u32>; TOOL_COUNT],
     /// The number of restarts as of which `disabled` holds.
     pub restarts: Cell<u32>,
+    /// Changes whenever fewer events are wanted.
+    pub revision: Cell<u32>,
+    /// One for each instruction.
+    pub markings: Box<[Marking]>,
+    /// Whether a tool has heard an event and left it on.
+    pub is_noisy: Cell<bool>,
 }
 
 impl Plan {
-    pub fn new(code: &Code) -> Self {
+    pub fn new(record: &Record) -> Self {
+        let code = record.code();
         let body = code.body();
         let lines: Vec<_> =
             tables::positions(&body.line_table, code.first_line).map(|position| position.line).collect();
@@ -54,7 +62,14 @@ impl Plan {
             });
             (offset, high) = (end, if opcode == op::EXTENDED_ARG { arg } else { 0 });
         }
-        let mut plan = Self { bytecodes: bytecodes.into(), local_events: Default::default(), restarts: Cell::new(0) };
+        let mut plan = Self {
+            bytecodes: bytecodes.into(),
+            local_events: Default::default(),
+            restarts: Cell::new(0),
+            revision: Cell::new(0),
+            markings: record.instructions.iter().map(|_| Marking::default()).collect(),
+            is_noisy: Cell::new(false),
+        };
         let mut entries: Vec<_> =
             tables::handlers(&body.exception_table).map(|handler| plan.index_at(handler.target as u32)).collect();
         let mut previous_line = None;

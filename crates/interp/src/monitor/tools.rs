@@ -5,7 +5,7 @@ use scoria_object::prelude::*;
 use scoria_object::{Code, Namespace, RUNTIME};
 
 use super::plan::{Bytecode, Plan};
-use super::{Event, Watched, update_all};
+use super::{Event, Watched, marks};
 use crate::code::Record;
 
 pub const TOOL_COUNT: usize = 6;
@@ -58,6 +58,8 @@ static TOOLS: Global<[Tool; TOOL_COUNT]> = Global::new(
     }; _],
 );
 static RESTARTS: Global<Cell<u32>> = Global::new(Cell::new(0));
+/// Whether any event has been disabled since the last restart.
+static HAS_DISABLED: Global<Cell<bool>> = Global::new(Cell::new(false));
 static SENTINELS: Global<[OptField; 2]> = Global::new([const { OptField::empty() }; 2]);
 
 pub static MODULE: ModuleDef = ModuleDef {
@@ -105,6 +107,10 @@ pub(super) fn listeners(plan: &Plan, bytecode: &Bytecode, event: Event) -> u8 {
     (0..TOOL_COUNT).fold(0, |tools, id| tools | u8::from(wanted(id) & switch(event) != 0) << id)
 }
 
+pub(super) fn wants_local_events(plan: &Plan) -> bool {
+    TOOLS.iter().zip(&plan.local_events).any(|(tool, own)| (tool.events.get() | own.get()) & LOCAL != 0)
+}
+
 pub(super) fn report(
     watched: &Watched<'_>,
     bytecode: &Bytecode,
@@ -115,8 +121,11 @@ pub(super) fn report(
     let place = if event == Event::Line { bytecode.line.into_value() } else { bytecode.offset.into_value() };
     let (vm, leading) = (watched.vm, [watched.frame.code().into(), place]);
     for (id, tool) in TOOLS.iter().enumerate().rev().filter(|(id, _)| tools >> id & 1 != 0) {
-        let Some(callback) = tool.callbacks[event as usize].get() else { continue };
-        if !Args::new(details).prepend(&leading, |args| vm.call_with(&callback, args))?.is(&disable()) {
+        let callback = tool.callbacks[event as usize].get();
+        let answer =
+            callback.map(|callback| Args::new(details).prepend(&leading, |args| vm.call_with(&callback, args)));
+        if !answer.transpose()?.is_some_and(|answer| answer.is(&disable())) {
+            watched.plan.is_noisy.update(|is_noisy| is_noisy || switch(event) & LOCAL != 0);
             continue;
         }
         if 1 << event as u32 & LOCAL == 0 {
@@ -126,6 +135,8 @@ pub(super) fn report(
         let covers_both = switch(event) & BOTH_BRANCHES != 0 && tool.callbacks[BRANCH.ilog2() as usize].is_set();
         bytecode.disabled[id]
             .update(|disabled| disabled | if covers_both { BOTH_BRANCHES } else { switch(event) } as u16);
+        watched.plan.revision.update(|revision| revision.wrapping_add(1));
+        HAS_DISABLED.set(true);
     }
     Ok(())
 }
@@ -153,18 +164,22 @@ fn checked_events(vm: &Vm, id: i32, events: i32, allowed: u32) -> PyResult<u32> 
     }
 }
 
-fn local_events<'a>(vm: &Vm, id: i32, code: &'a Value) -> PyResult<&'a Cell<u32>> {
+fn record<'a>(vm: &Vm, id: i32, code: &'a Value) -> PyResult<&'a Record> {
     let Some(code) = code.downcast::<Code>() else { return raise!(vm, TypeError, "code must be a code object") };
     tool(vm, id)?;
-    Ok(&Record::of(vm, code)?.plan().local_events[id as usize])
+    Record::of(vm, code)
 }
 
-fn events_changed() {
+/// Stores the events that a tool wants, from one code object or from all.
+fn change_events(stored: &Cell<u32>, events: u32, only: Option<&Record>) {
+    let before = stored.replace(events);
     let is_listening =
         |tool: &Tool| tool.events.get() != 0 || tool.watched.borrow().iter().any(|code| code.get().is_some());
-    let is_on = TOOLS.iter().any(is_listening);
-    if RUNTIME.monitors_all_threads.replace(is_on) != is_on {
-        update_all();
+    let was_on = RUNTIME.monitors_all_threads.replace(TOOLS.iter().any(is_listening));
+    if events & !before != 0 {
+        marks::widen(only);
+    } else if events != before || was_on != RUNTIME.monitors_all_threads.get() {
+        marks::narrow(only);
     }
 }
 
@@ -187,11 +202,10 @@ mod functions {
     fn clear_tool_id(vm: &Vm, id: i32) -> PyResult<()> {
         let tool = tool(vm, id)?;
         for code in tool.watched.take().iter().filter_map(|code| code.get()) {
-            local_events(vm, id, &code)?.set(0);
+            record(vm, id, &code)?.plan().local_events[id as usize].set(0);
         }
-        tool.events.set(0);
+        change_events(&tool.events, 0, None);
         tool.callbacks.iter().for_each(OptField::clear);
-        events_changed();
         Ok(())
     }
 
@@ -238,35 +252,40 @@ mod functions {
     /// Set the events that a tool hears from all code.
     #[function("(tool_id, event_set, /)")]
     fn set_events(vm: &Vm, id: i32, events: i32) -> PyResult<()> {
-        tool(vm, id)?.events.set(checked_events(vm, id, events, BRANCH - 1)?);
-        events_changed();
+        change_events(&tool(vm, id)?.events, checked_events(vm, id, events, BRANCH - 1)?, None);
         Ok(())
     }
 
     /// Return the events that a tool hears from one code object.
     #[function("(tool_id, code, /)")]
     fn get_local_events(vm: &Vm, id: i32, code: &Value) -> PyResult<u32> {
-        local_events(vm, id, code).map(Cell::get)
+        record(vm, id, code).map(|record| record.plan().local_events[id as usize].get())
     }
 
     /// Set the events that a tool hears from one code object.
     #[function("(tool_id, code, event_set, /)")]
     fn set_local_events(vm: &Vm, id: i32, code: &Value, events: i32) -> PyResult<()> {
-        let (stored, events, watched) =
-            (local_events(vm, id, code)?, checked_events(vm, id, events, LOCAL)?, &tool(vm, id)?.watched);
-        match (stored.replace(events), events) {
+        let (record, events, watched) =
+            (record(vm, id, code)?, checked_events(vm, id, events, LOCAL)?, &tool(vm, id)?.watched);
+        let stored = &record.plan().local_events[id as usize];
+        match (stored.get(), events) {
             (0, 1..) => watched.borrow_mut().push(WeakRef::new(vm, WeakRef::class(), code, None)?),
             (1.., 0) => watched.borrow_mut().retain(|other| other.get().is_some_and(|other| !other.is(code))),
             _ => {}
         }
-        events_changed();
+        change_events(stored, events, Some(record));
         Ok(())
     }
 
     /// Turn on again every event that a callback turned off by returning `DISABLE`.
     #[function]
     fn restart_events() {
-        RESTARTS.set(RESTARTS.get().wrapping_add(1));
+        if HAS_DISABLED.take() {
+            RESTARTS.set(RESTARTS.get().wrapping_add(1));
+            if RUNTIME.monitors_all_threads.get() {
+                marks::widen(None);
+            }
+        }
     }
 
     /// Return, for each event that is on for all code, a bit for each tool that hears it.

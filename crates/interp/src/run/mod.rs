@@ -28,7 +28,7 @@ use scoria_object::types::shape::ShapeId;
 use scoria_object::value::{FLOAT_TAG, INT_TAG, TAG_MASK, decode_float, encode_float};
 
 use crate::activation::{EMPTY, Running};
-use crate::code::{Instruction, LoopMode, NO_REGISTER, Op, own, seen};
+use crate::code::{Instruction, LoopMode, NO_REGISTER, Op, mark, own, seen};
 use crate::tier::{self, ResumeEntry};
 use crate::{cache, generator, helpers, monitor};
 
@@ -53,7 +53,7 @@ impl From<PyResult<()>> for Flow {
 /// The activation is at the instruction that `point` leads to.
 #[inline(always)]
 pub(crate) unsafe fn try_compiled(vm: &Vm, frame: Running, point: &Instruction) -> Flow {
-    if vm.is_monitored() {
+    if vm.is_traced() || point.is_marked(mark::ARMED) && monitor::is_on_the_way(frame, point) {
         return Flow::Resume;
     }
     if point.k.get() == 0 {
@@ -148,6 +148,16 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
             }
         };
     }
+    // Likewise for the whole of an instruction that can run Python code, which may switch monitoring on.
+    macro_rules! finish {
+        ($result:expr) => {{
+            attempt!($result);
+            if vm.is_monitored() != MONITORED {
+                frame.go_to(at.next());
+                return Flow::Resume;
+            }
+        }};
+    }
     macro_rules! go {
         ($instruction:expr) => {{
             at = $instruction;
@@ -196,7 +206,7 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                 at.note(seen::FLOAT);
                 frame.set_word(at.a, word);
             } else {
-                attempt!(arithmetic::binary(vm, frame, at));
+                finish!(arithmetic::binary(vm, frame, at));
             }
         }};
     }
@@ -240,7 +250,7 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                 frame.place(at.c.get()).write(receiver.into_word());
                 frame.place(at.a).write(Borrowed::from_word(method).to_value().into_word());
             } else {
-                attempt!(cache::load_method_slowly(vm, frame, at));
+                finish!(cache::load_method_slowly(vm, frame, at));
             }
         }};
     }
@@ -261,7 +271,7 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                 $store;
                 frame.release_first(at);
             } else {
-                attempt!(cache::store_attr_slowly(vm, frame, at));
+                finish!(cache::store_attr_slowly(vm, frame, at));
             }
         };
     }
@@ -278,6 +288,7 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
     loop {
         frame.go_to(at);
         if MONITORED
+            && (at.is_marked(!mark::TARGET) || vm.is_traced())
             && vm.is_monitored()
             && let Some(flow) = monitor::step(vm, frame, at)
         {
@@ -318,7 +329,7 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                     at.note(seen::FLOAT);
                     frame.set_word(at.a, word);
                 } else {
-                    attempt!(arithmetic::binary(vm, frame, at));
+                    finish!(arithmetic::binary(vm, frame, at));
                 }
             }
             Op::Negate | Op::Invert => attempt!(arithmetic::unary(vm, frame, at)),
@@ -328,7 +339,7 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                     at.note(seen::INT);
                     frame.set(at.a, Value::bool(at.compare_op().holds((left as i64).cmp(&(right as i64)))));
                 } else {
-                    attempt!(arithmetic::compare(vm, frame, at));
+                    finish!(arithmetic::compare(vm, frame, at));
                 }
             }
             Op::Is => {
@@ -336,7 +347,7 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                 frame.release_both(at);
                 frame.set(at.a, Value::bool(same == at.has(Instruction::SENSE)));
             }
-            Op::Contains => attempt!(items::contains(vm, frame, at)),
+            Op::Contains => finish!(items::contains(vm, frame, at)),
             Op::Truth => {
                 let truth = attempt!(arithmetic::truth(vm, frame, at));
                 frame.set(at.a, Value::bool(truth == at.has(Instruction::SENSE)));
@@ -392,7 +403,7 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                         frame.release(old.unwrap_unchecked());
                         frame.release_first(at);
                     }
-                    _ => attempt!(items::set_item(vm, frame, at)),
+                    _ => finish!(items::set_item(vm, frame, at)),
                 }
             }
 
@@ -422,10 +433,10 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                     .is_some_and(|module| module.dict().keys_version() == at.feedback.get());
                 load_attr!(unchanged.then(|| attribute_in_entry(at)));
             }
-            Op::LoadMethod => attempt!(cache::load_method_slowly(vm, frame, at)),
+            Op::LoadMethod => finish!(cache::load_method_slowly(vm, frame, at)),
             Op::LoadMethodShaped => load_method!(with_cached_shape(frame.word(at.b), at).is_some()),
             Op::LoadMethodFixed => load_method!(frame.get(at.b).class().version() == at.feedback.get()),
-            Op::StoreAttr => attempt!(cache::store_attr_slowly(vm, frame, at)),
+            Op::StoreAttr => finish!(cache::store_attr_slowly(vm, frame, at)),
             Op::StoreAttrSlot => store_attr!(with_cached_shape(frame.word(at.b), at), |object, value| frame
                 .release(field(object).replace(value).unwrap_unchecked())),
             Op::StoreAttrMember => {
@@ -480,25 +491,19 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
                     frame = callee;
                     go!(first)
                 }
-                Called::Finished(result) => {
-                    attempt!(result);
-                    if vm.is_monitored() != MONITORED {
-                        frame.go_to(at.next());
-                        return Flow::Resume;
-                    }
-                }
+                Called::Finished(result) => finish!(result),
                 Called::Neither => transfer!(calls::call(vm, frame, at)),
             },
-            Op::Helper => attempt!(helpers::call(vm, frame, at)),
+            Op::Helper => finish!(helpers::call(vm, frame, at)),
             Op::BuildTuple => {
                 let items = at.operands().iter().map(|operand| frame.acquire_operand(operand));
                 frame.set(at.a, Tuple::from_exact_iter(items.len(), items).into());
             }
             Op::BuildList => items::build_list(frame, at),
-            Op::Unpack => attempt!(items::unpack(vm, frame, at)),
+            Op::Unpack => finish!(items::unpack(vm, frame, at)),
             Op::ListAppend => attempt!(items::list_append(vm, frame, at)),
 
-            Op::GetIter => attempt!(loops::get_iter(vm, frame, at)),
+            Op::GetIter => finish!(loops::get_iter(vm, frame, at)),
             Op::ForIter => {
                 let state = at.c.get();
                 let mode = if state == NO_REGISTER { LoopMode::Iterator.word() } else { frame.word(state) };

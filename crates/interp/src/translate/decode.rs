@@ -64,6 +64,7 @@ fn read_steps(bytecode: &[u8]) -> Result<Vec<Step>, Fault> {
             op::STORE_FAST_STORE_FAST => push_two(op::STORE_FAST, op::STORE_FAST),
             op::LOAD_FAST_BORROW => push(op::LOAD_FAST, arg),
             op::POP_ITER => push(op::POP_TOP, 0),
+            _ if scoria_compiler::opcode::name(opcode).is_none() => return Err(Fault::UnknownOpcode(opcode)),
             _ if jumps(opcode) => {
                 let distance = 2 * i64::from(arg);
                 let target = end as i64 + if is_backward_jump(opcode) { -distance } else { distance };

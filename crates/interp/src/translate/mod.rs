@@ -27,6 +27,7 @@ use crate::helpers::Helper;
 
 pub enum Fault {
     Malformed,
+    UnknownOpcode(u8),
     TooLarge,
 }
 
@@ -35,6 +36,9 @@ impl Fault {
         match self {
             Self::Malformed => {
                 vm.error(&exc::SystemError, format_args!("the bytecode of {} is malformed", code.qualname))
+            }
+            Self::UnknownOpcode(opcode) => {
+                vm.error(&exc::SystemError, format_args!("unknown opcode {opcode} in {}", code.qualname))
             }
             Self::TooLarge => vm.error(
                 &exc::OverflowError,
@@ -154,7 +158,7 @@ fn link(instructions: &mut [Instruction], starts: &[u32], operands: &[Operand], 
             op if op.jumps() => {
                 let target = starts[instruction.x.get() as usize] as usize;
                 instruction.x.set((target as i32 - index as i32) * size_of::<Instruction>() as i32);
-                instructions[target].is_target = true;
+                instructions[target].marks.set(crate::code::mark::TARGET);
             }
             _ => {}
         }
@@ -226,7 +230,7 @@ impl Translator<'_> {
             op: Cell::new(op),
             own: 0,
             aux: 0,
-            is_target: false,
+            marks: 0.into(),
             seen: Cell::new(0),
             a: NO_REGISTER,
             b: NO_REGISTER,

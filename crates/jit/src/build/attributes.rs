@@ -193,7 +193,7 @@ impl<'a> Builder<'a> {
     fn nearby_call(&self) -> Option<usize> {
         let following =
             self.context().record.instructions.iter().enumerate().skip(self.next_index()).take(MAX_REPEATED);
-        let mut straight = following.take_while(|(_, next)| !next.is_target && !next.op.get().jumps());
+        let mut straight = following.take_while(|(_, next)| !next.is_target() && !next.op.get().jumps());
         straight
             .find(|(_, next)| next.op.get() == Bytecode::Call)
             .filter(|(_, call)| call.b == self.instruction().a)

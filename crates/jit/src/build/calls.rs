@@ -88,6 +88,7 @@ impl<'a> Builder<'a> {
         is_small
             && is_plain
             && !is_recursive
+            && record.is_worth_compiling()
             && self.contexts.len() < MAX_DEPTH
             && !crate::history::History::of(record).is_inspected()
     }

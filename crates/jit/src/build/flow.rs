@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use scoria_interp::activation::EMPTY;
-use scoria_interp::code::{Op as Bytecode, Record, Source, seen};
+use scoria_interp::code::{Op as Bytecode, Record, Source, mark, seen};
 use scoria_object::{Dict, Value};
 
 use super::{Builder, Context, Held, Kind, Path, State};
 use crate::history::{History, Mistake};
-use crate::ir::{BlockId, Id, Node, Op, Reason, Rep, Terminator};
+use crate::ir::{BlockId, Id, Node, Op, Reason, Rep, Resume, Terminator};
 
 /// A loop of at most this many instructions may have its first iteration peeled.
 const MAX_PEELED: usize = 24;
@@ -62,6 +62,7 @@ impl<'a> Builder<'a> {
             let end = loop_ends.range(header..=loop_ends[&header]).map(|(_, &end)| end).max();
             loop_ends.extend(end.map(|end| (header, end)));
         }
+        record.is_in_compiled_code.set(true);
         History::of(self.start.record()).learn_from(record);
         let (waiting, open_loops, restarting) = Default::default();
         self.contexts.push(Context {
@@ -86,9 +87,20 @@ impl<'a> Builder<'a> {
         (self.block, self.state) = (edge.block, edge.state);
     }
 
+    /// Whether a tool wants an event between the current instruction and that one, which the interpreter must report.
+    fn is_monitored_on_way_to(&self, index: usize) -> bool {
+        let is_jump = self.instruction().op.get().jumps() && index == self.target_index();
+        index != self.context().at && self.instruction().is_marked(if is_jump { mark::TAKEN } else { mark::NEXT })
+    }
+
     /// Ends the current path at instruction `index`.
     pub(super) fn go_to(&mut self, index: usize) -> Path {
         self.release_finished(index);
+        if self.is_monitored_on_way_to(index) {
+            let site = self.site(Resume::At(index as u32), Reason::Unreached);
+            self.graph[self.block].terminator = Terminator::Exit(site);
+            return Path::Ended;
+        }
         let edge = self.pause();
         self.context_mut().waiting.entry(index).or_default().push(edge);
         Path::Ended
@@ -138,7 +150,7 @@ impl<'a> Builder<'a> {
         while self.translate_instruction() == Path::Continues {
             let next = self.next_index();
             let meets = last.map_or_else(|| self.context().waiting.contains_key(&next), |last| next > last);
-            if meets || self.instruction().next().is_target {
+            if meets || self.instruction().next().is_target() || self.is_monitored_on_way_to(next) {
                 let _ = self.go_to(next);
                 return;
             }

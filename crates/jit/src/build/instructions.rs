@@ -2,7 +2,7 @@
 
 use scoria_interp::Coroutine;
 use scoria_interp::activation::EMPTY;
-use scoria_interp::code::{Instruction, Op as Bytecode, Operand, Source, own};
+use scoria_interp::code::{Instruction, Op as Bytecode, Operand, Source, mark, own};
 use scoria_interp::helpers::{awaiting, building};
 use scoria_object::Class;
 
@@ -16,6 +16,9 @@ impl Builder<'_> {
         let instruction = self.instruction();
         let (first, second) = (instruction.source_b(), instruction.source_c());
         self.translated += 1;
+        if instruction.is_marked(mark::OWN) {
+            return self.exit(Reason::Unreached);
+        }
         match instruction.op.get() {
             Bytecode::Move | Bytecode::Copy => {
                 let value = self.take(first);

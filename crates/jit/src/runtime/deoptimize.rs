@@ -142,6 +142,7 @@ impl Stopped<'_> {
             }
             activation.shadow.previous.set(previous);
             activation.go_to(&record.instructions[call.instruction as usize]);
+            scoria_interp::monitor::take_up(activation);
             (previous, base) = (activation.0, function + 1);
             outermost.get_or_insert(activation);
         }

@@ -3,6 +3,9 @@
 //! Blocks of up to 512 bytes come from one free list for each multiple of 8, which compiled code pops
 //! inline. They are cut from 16 KiB pages of one reserved range, so an address alone says whether a
 //! block is ours, and a byte for each page says how big it is. Larger blocks come from `malloc`.
+//!
+//! While an [`Observer`] is set, the free lists are kept empty and no address looks small, so every block takes
+//! one of the slow paths and the fast ones need no test.
 
 use std::cell::{Cell, RefCell};
 use std::ptr::{NonNull, null_mut};
@@ -20,6 +23,8 @@ struct Arena {
     base: Cell<usize>,
     reserved: Cell<usize>,
     used: Cell<usize>,
+    /// The part whose blocks go back to a free list: `used`, or nothing while there is an observer.
+    recycled: Cell<usize>,
     committed: Cell<usize>,
     /// Pages that were given back, ready for any size.
     spare_pages: RefCell<Vec<usize>>,
@@ -32,9 +37,46 @@ static ARENA: Global<Arena> = Global::new(Arena {
     base: Cell::new(0),
     reserved: Cell::new(0),
     used: Cell::new(0),
+    recycled: Cell::new(0),
     committed: Cell::new(0),
     spare_pages: RefCell::new(Vec::new()),
 });
+
+/// Is told of each block: with its size when it has been allocated, and with `None` when it is freed.
+pub type Observer = fn(*mut u8, Option<usize>);
+
+static OBSERVER: Global<Cell<Option<Observer>>> = Global::new(Cell::new(None));
+/// The free lists, while there is an observer.
+static SET_ASIDE: Global<[Cell<*mut u8>; CLASSES]> = Global::new([const { Cell::new(null_mut()) }; CLASSES]);
+
+/// No compiled code may run while there is an observer, since it expects to be able to fill a free list.
+pub fn set_observer(observer: Option<Observer>) {
+    if OBSERVER.replace(observer).is_some() != observer.is_some() {
+        FREE_LISTS.iter().zip(SET_ASIDE.iter()).for_each(|(list, aside)| list.swap(aside));
+        ARENA.recycled.set(if observer.is_some() { 0 } else { ARENA.used.get() });
+    }
+}
+
+fn observed(block: *mut libc::c_void, size: usize) -> Option<NonNull<u8>> {
+    NonNull::new(block.cast())
+        .inspect(|block| OBSERVER.get().into_iter().for_each(|tell| tell(block.as_ptr(), Some(size))))
+}
+
+#[inline(never)]
+fn allocate_from_system(size: usize) -> Option<NonNull<u8>> {
+    // SAFETY: `malloc` accepts any size, and `free` tells its blocks from ours.
+    observed(unsafe { libc::malloc(size) }, size)
+}
+
+#[inline(never)]
+unsafe fn free_slowly(block: *mut u8) {
+    let Some(observer) = OBSERVER.get() else { return libc::free(block.cast()) };
+    observer(block, None);
+    match small_size(block, &ARENA.used) {
+        Some(size) => block.cast::<*mut u8>().write(SET_ASIDE[size / 8].replace(block)),
+        None => libc::free(block.cast()),
+    }
+}
 
 /// The head of the list of free blocks of `size` bytes. Each block's first word is the next one.
 #[inline(always)]
@@ -46,8 +88,7 @@ pub fn free_list(size: usize) -> &'static Cell<*mut u8> {
 #[inline(always)]
 pub fn try_allocate(size: usize) -> Option<NonNull<u8>> {
     if size > MAX_SMALL {
-        // SAFETY: `malloc` accepts any size.
-        return NonNull::new(unsafe { libc::malloc(size) }.cast());
+        return allocate_from_system(size);
     }
     let list = free_list(size);
     let Some(block) = NonNull::new(list.get()) else { return refill(size.div_ceil(8)) };
@@ -72,20 +113,20 @@ pub fn out_of_memory() -> ! {
 /// `block` came from this module and is not used again.
 #[inline(always)]
 pub unsafe fn free(block: *mut u8) {
-    match small_size(block) {
+    match small_size(block, &ARENA.recycled) {
         Some(size) => {
             let list = FREE_LISTS.get_unchecked(size / 8);
             block.cast::<*mut u8>().write(list.replace(block));
         }
-        None => libc::free(block.cast()),
+        None => free_slowly(block),
     }
 }
 
 #[inline(always)]
-fn small_size(block: *mut u8) -> Option<usize> {
+fn small_size(block: *mut u8, extent: &Cell<usize>) -> Option<usize> {
     let offset = (block as usize).wrapping_sub(ARENA.base.get());
     // SAFETY: the table covers the largest reservation.
-    (offset < ARENA.used.get()).then(|| usize::from(unsafe { PAGE_CLASS.get_unchecked(offset / PAGE) }.get()) * 8)
+    (offset < extent.get()).then(|| usize::from(unsafe { PAGE_CLASS.get_unchecked(offset / PAGE) }.get()) * 8)
 }
 
 /// How many bytes of `block` may be used, which can be more than were asked for.
@@ -94,7 +135,7 @@ fn small_size(block: *mut u8) -> Option<usize> {
 /// `block` came from this module.
 #[inline]
 pub unsafe fn usable_size(block: *mut u8) -> usize {
-    small_size(block).unwrap_or_else(|| libc::malloc_usable_size(block.cast()))
+    small_size(block, &ARENA.used).unwrap_or_else(|| libc::malloc_usable_size(block.cast()))
 }
 
 /// Resizes a block, or allocates one if `block` is null. On failure the old block is untouched.
@@ -105,7 +146,11 @@ pub unsafe fn reallocate(block: *mut u8, size: usize) -> Option<NonNull<u8>> {
     if block.is_null() {
         return try_allocate(size);
     }
-    let Some(old_size) = small_size(block) else { return NonNull::new(libc::realloc(block.cast(), size).cast()) };
+    let Some(old_size) = small_size(block, &ARENA.used) else {
+        let moved = libc::realloc(block.cast(), size);
+        OBSERVER.get().filter(|_| !moved.is_null()).inspect(|tell| tell(block, None));
+        return observed(moved, size);
+    };
     let moved = try_allocate(size)?;
     moved.as_ptr().copy_from_nonoverlapping(block, old_size.min(size));
     free(block);
@@ -150,6 +195,7 @@ impl Arena {
             self.committed.set(offset + COMMIT);
         }
         self.used.set(offset + PAGE);
+        self.recycled.set(offset + PAGE);
         Some(offset)
     }
 }
@@ -159,9 +205,8 @@ impl Arena {
 #[inline(never)]
 fn refill(class: usize) -> Option<NonNull<u8>> {
     let size = class * 8;
-    let Some(offset) = ARENA.take_page() else {
-        // SAFETY: `malloc` accepts any size, and `free` tells its blocks from ours.
-        return NonNull::new(unsafe { libc::malloc(size) }.cast());
+    let Some(offset) = OBSERVER.get().is_none().then(|| ARENA.take_page()).flatten() else {
+        return allocate_from_system(size);
     };
     PAGE_CLASS[offset / PAGE].set(class as u8);
     let page = (ARENA.base.get() + offset) as *mut u8;

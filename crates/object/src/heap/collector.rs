@@ -34,7 +34,7 @@ pub struct Collector {
     backoff: Cell<usize>,
     old_after_full: Cell<usize>,
     promoted_since_full: Cell<usize>,
-    running: Cell<bool>,
+    pub running: Cell<bool>,
 }
 
 pub static COLLECTOR: Global<Collector> = Global::new(Collector {

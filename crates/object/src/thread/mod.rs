@@ -67,7 +67,8 @@ pub struct Vm {
     pub data_chunks: RefCell<frame::Chunks>,
     /// Whether a trace function or a monitoring callback is running, and so events are not reported.
     pub in_monitor_callback: Cell<bool>,
-    /// What `compiled_stack_limit` is while the thread is not monitored.
+    monitored: Cell<bool>,
+    /// What `compiled_stack_limit` is while the thread is not traced.
     usual_compiled_stack_limit: usize,
     /// Where the native stack stood when the thread became a Python thread, and when it last gave up the GIL.
     stack_base: Cell<usize>,
@@ -144,6 +145,7 @@ impl Vm {
             coroutine_origin_depth: Cell::new(0),
             data_chunks: RefCell::default(),
             in_monitor_callback: Cell::new(false),
+            monitored: Cell::new(RUNTIME.monitors_all_threads.get()),
             usual_compiled_stack_limit: low + size / 2,
             stack_base: Cell::new(0),
             parked_at: Cell::new(0),
@@ -151,7 +153,6 @@ impl Vm {
             in_repr: RefCell::default(),
         });
         vm.handling.set(&raw const vm.own_handling);
-        vm.set_monitored(RUNTIME.monitors_all_threads.get());
         vm
     }
 
@@ -173,14 +174,21 @@ impl Vm {
         raise!(self, RecursionError, "maximum recursion depth exceeded{activity}")
     }
 
-    /// Whether the thread reports events as it runs. No stack then has room for compiled code.
+    /// Whether the thread reports events as it runs.
     #[inline(always)]
     pub fn is_monitored(&self) -> bool {
+        self.monitored.get()
+    }
+
+    /// Whether it looks for them at every instruction. No stack then has room for compiled code.
+    #[inline(always)]
+    pub fn is_traced(&self) -> bool {
         self.compiled_stack_limit.get() == usize::MAX
     }
 
-    pub fn set_monitored(&self, on: bool) {
-        self.compiled_stack_limit.set(if on { usize::MAX } else { self.usual_compiled_stack_limit });
+    pub fn set_monitored(&self, monitored: bool, traced: bool) {
+        self.monitored.set(monitored || traced);
+        self.compiled_stack_limit.set(if traced { usize::MAX } else { self.usual_compiled_stack_limit });
     }
 
     /// The words of the thread's native stack that belong to calls which the runtime made.

@@ -1,0 +1,8 @@
+//! Native modules that measure where a program spends time and memory.
+
+mod calls;
+mod memory;
+
+use scoria_object::ModuleDef;
+
+pub static MODULES: &[&ModuleDef] = &[&calls::MODULE, &memory::MODULE];
