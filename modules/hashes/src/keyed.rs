@@ -1,10 +1,25 @@
 //! HMAC over any of the algorithms, and key derivation.
 
 use scoria_object::Buffer;
+use scoria_object::builtin::module_error::ModuleError;
 use scoria_object::prelude::*;
 
 use crate::algorithm::{Algorithm, State};
-use crate::hash::Hash;
+use crate::hash::{Hash, LONG_INPUT};
+use crate::{UNSUPPORTED, openssl};
+
+static UNKNOWN: ModuleError = ModuleError::new("_hmac.UnknownHashError", &exc::ValueError);
+
+pub static MODULE: ModuleDef = ModuleDef {
+    name: "_hmac",
+    doc: "Keyed message digests, by the name of their algorithm.",
+    tables: &[&by_name::TABLE, &by_function::TABLE],
+    classes: &[NamedHmac::class],
+    initialize: |vm, module| {
+        module.add_class(UNKNOWN.class(vm)?);
+        crate::add_threshold(vm, module)
+    },
+};
 
 /// The two digests of RFC 2104, each started with its padded key.
 struct Keyed {
@@ -56,12 +71,70 @@ impl State for Keyed {
 #[class(name = "_hashlib.HMAC", methods(hmac_methods))]
 pub struct Hmac(Hash);
 
+/// A keyed message digest in progress.
+#[class(name = "_hmac.HMAC", methods(hmac_methods))]
+pub struct NamedHmac(Hash);
+
+fn start(vm: &Vm, key: &[u8], message: Option<&Value>, digest: Option<&Value>, error: &ModuleError) -> PyResult<Hash> {
+    let Some(digest) = digest else { return raise!(vm, TypeError, "Missing required parameter 'digestmod'.") };
+    let algorithm = Algorithm::for_hmac(vm, digest, error)?;
+    Hash::new(algorithm, Box::new(Keyed::new(algorithm, key))).with_input(vm, message, None)
+}
+
+fn sign(vm: &Vm, algorithm: Algorithm, key: &[u8], message: &[u8]) -> PyResult<Ref<Bytes>> {
+    Bytes::build(vm, algorithm.digest_size, |out| {
+        let mut run = || Keyed::new(algorithm, key).sign(message, out);
+        if message.len() < LONG_INPUT { run() } else { vm.allow_threads(run) }
+    })
+}
+
+#[methods]
+mod by_name {
+    /// Return an HMAC object.
+    #[function("(key, msg=None, digestmod=None)")]
+    fn new(vm: &Vm, key: Buffer, message: Option<&Value>, digest: Option<&Value>) -> PyResult<Ref<NamedHmac>> {
+        start(vm, &key, message, digest, &UNKNOWN).map(|hash| NamedHmac(hash).create())
+    }
+
+    /// Return the HMAC of a whole message.
+    #[function("(key, msg, digest)")]
+    fn compute_digest(vm: &Vm, key: Buffer, message: Buffer, digest: &Value) -> PyResult<Ref<Bytes>> {
+        sign(vm, Algorithm::for_hmac(vm, digest, &UNKNOWN)?, &key, &message)
+    }
+}
+
+macro_rules! signers {
+    ($($name:ident)*) => {
+        #[methods]
+        mod by_function {$(
+            /// Return the HMAC of a whole message.
+            #[function("(key, msg, /)")]
+            fn $name(vm: &Vm, key: Buffer, message: Buffer) -> PyResult<Ref<Bytes>> {
+                let name = stringify!($name).trim_start_matches("compute_").trim_end_matches("_32");
+                sign(vm, Algorithm::named(vm, name)?, &key, &message)
+            }
+        )*}
+    };
+}
+
+signers! {
+    compute_md5 compute_sha1 compute_sha224 compute_sha256 compute_sha384 compute_sha512 compute_sha3_224
+    compute_sha3_256 compute_sha3_384 compute_sha3_512 compute_blake2s_32 compute_blake2b_32
+}
+
 #[methods]
 mod hmac_methods {
     /// Return an independent object in the same state.
     #[method]
-    fn copy(hash: &Hash) -> Ref<Hmac> {
-        Hmac(hash.duplicate()).create()
+    fn copy(hash: &Hash) -> Value {
+        let copy = hash.duplicate();
+        if hash.as_value().is_a::<Hmac>() { Hmac(copy).create().into() } else { NamedHmac(copy).create().into() }
+    }
+
+    /// Add bytes to the message.
+    #[method("(msg)")]
+    fn update(vm: &Vm, hash: &Hash, data: &Value) -> PyResult<()> {
+        hash.absorb(vm, data)
     }
 
     #[slot]
@@ -88,16 +161,13 @@ pub mod functions {
     /// Return an HMAC object.
     #[function("(key, msg=None, digestmod=None)")]
     fn hmac_new(vm: &Vm, key: Buffer, message: Option<&Value>, digest: Option<&Value>) -> PyResult<Ref<Hmac>> {
-        let Some(digest) = digest else { return raise!(vm, TypeError, "Missing required parameter 'digestmod'.") };
-        let algorithm = Algorithm::for_hmac(vm, digest)?;
-        Ok(Hmac(Hash::new(algorithm, Box::new(Keyed::new(algorithm, &key))).with_input(vm, message, None)?).create())
+        start(vm, &key, message, digest, &UNSUPPORTED).map(|hash| Hmac(hash).create())
     }
 
     /// Return the HMAC of a whole message.
     #[function("(key, msg, digest)")]
     fn hmac_digest(vm: &Vm, key: Buffer, message: Buffer, digest: &Value) -> PyResult<Ref<Bytes>> {
-        let algorithm = Algorithm::for_hmac(vm, digest)?;
-        Bytes::build(vm, algorithm.digest_size, |out| Keyed::new(algorithm, &key).sign(&message, out))
+        sign(vm, Algorithm::for_hmac(vm, digest, &UNSUPPORTED)?, &key, &message)
     }
 
     /// Derive a key from a password by PBKDF2, with HMAC over the named algorithm.
@@ -111,7 +181,7 @@ pub mod functions {
         length: Option<i64>,
     ) -> PyResult<Ref<Bytes>> {
         let (algorithm, rounds) =
-            (Algorithm::for_hmac(vm, &name.as_value())?, positive(vm, rounds, "iteration value")?);
+            (Algorithm::for_hmac(vm, &name.as_value(), &UNSUPPORTED)?, positive(vm, rounds, "iteration value")?);
         let (keyed, salt, size) = (Keyed::new(algorithm, &password), &*salt, algorithm.digest_size);
         let derive = |out: &mut [u8]| {
             for (block, number) in out.chunks_mut(size).zip(1u32..) {
@@ -146,15 +216,15 @@ pub mod functions {
         let Ok(limit @ 0..) = i32::try_from(limit) else {
             return raise!(vm, ValueError, "maxmem must be positive and smaller than {}", i32::MAX);
         };
-        let needed = 128 * u128::from(block_size) * (u128::from(cost) + u128::from(lanes) + 2);
-        let parameters =
-            scrypt::Params::new(cost.ilog2() as u8, block_size, lanes, scrypt::Params::RECOMMENDED_LEN).ok();
-        let Some(parameters) = parameters.filter(|_| needed <= if limit == 0 { 32 << 20 } else { limit as u128 })
-        else {
-            return raise!(vm, ValueError, "Invalid parameter combination for n, r, p, and maxmem.");
-        };
-        let (password, salt) = (&*password, &*salt);
-        let derive = |out: &mut [u8]| scrypt::scrypt(password, salt, &parameters, out).expect("the length is in range");
-        Bytes::build(vm, positive(vm, length, "dklen")?, |out| vm.allow_threads(|| derive(out)))
+        let (password, salt, costs) = (&*password, &*salt, [cost, block_size.into(), lanes.into(), limit as u64]);
+        let mut succeeded = false;
+        let key = Bytes::build(vm, positive(vm, length, "dklen")?, |out| {
+            succeeded = vm.allow_threads(|| openssl::scrypt(password, salt, costs, out));
+        })?;
+        if succeeded {
+            Ok(key)
+        } else {
+            raise!(vm, ValueError, "Invalid parameter combination for n, r, p, and maxmem.")
+        }
     }
 }

@@ -1,9 +1,10 @@
-//! Message digests and key derivation. The algorithms come from libraries.
+//! Message digests and key derivation. BLAKE2 comes from its own libraries, and the rest from OpenSSL.
 
 mod algorithm;
 mod blake2;
 mod hash;
 mod keyed;
+mod openssl;
 
 use scoria_object::FrozenSet;
 use scoria_object::builtin::module_error::ModuleError;
@@ -12,6 +13,7 @@ use scoria_object::prelude::*;
 
 pub static MODULES: &[&ModuleDef] = &[
     &HASHLIB,
+    &keyed::MODULE,
     &blake2::MODULE,
     &family("_md5", &[&hash::md5_family::TABLE]),
     &family("_sha1", &[&hash::sha1_family::TABLE]),
