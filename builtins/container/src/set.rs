@@ -179,7 +179,9 @@ pub mod shared_methods {
         set.len()
     }
 
+    /// Return whether the set has the item.
     #[slot]
+    #[method("(object, /)")]
     fn __contains__(vm: &Vm, set: &SetTable, key: &Value) -> PyResult<bool> {
         set.contains_hashed(vm, key, lookup_hash(vm, key)?)
     }

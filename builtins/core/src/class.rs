@@ -32,7 +32,7 @@ fn assigned<'a>(vm: &Vm, class: &Type, name: &str, value: Option<&'a Value>) -> 
     check_mutable(vm, class, name)?;
     value.map_or_else(
         || raise!(vm, TypeError, "cannot delete '{name}' attribute of immutable type '{}'", class.name()),
-        Ok,
+        |value| vm.audit("object.__setattr__", || tuple![class, name, value]).map(|()| value),
     )
 }
 

@@ -15,6 +15,15 @@ fn flush(vm: &Vm, file: &Value) -> PyResult<()> {
     vm.call_method(file, intern!("flush"), &[]).map(drop)
 }
 
+/// A line typed with editing, if `readline` has been imported and the streams are the terminal's.
+fn edited_line(vm: &Vm, [stdin, stdout]: [&Value; 2], prompt: Option<&Value>) -> PyResult<Option<Value>> {
+    let module = scoria_object::RUNTIME.modules().get_str(intern!("readline"));
+    let read = module.as_ref().and_then(|module| module.downcast::<Module>()?.dict().get_str(intern!("_read_line")));
+    let Some(read) = read else { return Ok(None) };
+    let prompt = prompt.cloned().unwrap_or_else(|| "".into_value());
+    Ok(Some(vm.call(&read, &[stdin.clone(), stdout.clone(), prompt])?).filter(|line| !line.is_none()))
+}
+
 #[methods]
 pub mod functions {
     /// Write the values to a file, by default `sys.stdout`, with `sep` between them and `end` after them.
@@ -60,6 +69,9 @@ pub mod functions {
             (stream(intern!("stdin"))?, stream(intern!("stdout"))?, stream(intern!("stderr"))?);
         vm.audit("builtins.input", || tuple![prompt])?;
         flush(vm, &stderr).catch(vm, &exc::Exception)?;
+        if let Some(line) = edited_line(vm, [&stdin, &stdout], prompt)? {
+            return vm.audit("builtins.input/result", || tuple![&line]).map(|()| line);
+        }
         prompt.map(|prompt| write(vm, &stdout, prompt)).transpose()?;
         flush(vm, &stdout).catch(vm, &exc::Exception)?;
         let line = vm.call_method(&stdin, intern!("readline"), &[])?;

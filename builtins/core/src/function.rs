@@ -36,6 +36,17 @@ fn optional<T: Class>(vm: &Vm, value: Option<&Value>, name: &str, kind: &str) ->
     value.and_then(Value::non_none).map(|value| required(vm, Some(value), name, kind)).transpose()
 }
 
+fn audit_read(vm: &Vm, function: &Function, name: &str) -> PyResult<()> {
+    vm.audit("object.__getattr__", || tuple![function, name])
+}
+
+fn audit_write(vm: &Vm, function: &Function, name: &str, value: Option<&Value>) -> PyResult<()> {
+    match value.and_then(Value::non_none) {
+        Some(value) => vm.audit("object.__setattr__", || tuple![function, name, value]),
+        None => vm.audit("object.__delattr__", || tuple![function, name]),
+    }
+}
+
 fn free_count(code: &Code) -> usize {
     code.names_of_kind(local_kinds::FREE).count()
 }
@@ -71,6 +82,7 @@ mod function_methods {
         if let Some(other) = cells.iter().find(|cell| !cell.is_a::<CellObject>()) {
             return raise!(vm, TypeError, "arg 5 (closure) expected cell, found {}", other.type_name());
         }
+        vm.audit("function.__new__", || tuple![&code])?;
         let function = match globals.get_str(intern!("__builtins__")) {
             Some(_) => Function::new(code, globals),
             None => Function::with_builtins(code, globals, scoria_interp::frames::builtins(vm)),
@@ -101,13 +113,14 @@ mod function_methods {
     }
 
     #[getter]
-    fn __code__(function: &Function) -> &Code {
-        function.code()
+    fn __code__(vm: &Vm, function: &Function) -> PyResult<Ref<Code>> {
+        audit_read(vm, function, "__code__").map(|()| function.code().to_ref())
     }
 
     #[setter]
     fn set___code__(vm: &Vm, function: &Function, code: Option<&Value>) -> PyResult<()> {
         let code: Ref<Code> = required(vm, code, "__code__", "code object")?;
+        vm.audit("object.__setattr__", || tuple![function, "__code__", &code])?;
         let (cells, wanted) = (function.closure.get().map_or(0, |closure| closure.len()), free_count(&code));
         if cells != wanted {
             return raise!(
@@ -156,22 +169,24 @@ mod function_methods {
     }
 
     #[getter]
-    fn __defaults__(function: &Function) -> Option<Ref<Tuple>> {
-        function.defaults()
+    fn __defaults__(vm: &Vm, function: &Function) -> PyResult<Option<Ref<Tuple>>> {
+        audit_read(vm, function, "__defaults__").map(|()| function.defaults())
     }
 
     #[setter]
     fn set___defaults__(vm: &Vm, function: &Function, defaults: Option<&Value>) -> PyResult<()> {
+        audit_write(vm, function, "__defaults__", defaults)?;
         optional(vm, defaults, "__defaults__", "tuple object").map(|defaults| function.set_defaults(defaults))
     }
 
     #[getter]
-    fn __kwdefaults__(function: &Function) -> Option<Ref<Dict>> {
-        function.keyword_defaults()
+    fn __kwdefaults__(vm: &Vm, function: &Function) -> PyResult<Option<Ref<Dict>>> {
+        audit_read(vm, function, "__kwdefaults__").map(|()| function.keyword_defaults())
     }
 
     #[setter]
     fn set___kwdefaults__(vm: &Vm, function: &Function, defaults: Option<&Value>) -> PyResult<()> {
+        audit_write(vm, function, "__kwdefaults__", defaults)?;
         optional(vm, defaults, "__kwdefaults__", "dict object").map(|defaults| function.set_keyword_defaults(defaults))
     }
 

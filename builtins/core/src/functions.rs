@@ -59,8 +59,8 @@ pub mod scope_functions {
 
     /// Return a number that no other living object has.
     #[function("(obj, /)")]
-    fn id(object: &Value) -> u64 {
-        object.id()
+    fn id(vm: &Vm, object: &Value) -> PyResult<u64> {
+        vm.audit("builtins.id", || tuple![object.id()]).map(|()| object.id())
     }
 
     /// Return a string that describes the object to a programmer.

@@ -73,7 +73,10 @@ pub mod object_methods {
     fn set___class__(vm: &Vm, this: &Value, class: Option<&Value>) -> PyResult<()> {
         let Some(class) = class else { return raise!(vm, TypeError, "can't delete __class__ attribute") };
         match class.downcast() {
-            Some(class) => this.assign_class(vm, class),
+            Some(class) => {
+                vm.audit("object.__setattr__", || tuple![this, "__class__", class as &Type])?;
+                this.assign_class(vm, class)
+            }
             None => raise!(vm, TypeError, "__class__ must be set to a class, not '{}' object", class.type_name()),
         }
     }

@@ -129,7 +129,8 @@ fn set_flag(letter: u8, config: &mut Config) -> Result<(), String> {
         b's' => config.no_user_site = true,
         b'S' => config.no_site = true,
         b'u' => config.unbuffered = true,
-        b'R' | b't' => {}
+        b'R' => config.forces_random_hashes = true,
+        b't' => {}
         _ => return Err(format!("Unknown option: -{}", letter.escape_ascii())),
     }
     Ok(())

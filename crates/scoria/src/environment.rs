@@ -36,9 +36,10 @@ fn parsed<T>(
 }
 
 fn switch(config: &Config, option: &str, variable: &str) -> Result<Option<bool>, String> {
-    parsed(config, option, variable, "the value must be 0 or 1", |value| {
-        matches!(value, "" | "0" | "1").then_some(value != "0")
-    })
+    let Some((source, value)) = setting(config, option, variable) else { return Ok(None) };
+    let kind = if source == variable { "environment variable" } else { "option" };
+    let is_on = matches!(value.as_bytes(), b"" | b"0" | b"1").then_some(value != "0");
+    is_on.map(Some).ok_or(format!("invalid {source} {kind} value: it must be 0 or 1"))
 }
 
 /// A variable that counts as 1 unless it is a number.
@@ -57,8 +58,17 @@ pub fn complete(config: &mut Config) -> Result<JitMode, String> {
     config.safe_path |= config.variable("PYTHONSAFEPATH").is_some();
     config.dev_mode = setting(config, "dev", "PYTHONDEVMODE").is_some();
     config.fault_handler = config.dev_mode || setting(config, "faulthandler", "PYTHONFAULTHANDLER").is_some();
-    config.import_time =
-        setting(config, "importtime", "PYTHONPROFILEIMPORTTIME").is_some_and(|(_, value)| value != "0");
+    let import_time =
+        |value: &str| value.parse::<i64>().map_or(Some(1), |level| matches!(level, 0..=2).then_some(level as u8));
+    let expected = "values other than 1 and 2 are reserved for future use.";
+    config.import_time = parsed(config, "importtime", "PYTHONPROFILEIMPORTTIME", expected, import_time)?.unwrap_or(0);
+    config.no_debug_ranges = setting(config, "no_debug_ranges", "PYTHONNODEBUGRANGES").is_some();
+    let frames = |value: &str| if value.is_empty() { Some(1) } else { value.parse().ok() };
+    config.tracemalloc =
+        parsed(config, "tracemalloc", "PYTHONTRACEMALLOC", "invalid number of frames", frames)?.unwrap_or(0);
+    parsed(config, "gil", "PYTHON_GIL", "Disabling the GIL is not supported by this build", |value| {
+        (value == "1").then_some(())
+    })?;
     config.warn_default_encoding = setting(config, "warn_default_encoding", "PYTHONWARNDEFAULTENCODING").is_some();
     config.pycache_prefix =
         setting(config, "pycache_prefix", "PYTHONPYCACHEPREFIX").map(|(_, path)| path).filter(|path| !path.is_empty());
@@ -87,7 +97,9 @@ pub fn complete(config: &mut Config) -> Result<JitMode, String> {
         count,
     )?
     .flatten();
-    if let Some(seed) = config.variable("PYTHONHASHSEED").filter(|seed| seed != "random") {
+    if let Some(seed) =
+        config.variable("PYTHONHASHSEED").filter(|seed| seed != "random" && !config.forces_random_hashes)
+    {
         let seed = seed.to_str().and_then(|seed| seed.parse().ok());
         config.hash_seed =
             Some(seed.ok_or("PYTHONHASHSEED must be \"random\" or an integer in range [0; 4294967295]")?);
@@ -132,6 +144,9 @@ fn adopt_locale(config: &Config) -> bool {
             && config.variable("PYTHONCOERCECLOCALE").is_none_or(|value| value != "0");
         if is_plain && may_coerce && !libc::setlocale(libc::LC_CTYPE, c"C.UTF-8".as_ptr()).is_null() {
             std::env::set_var("LC_CTYPE", "C.UTF-8");
+            if config.variable("PYTHONCOERCECLOCALE").is_some_and(|value| value == "warn") {
+                eprintln!("Python detected LC_CTYPE=C: LC_CTYPE coerced to C.UTF-8");
+            }
         }
         is_plain
     }
@@ -162,6 +177,7 @@ fn find_executable(name: &OsStr) -> Option<PathBuf> {
 
 fn locate(config: &mut Config) {
     let named = config.original_arguments.first().and_then(|name| find_executable(name));
+    let named = config.variable("PYTHONEXECUTABLE").map(PathBuf::from).or(named);
     config.executable = named.or_else(|| std::env::current_exe().ok()).unwrap_or_default();
     config.base_executable = config.executable.clone();
     config.home = library::default_home();
@@ -178,4 +194,16 @@ fn locate(config: &mut Config) {
     }
     config.search_path =
         config.variable("PYTHONPATH").iter().flat_map(std::env::split_paths).map(|path| absolute(&path)).collect();
+    read_path_file(config);
+}
+
+/// A `._pth` file beside the executable gives the whole search path, and isolates the program.
+fn read_path_file(config: &mut Config) {
+    let Ok(text) = std::fs::read_to_string(config.executable.with_added_extension("_pth")) else { return };
+    let lines =
+        text.lines().map(|line| line.split('#').next().unwrap_or_default().trim()).filter(|line| !line.is_empty());
+    let (imports, paths): (Vec<_>, Vec<_>) = lines.partition(|line| line.starts_with("import "));
+    config.search_path = paths.into_iter().map(|path| absolute(&config.executable.with_file_name(path))).collect();
+    config.no_site = !imports.contains(&"import site");
+    (config.has_fixed_path, config.isolated, config.ignore_environment, config.safe_path) = (true, true, true, true);
 }

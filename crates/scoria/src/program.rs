@@ -19,13 +19,16 @@ pub fn run(vm: &Vm, config: &Config, main: &Module, program: &Program) -> Exit {
     let runner = Runner { vm, config, main };
     let can_prompt = || config.interactive > 0 || std::io::stdin().is_terminal();
     let is_prompt = matches!(program, Program::Stdin) && can_prompt();
+    if config.quiet == 0 && (is_prompt || config.verbose > 0) {
+        runner.greet();
+    }
     let outcome = match program {
         Program::Command(command) => runner.command(command),
         Program::Module(name) => runner.module(name),
         Program::File { path, skip_first_line } => runner.file(path.as_ref(), *skip_first_line),
-        Program::Stdin => {
-            runner.search_first("".as_ref()).and_then(|()| if is_prompt { runner.greet() } else { runner.stdin() })
-        }
+        Program::Stdin => runner
+            .search_first("".as_ref())
+            .and_then(|()| if is_prompt { runner.startup_file() } else { runner.stdin() }),
     };
     // The program may have asked for the prompt itself, by setting the variable.
     let inspects = config.inspect > 0 || config.variable("PYTHONINSPECT").is_some_and(|value| value != "0");
@@ -95,7 +98,10 @@ impl Runner<'_> {
     fn command(&self, command: &OsStr) -> PyResult<Exit> {
         self.search_first("".as_ref())?;
         let (vm, filename) = (self.vm, intern!("<string>"));
-        let text = dedent(os_str(command).to_str(vm)?) + "\n";
+        let command = os_str(command);
+        vm.audit("cpython.run_command", || tuple![&command])?;
+        let complain = |_: &Raised| report::write_error(vm, "Unable to decode the command from the command line:\n");
+        let text = dedent(command.to_str(vm).inspect_err(complain)?) + "\n";
         let code = eval::compile_text(vm, &text, filename, &eval::options(Mode::Exec, 0))?;
         // Tracebacks find the command's text in `linecache`, which most commands never import.
         let registration = tuple![&code, text, filename];
@@ -114,6 +120,7 @@ impl Runner<'_> {
     }
 
     fn run_as_main(&self, name: &Str, sets_argv: bool) -> PyResult<Exit> {
+        self.vm.audit("cpython.run_module", || tuple![name])?;
         self.vm.call(&self.vm.import_from("runpy", "_run_module_as_main")?, &tuple![name, sets_argv]).map(|_| SUCCESS)
     }
 
@@ -133,6 +140,7 @@ impl Runner<'_> {
             self.prepend_to_path(&path)?;
             return self.run_as_main(intern!("__main__"), false);
         }
+        vm.audit("cpython.run_file", || tuple![&filename])?;
         let contents = match contents {
             Ok(contents) => contents,
             Err(error) => {
@@ -171,28 +179,28 @@ impl Runner<'_> {
 
     fn script(&self, contents: &[u8], filename: &Str) -> PyResult<Exit> {
         let text = source::decode(self.vm, contents, filename)?;
+        source::reject_null_bytes(self.vm, text.as_bytes(), filename)?;
         let code = eval::compile_text(self.vm, &text, filename, &eval::options(Mode::Exec, 0))?;
         self.as_file(filename, || self.execute(&code))
     }
 
     fn stdin(&self) -> PyResult<Exit> {
+        self.vm.audit("cpython.run_stdin", Tuple::empty)?;
         let mut contents = Vec::new();
         self.vm.allow_threads(|| std::io::stdin().read_to_end(&mut contents)).or_raise(self.vm)?;
         self.script(&contents, intern!("<stdin>"))
     }
 
-    /// Prints the banner and runs `PYTHONSTARTUP`.
-    fn greet(&self) -> PyResult<Exit> {
-        if self.config.quiet == 0 {
-            let hint = if self.config.no_site {
-                ""
-            } else {
-                "Type \"help\", \"copyright\", \"credits\" or \"license\" for more information.\n"
-            };
-            report::write_error(self.vm, &format!("Python {} on linux\n{hint}", sys::version()));
-        }
+    fn greet(&self) {
+        let hint = "Type \"help\", \"copyright\", \"credits\" or \"license\" for more information.\n";
+        let hint = if self.config.no_site { "" } else { hint };
+        report::write_error(self.vm, &format!("Python {} on linux\n{hint}", sys::version()));
+    }
+
+    fn startup_file(&self) -> PyResult<Exit> {
         let Some(path) = self.config.variable("PYTHONSTARTUP") else { return Ok(SUCCESS) };
         let filename = os_str(&path);
+        self.vm.audit("cpython.run_startup", || tuple![&filename])?;
         let outcome = self
             .script(&std::fs::read(&path).map_err(|error| self.vm.os_error(&error, &[filename.value()]))?, &filename);
         drop([intern!("__file__"), intern!("__cached__")].map(|name| self.main.dict().remove_str(name)));
@@ -203,8 +211,10 @@ impl Runner<'_> {
         if let Some(hook) =
             RUNTIME.sys().get_str(intern!("__interactivehook__")).filter(|_| std::io::stdin().is_terminal())
         {
-            self.conclude(self.vm.call(&hook, &[]).map(|_| SUCCESS), true);
+            let audited = self.vm.audit("cpython.run_interactivehook", || tuple![&hook]);
+            self.conclude(audited.and_then(|()| self.vm.call(&hook, &[])).map(|_| SUCCESS), true);
         }
+        self.vm.audit("cpython.run_stdin", Tuple::empty)?;
         self.vm.call(&self.vm.import_from("_scoria_repl", "start")?, &[]).map(|_| SUCCESS)
     }
 }

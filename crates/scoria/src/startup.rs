@@ -22,6 +22,10 @@ pub fn start(vm: &Vm, config: &Config) -> PyResult<Ref<Module>> {
     builtins.add("__debug__", config.optimize == 0);
     let sys = sys::create(vm)?;
     RUNTIME.modules().set_str(intern!("builtins"), builtins.clone());
+    if config.verbose > 0 {
+        // The import system writes to it from the start.
+        sys.add("stderr", scoria_modules_io::standard_stream(vm, 2, "utf-8", "backslashreplace", true)?);
+    }
     import::start(vm, &sys)?;
 
     vm.import("_signal")?;
@@ -36,6 +40,9 @@ pub fn start(vm: &Vm, config: &Config) -> PyResult<Ref<Module>> {
         && let Some(enable) = vm.import_from("faulthandler", "enable").catch(vm, &exc::ImportError)?
     {
         vm.call(&enable, &[])?;
+    }
+    if config.tracemalloc > 0 {
+        vm.call_one(&vm.import_from("_tracemalloc", "start")?, &config.tracemalloc.into_value())?;
     }
     if !config.warning_options.is_empty() {
         vm.import("warnings")?;

@@ -29,6 +29,17 @@ const EDITS: &[(&str, &str, &str, &str)] = &[
     // A namespace's URI is an attribute's value, and needs the same escaping.
     ("xml/sax/saxutils.py", "xmlns:%s=", "uri))", "xmlns:%s=%s' % (prefix, quoteattr(uri)))"),
     ("xml/sax/saxutils.py", " xmlns=", "uri)", " xmlns=%s' % quoteattr(uri))"),
+    // Source that is nested too deeply fails to compile with other errors than these, which must not end a session.
+    ("code.py", "except (OverflowError, SyntaxError, ValueError)", "", "except Exception"),
+    (
+        "pdb.py",
+        "compile(expr, \"<stdin>\", \"eval\")\n",
+        "SyntaxError",
+        "compile(expr, \"<stdin>\", \"eval\")\n        except Exception",
+    ),
+    ("_pyrepl/console.py", "except (SyntaxError, OverflowError, ValueError)", "", "except Exception"),
+    ("_pyrepl/console.py", "except (OverflowError, ValueError)", "", "except Exception"),
+    ("_pyrepl/simple_interact.py", "except (OverflowError, SyntaxError, ValueError)", "", "except Exception"),
     ("unittest/__init__.py", "\n\n\n# XXX: RUSTPYTHON", "    return test_item\n", ""),
 ];
 

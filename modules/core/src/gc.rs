@@ -150,6 +150,7 @@ mod functions {
     /// Return the objects that the collector tracks, or those of one generation.
     #[function("(generation=None)")]
     fn get_objects(vm: &Vm, generation: Option<isize>) -> PyResult<Vec<Value>> {
+        vm.audit("gc.get_objects", || tuple![generation.unwrap_or(-1)])?;
         match generation {
             None | Some(-1) => Ok(tracked(Generation::All).collect()),
             Some(0) => Ok(tracked(Generation::Young).collect()),
@@ -168,17 +169,21 @@ mod functions {
 
     /// Return the objects that the given ones refer to.
     #[function("(*objs)")]
-    fn get_referents(objects: &[Value]) -> Vec<Value> {
+    fn get_referents(vm: &Vm, objects: &[Value]) -> PyResult<Vec<Value>> {
+        vm.audit("gc.get_referents", || tuple![Tuple::from_slice(objects)]).map(|()| referents_of(objects))
+    }
+
+    fn referents_of(objects: &[Value]) -> Vec<Value> {
         objects.iter().filter_map(Value::as_object).filter(|object| object.is_tracked()).flat_map(referents).collect()
     }
 
     /// Return the tracked objects that refer to any of the given ones.
     #[function("(*objs)")]
-    fn get_referrers(objects: &[Value]) -> Vec<Value> {
+    fn get_referrers(vm: &Vm, objects: &[Value]) -> PyResult<Vec<Value>> {
+        vm.audit("gc.get_referrers", || tuple![Tuple::from_slice(objects)])?;
         let is_wanted = |child: &Value| objects.iter().any(|object| object.is(child));
-        tracked(Generation::All)
-            .filter(|holder| get_referents(std::slice::from_ref(holder)).iter().any(is_wanted))
-            .collect()
+        let holds_one = |holder: &Value| referents_of(std::slice::from_ref(holder)).iter().any(is_wanted);
+        Ok(tracked(Generation::All).filter(holds_one).collect())
     }
 
     /// Say whether the collector tracks the object.

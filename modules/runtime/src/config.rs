@@ -36,7 +36,13 @@ pub struct Config {
     pub context_aware_warnings: bool,
     pub thread_inherit_context: bool,
     pub use_frozen_modules: bool,
-    pub import_time: bool,
+    /// 2 also lists the imports of modules that are loaded already.
+    pub import_time: u8,
+    pub no_debug_ranges: bool,
+    /// The frames that `tracemalloc` keeps from the start, or zero.
+    pub tracemalloc: u16,
+    /// Whether `-R` overrides `PYTHONHASHSEED`.
+    pub forces_random_hashes: bool,
     /// Where the standard library is unpacked to: `sys.base_prefix`.
     pub home: PathBuf,
     pub executable: PathBuf,
@@ -44,6 +50,8 @@ pub struct Config {
     pub virtual_environment: Option<PathBuf>,
     /// What comes before the standard library in `sys.path`.
     pub search_path: Vec<PathBuf>,
+    /// Whether a `._pth` file has given the whole of `sys.path`.
+    pub has_fixed_path: bool,
 }
 
 static CONFIG: OnceLock<Config> = OnceLock::new();

@@ -163,7 +163,8 @@ mod builtins {
         options.optimize = u8::try_from(optimize).unwrap_or(options.optimize);
         options.feature_version =
             u8::try_from(feature_version).ok().filter(|_| wants_tree).unwrap_or(options.feature_version);
-        vm.audit("compile", || tuple![source.clone(), filename.to_value()])?;
+        let encoded = || source.downcast::<Str>().and_then(Str::as_str).map(|text| text.as_bytes().into_value());
+        vm.audit("compile", || tuple![encoded().unwrap_or_else(|| source.clone()), filename.to_value()])?;
 
         let simplify = flags & compile_flags::OPTIMIZED_AST == compile_flags::OPTIMIZED_AST;
         let parse = |text: &str| source::parse(vm, text, &filename, &options);

@@ -120,7 +120,8 @@ pub(crate) fn unraisable(vm: &Vm, exception: Ref<BaseException>, message: &str, 
     let subject = subject.map(|subject| format!(" {}", or_placeholder(vm, vm.repr(subject), "<object repr() failed>")));
     let mut report = arguments(&exception, &(message.to_owned() + &subject.unwrap_or_default()), None);
     if let Some(hook) = stream(vm, intern!("unraisablehook")) {
-        if vm.call_one(&hook, &report).is_ok() {
+        if vm.audit("sys.unraisablehook", || tuple![&hook, &report]).and_then(|()| vm.call_one(&hook, &report)).is_ok()
+        {
             return;
         }
         report = arguments(&vm.take_error(), "Exception ignored in sys.unraisablehook", Some(&hook));

@@ -29,6 +29,16 @@ fn normal_name(encoding: &str) -> &str {
     }
 }
 
+/// A script with a null byte gets an error that shows where it is.
+pub fn reject_null_bytes(vm: &Vm, source: &[u8], filename: &Str) -> PyResult<()> {
+    let Some(position) = source.iter().position(|&byte| byte == 0) else { return Ok(()) };
+    let lines = source[..position].split(|&byte| byte == b'\n');
+    let (line, text) =
+        (lines.clone().count() as i32, lines.last().map(|text| String::from_utf8_lossy(text).into_owned()));
+    let error = Error::new(ErrorKind::Syntax, "source code cannot contain null bytes");
+    Err(raise(vm, &Error { line, end_line: line, offset: 0, end_offset: 0, text, ..*error }, filename))
+}
+
 /// Decodes the bytes of a source file by its byte order mark and its coding comment.
 pub fn decode<'a>(vm: &Vm, source: &'a [u8], filename: &Str) -> PyResult<Cow<'a, str>> {
     let unmarked = source.strip_prefix(b"\xef\xbb\xbf");

@@ -49,6 +49,7 @@ mod functions {
     /// Return a process's limits on a resource, and set new ones if they are given.
     #[function("(pid, resource, limits=None, /)")]
     fn prlimit(vm: &Vm, pid: i32, resource: i32, limits: Option<&Value>) -> PyResult<(i64, i64)> {
+        vm.audit("resource.prlimit", || tuple![pid, resource, limits])?;
         let resource @ 0..16 = resource as u32 else { return raise!(vm, ValueError, "invalid resource specified") };
         let new = match limits.map(|limits| convert_all::<i64>(vm, limits)).transpose()?.as_deref() {
             Some(&[soft, hard]) => Some(libc::rlimit { rlim_cur: soft as u64, rlim_max: hard as u64 }),

@@ -149,6 +149,7 @@ mod functions {
         umask: i32,
         prepare: Option<&Value>,
     ) -> PyResult<i32> {
+        vm.audit("_posixsubprocess.fork_exec", || tuple![executables, arguments, environment])?;
         if closes_others && report < 3 {
             return raise!(vm, ValueError, "errpipe_write must be >= 3");
         }

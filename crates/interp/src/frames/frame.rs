@@ -251,8 +251,8 @@ mod frame_methods {
     }
 
     #[getter]
-    fn f_code(frame: &Frame) -> Ref<Code> {
-        frame.code()
+    fn f_code(vm: &Vm, frame: &Frame) -> PyResult<Ref<Code>> {
+        vm.audit("object.__getattr__", || tuple![frame, "f_code"]).map(|()| frame.code())
     }
 
     #[getter]

@@ -34,6 +34,11 @@ pub mod traceback_methods {
     }
 
     #[getter]
+    fn tb_frame(vm: &Vm, traceback: &Traceback) -> PyResult {
+        vm.audit("object.__getattr__", || tuple![traceback, "tb_frame"]).map(|()| traceback.frame.clone())
+    }
+
+    #[getter]
     fn tb_lineno(traceback: &Traceback) -> Option<i32> {
         Some(traceback_line(traceback)).filter(|&line| line != -1)
     }

@@ -216,13 +216,15 @@ macro_rules! introspection {
         #[methods]
         pub(super) mod $module {
             #[getter]
-            fn $code(generator: &Resumable) -> Ref<Code> {
-                generator.code.clone()
+            fn $code(vm: &Vm, generator: &Resumable) -> PyResult<Ref<Code>> {
+                vm.audit("object.__getattr__", || tuple![generator.owner(), stringify!($code)])?;
+                Ok(generator.code.clone())
             }
 
             #[getter]
-            fn $frame(generator: &Resumable) -> Option<Ref<Frame>> {
-                generator.frame()
+            fn $frame(vm: &Vm, generator: &Resumable) -> PyResult<Option<Ref<Frame>>> {
+                vm.audit("object.__getattr__", || tuple![generator.owner(), stringify!($frame)])?;
+                Ok(generator.frame())
             }
 
             #[getter]

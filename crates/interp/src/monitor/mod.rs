@@ -25,7 +25,7 @@ pub(crate) use plan::Plan;
 use scoria_compiler::tables;
 use scoria_object::prelude::*;
 use scoria_object::{Method, RUNTIME};
-pub use tools::{MODULE, missing};
+pub use tools::MODULE;
 use walk::Walk;
 
 use crate::activation::{EMPTY, Running};
@@ -170,6 +170,11 @@ fn with_pause<T>(vm: &Vm, paused: bool, work: impl FnOnce() -> T) -> T {
     vm.in_monitor_callback.set(before);
     switch(vm);
     result
+}
+
+/// Runs `work` without reporting its events.
+pub fn unseen<T>(vm: &Vm, work: impl FnOnce() -> T) -> T {
+    with_pause(vm, true, work)
 }
 
 /// A frame that is being monitored.

@@ -60,7 +60,6 @@ impl BaseException {
 pub struct Traceback {
     pub head: Object,
     pub next: OptField<Ref<Traceback>>,
-    #[member(readonly, name = "tb_frame")]
     pub frame: crate::Value,
     #[member(readonly, name = "tb_lasti")]
     pub last_instruction: i32,

@@ -108,6 +108,7 @@ mod array_methods {
     #[new("(typecode, initializer=<unrepresentable>, /, **kwargs)")]
     fn new(vm: &Vm, class: &Type, typecode: &Str, source: Option<&Value>, keywords: Kwargs) -> PyResult<Ref<Array>> {
         keywords.reject_in_new::<Array>(vm, class)?;
+        vm.audit("array.__new__", || tuple![typecode, source])?;
         if typecode == "u" {
             vm.warn(&exc::DeprecationWarning, "The 'u' type code is deprecated and will be removed in Python 3.16", 1)?;
         }

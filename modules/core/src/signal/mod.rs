@@ -116,7 +116,7 @@ pub fn simulate(vm: &Vm, signal: i32) -> PyResult<()> {
     vm.check_signals()
 }
 
-fn set_handler(vm: &Vm, signal: i32, handler: Value) -> PyResult<()> {
+pub fn set_handler(vm: &Vm, signal: i32, handler: Value) -> PyResult<()> {
     let action = match handler.as_i64() {
         _ if handler.is_callable() => note_arrival as *const () as usize,
         Some(builtin @ 0..=1) if handler.is_exactly::<Int>() => builtin as usize,
@@ -135,7 +135,7 @@ fn set_handler(vm: &Vm, signal: i32, handler: Value) -> PyResult<()> {
 }
 
 #[methods]
-mod functions {
+pub mod functions {
     /// Raise KeyboardInterrupt. It is the first handler of SIGINT.
     #[function("(signalnum, frame, /)")]
     fn default_int_handler(vm: &Vm, _: i32, _: &Value) -> PyResult {
@@ -153,7 +153,7 @@ mod functions {
 
     /// Return the handler of a signal, or None if it was not set from Python.
     #[function("(signalnum, /)")]
-    fn getsignal(vm: &Vm, signal: i32) -> PyResult<Option<Value>> {
+    pub fn getsignal(vm: &Vm, signal: i32) -> PyResult<Option<Value>> {
         check_number(vm, signal)?;
         let inherited =
             || system::action(signal).ok().map(|action| action.sa_sigaction).filter(|&action| action <= libc::SIG_IGN);

@@ -160,6 +160,7 @@ pub mod functions {
     /// Send a signal to a thread.
     #[function("(thread_id, signalnum, /)")]
     fn pthread_kill(vm: &Vm, thread: u64, signal: i32) -> PyResult<()> {
+        vm.audit("signal.pthread_kill", || tuple![thread, signal])?;
         if scoria_object::thread::threads().all(|other| other.ident.get() != thread) {
             return checked_code(libc::ESRCH).or_raise(vm);
         }

@@ -48,6 +48,7 @@ mod functions {
     #[function("(function, args, kwargs={}, /)")]
     #[function("(function, args, kwargs={}, /)", name = "start_new")]
     fn start_new_thread(vm: &Vm, function: Value, positional: Value, keywords: Option<Value>) -> PyResult<u64> {
+        vm.audit("_thread.start_new_thread", || tuple![&function, &positional, keywords.clone()])?;
         if !function.is_callable() {
             return raise!(vm, TypeError, "first arg must be callable");
         }
@@ -63,6 +64,7 @@ mod functions {
     /// Call a function in a new thread, and return a handle that waits for it.
     #[function("(function, handle=None, daemon=True)")]
     fn start_joinable_thread(vm: &Vm, function: Value, handle: Option<Value>, daemon: bool) -> PyResult<Ref<Handle>> {
+        vm.audit("_thread.start_joinable_thread", || tuple![&function, u8::from(daemon), handle.clone()])?;
         if !function.is_callable() {
             return raise!(vm, TypeError, "thread function must be callable");
         }

@@ -115,6 +115,9 @@ impl<'a> Fields<'a> {
     }
 
     fn build(&self) -> PyResult<Ref<Code>> {
+        self.vm.audit("code.__new__", || {
+            Tuple::new([6, 10, 11, 0, 1, 2, 3, 4, 5].map(|index| self.values[index].clone()))
+        })?;
         let header = CodeHeader {
             arg_count: self.count("co_argcount")?,
             positional_only_count: self.count("co_posonlyargcount")?,
@@ -213,7 +216,6 @@ mod code {
             count @ 19.. => return raise!(vm, TypeError, "code expected at most 18 arguments, got {count}"),
             _ => values.resize(FIELDS.len(), Tuple::empty().into()),
         }
-        vm.audit("code.__new__", || Tuple::new([6, 10, 11, 0, 1, 2, 3, 4, 5].map(|index| values[index].clone())))?;
         Fields { vm, function: "code", values: &values }.build()
     }
 

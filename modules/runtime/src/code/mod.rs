@@ -2,16 +2,19 @@
 
 mod methods;
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 
 pub use methods::{TABLE as METHODS, checked};
 use rustc_hash::FxHashMap;
-use scoria_compiler::{self as compiler, Constant};
+use scoria_compiler::{self as compiler, Constant, tables};
 use scoria_numeric::Big;
 use scoria_object::builtin::code::{CodeBody, CodeHeader};
 use scoria_object::prelude::*;
 use scoria_object::{Code, Complex, FrozenSet};
 use scoria_stdlib as library;
+
+use crate::config::Config;
 
 fn string(utf8: &[u8]) -> Ref<Str> {
     crate::text::decode(utf8).expect("the compiler writes well-formed text")
@@ -31,6 +34,19 @@ fn frozen_set(items: Ref<Tuple>) -> Value {
 
 fn slice(bounds: &[Value]) -> Value {
     Slice::new(bounds[0].clone(), bounds[1].clone(), bounds[2].clone()).into()
+}
+
+/// A line table, without its columns under `-X no_debug_ranges`.
+pub fn line_table(table: Cow<'static, [u8]>, first_line: i32) -> Cow<'static, [u8]> {
+    if !Config::get().no_debug_ranges {
+        return table;
+    }
+    let mut writer = tables::LineWriter::new(first_line);
+    for entry in tables::line_entries(&table, first_line) {
+        let position = tables::Position { line: entry.position.line, ..tables::Position::NONE };
+        writer.push(position, (entry.end - entry.start) / 2);
+    }
+    writer.bytes.into()
 }
 
 /// Makes objects of the compiler's constants. Equal ones become one object.
@@ -98,7 +114,7 @@ impl<'a> Constants<'a> {
             names: names(&code.names),
             local_names: names(&code.localsplus_names),
             local_kinds: code.localsplus_kinds.clone().into(),
-            line_table: code.linetable.clone().into(),
+            line_table: line_table(code.linetable.clone().into(), code.first_line),
             exception_table: code.exceptiontable.clone().into(),
         };
         Code::new(header, body)
@@ -167,7 +183,7 @@ fn library_body(owner: &Code, offset: usize) -> CodeBody {
         names: library_names(code.names()),
         local_names: library_names(code.localsplus_names()),
         local_kinds: code.localsplus_kinds().into(),
-        line_table: code.linetable().into(),
+        line_table: line_table(code.linetable().into(), owner.first_line),
         exception_table: code.exceptiontable().into(),
     }
 }

@@ -94,6 +94,9 @@ fn is_initializing(vm: &Vm, spec: Option<&Value>) -> PyResult<bool> {
 fn load(vm: &Vm, name: &Str) -> PyResult {
     if let Some(module) = RUNTIME.modules().get(vm, &name.as_value())?.filter(|module| !module.is_none()) {
         if !is_initializing(vm, attribute(vm, &module, intern!("__spec__"))?.as_ref())? {
+            if Config::get().import_time == 2 {
+                eprintln!("import time: cached    | cached     | {}{}", "  ".repeat(nesting().0), printable(name));
+            }
             return Ok(module);
         }
         // Another thread may be running it, and may yet fail.
@@ -116,29 +119,44 @@ fn load(vm: &Vm, name: &Str) -> PyResult {
         || !name.as_ascii().is_some_and(is_standard);
     let function = if needs_lock { intern!("_find_and_load") } else { intern!("_find_and_load_unlocked") };
     let find = || call_importlib(vm, function, &[name.to_value(), BUILTIN_IMPORT.get_or_none()]);
-    let module = if Config::get().import_time { timed(name, find) } else { find() }?;
+    let module = if Config::get().import_time > 0 { timed(name, find) } else { find() }?;
     let due: Vec<_> = DEFERRED.borrow_mut().extract_if(.., |(awaited, _)| name == *awaited).collect();
     due.into_iter().try_for_each(|(_, work)| work(vm, &module))?;
     Ok(module)
 }
 
+/// How many imports are in progress, and how long the finished ones inside the innermost have taken.
+static NESTED: Global<Cell<Option<(usize, Duration)>>> = Global::new(Cell::new(None));
+
+fn nesting() -> (usize, Duration) {
+    NESTED.get().unwrap_or_else(|| {
+        eprintln!("import time: self [us] | cumulative | imported package");
+        NESTED.set(Some(Default::default()));
+        Default::default()
+    })
+}
+
+fn printable(name: &Str) -> String {
+    name.text()
+        .chars()
+        .map(|code| char::from_u32(code).map_or_else(|| format!("\\u{code:04x}"), String::from))
+        .collect()
+}
+
 /// Reports how long an import takes, for `-X importtime`.
 fn timed(name: &Str, load: impl FnOnce() -> PyResult) -> PyResult {
-    static NESTED: Global<Cell<Option<(usize, Duration)>>> = Global::new(Cell::new(None));
-    let (depth, siblings) = NESTED.get().unwrap_or_else(|| {
-        eprintln!("import time: self [us] | cumulative | imported package");
-        (0, Duration::ZERO)
-    });
+    let (depth, siblings) = nesting();
     NESTED.set(Some((depth + 1, Duration::ZERO)));
     let start = Instant::now();
     let module = load();
     let total = start.elapsed();
     let children = NESTED.replace(Some((depth, siblings + total))).unwrap_or_default().1;
     eprintln!(
-        "import time: {:9} | {:10} | {}{name}",
+        "import time: {:9} | {:10} | {}{}",
         total.saturating_sub(children).as_micros(),
         total.as_micros(),
-        "  ".repeat(depth)
+        "  ".repeat(depth),
+        printable(name)
     );
     module
 }

@@ -223,6 +223,7 @@ impl Reader<'_> {
             name,
             qualname,
         };
+        let line_table = crate::code::line_table(line_table, header.first_line);
         let body = CodeBody { bytecode, constants, names, local_names, local_kinds, line_table, exception_table };
         crate::code::checked(self.vm, header, body).map(Into::into)
     }

@@ -20,7 +20,14 @@ static DLOPEN_FLAGS: Global<Cell<i32>> = Global::new(Cell::new(libc::RTLD_NOW));
 
 fn call_audit_hooks(vm: &Vm, event: &str, arguments: &[Value]) -> PyResult<()> {
     let (hooks, arguments) = (AUDIT_HOOKS.borrow().clone(), tuple![event, Tuple::from_slice(arguments)]);
-    hooks.iter().try_for_each(|hook| vm.call(hook, &arguments).map(drop))
+    hooks.iter().try_for_each(|hook| {
+        let is_visible = !vm.is_monitored()
+            || scoria_interp::monitor::unseen(vm, || {
+                vm.lookup_attr(hook, intern!("__cantrace__"))?.map_or(Ok(false), |flag| vm.truth(&flag))
+            })?;
+        let call = || vm.call(hook, &arguments).map(drop);
+        if is_visible { call() } else { scoria_interp::monitor::unseen(vm, call) }
+    })
 }
 
 fn by_thread(vm: &Vm, value: impl Fn(&Vm) -> Option<Value>) -> PyResult<Ref<Dict>> {
@@ -77,19 +84,22 @@ mod table {
 
     /// Return the name of the module of the function `depth` calls up, or `None`.
     #[function("(depth=0)")]
-    fn _getframemodulename(vm: &Vm, depth: i32) -> Option<Value> {
-        frames::call_stack(vm).nth(depth.max(0) as usize)?.globals.get_str(intern!("__name__"))
+    fn _getframemodulename(vm: &Vm, depth: i32) -> PyResult<Option<Value>> {
+        vm.audit("sys._getframemodulename", || tuple![depth])?;
+        Ok(frames::call_stack(vm).nth(depth.max(0) as usize).and_then(|site| site.globals.get_str(intern!("__name__"))))
     }
 
     /// Return the innermost frame of each thread, by its identifier.
     #[function("()")]
     fn _current_frames(vm: &Vm) -> PyResult<Ref<Dict>> {
+        vm.audit("sys._current_frames", Tuple::empty)?;
         by_thread(vm, |thread| frames::frame_at(thread, 0).map(Value::from))
     }
 
     /// Return the exception that each thread is handling, by its identifier.
     #[function("()")]
     fn _current_exceptions(vm: &Vm) -> PyResult<Ref<Dict>> {
+        vm.audit("sys._current_exceptions", Tuple::empty)?;
         by_thread(vm, |thread| Some(thread.handled_exception().into_value()))
     }
 
@@ -242,9 +252,12 @@ mod table {
                 return raise!(vm, TypeError, "callable {name} expected, got {}", hook.type_name());
             }
         }
-        hooks
-            .into_iter()
-            .for_each(|(_, hook, field)| hook.into_iter().for_each(|hook| field.set(hook.non_none().cloned())));
+        for (name, hook, field) in hooks {
+            if let Some(hook) = hook {
+                vm.audit(&format!("sys.set_asyncgen_hook_{name}"), Tuple::empty)?;
+                field.set(hook.non_none().cloned());
+            }
+        }
         Ok(())
     }
 

@@ -211,7 +211,7 @@ fn add_configuration(sys: &Module, config: &Config) {
         ("_stdlib_dir", library),
     ];
     paths.into_iter().for_each(|(name, path)| sys.add(name, os_str(path)));
-    let search_path = config.search_path.iter().map(|path| &**path).chain([library]);
+    let search_path = config.search_path.iter().map(|path| &**path).chain((!config.has_fixed_path).then_some(library));
     sys.add("path", search_path.map(|path| os_str(path).into()).collect::<Vec<Value>>());
 }
 

@@ -214,6 +214,7 @@ pub mod functions {
     /// Lock, unlock or test `length` bytes from a file's position.
     #[function("(fd, command, length, /)")]
     fn lockf(vm: &Vm, fd: i32, command: i32, length: i64) -> PyResult<()> {
+        vm.audit("os.lockf", || tuple![fd, command, length])?;
         blocking!(vm, lockf(fd, command, length)).map(drop)
     }
 

@@ -291,6 +291,7 @@ pub mod functions {
     /// Return the value of an extended attribute.
     #[function("(path, attribute, *, follow_symlinks=True)")]
     fn getxattr(vm: &Vm, path: &Value, name: &Value, follow: bool) -> PyResult<Ref<Bytes>> {
+        vm.audit("os.getxattr", || tuple![path, name])?;
         let ((path, name), mut value) = (attribute_of(vm, "getxattr", path, name, follow)?, vec![0; ATTRIBUTE_LIMIT]);
         let length = on_attributes!(vm, path, follow, fgetxattr getxattr lgetxattr, name.as_ptr(), value.as_mut_ptr().cast(), value.len())?;
         Ok(Bytes::new(&value[..length as usize]))
@@ -299,6 +300,7 @@ pub mod functions {
     /// Set an extended attribute.
     #[function("(path, attribute, value, flags=0, *, follow_symlinks=True)")]
     fn setxattr(vm: &Vm, path: &Value, name: &Value, value: Buffer, flags: i32, follow: bool) -> PyResult<()> {
+        vm.audit("os.setxattr", || tuple![path, name, value.to_vec().as_slice(), flags])?;
         let (path, name) = attribute_of(vm, "setxattr", path, name, follow)?;
         on_attributes!(vm, path, follow, fsetxattr setxattr lsetxattr, name.as_ptr(), value.as_ptr().cast(), value.len(), flags).map(drop)
     }
@@ -306,6 +308,7 @@ pub mod functions {
     /// Remove an extended attribute.
     #[function("(path, attribute, *, follow_symlinks=True)")]
     fn removexattr(vm: &Vm, path: &Value, name: &Value, follow: bool) -> PyResult<()> {
+        vm.audit("os.removexattr", || tuple![path, name])?;
         let (path, name) = attribute_of(vm, "removexattr", path, name, follow)?;
         on_attributes!(vm, path, follow, fremovexattr removexattr lremovexattr, name.as_ptr()).map(drop)
     }
@@ -313,6 +316,7 @@ pub mod functions {
     /// Return the names of a file's extended attributes.
     #[function("(path=None, *, follow_symlinks=True)")]
     fn listxattr(vm: &Vm, path: Option<&Value>, follow: bool) -> PyResult<Vec<Value>> {
+        vm.audit("os.listxattr", || tuple![path])?;
         let (path, mut names) = (Path::or_current(vm, path, "listxattr: path")?, vec![0_u8; ATTRIBUTE_LIMIT]);
         path.at_flags(vm, "listxattr", None, follow)?;
         let length =

@@ -63,8 +63,9 @@ pub mod functions {
 
     /// Return the number of processors, or None if it is unknown.
     #[function]
-    fn cpu_count() -> Option<i64> {
-        Some(raw!(sysconf(libc::_SC_NPROCESSORS_ONLN))).filter(|&count| count > 0)
+    fn cpu_count(vm: &Vm) -> PyResult<Option<i64>> {
+        let configured = vm.call(&vm.import_from("sys", "_get_cpu_count_config")?, &[])?.as_i64();
+        Ok(configured.into_iter().chain([raw!(sysconf(libc::_SC_NPROCESSORS_ONLN))]).find(|&count| count > 0))
     }
 
     /// Return the load averaged over the last 1, 5 and 15 minutes.

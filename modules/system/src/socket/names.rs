@@ -154,6 +154,8 @@ pub mod functions {
     /// Return a service's port.
     #[function("(servicename, protocolname=None, /)")]
     fn getservbyname(vm: &Vm, name: Encoded, protocol: Option<Encoded>) -> PyResult<u16> {
+        let text = |name: &Encoded| name.0.to_string_lossy().into_owned();
+        vm.audit("socket.getservbyname", || tuple![text(&name), protocol.as_ref().map(text)])?;
         let protocol = protocol.as_ref().map_or(null(), |protocol| protocol.0.as_ptr());
         // SAFETY: the result is null or a static entry, which the GIL protects.
         let port = unsafe { libc::getservbyname(name.0.as_ptr(), protocol).as_ref() }
@@ -166,6 +168,9 @@ pub mod functions {
     fn getservbyport(vm: &Vm, port: i32, protocol: Option<Encoded>) -> PyResult<Ref<Str>> {
         let port =
             u16::try_from(port).or_else(|_| raise!(vm, OverflowError, "getservbyport: port must be 0-65535."))?;
+        vm.audit("socket.getservbyport", || {
+            tuple![port, protocol.as_ref().map(|name| name.0.to_string_lossy().into_owned())]
+        })?;
         let protocol = protocol.as_ref().map_or(null(), |protocol| protocol.0.as_ptr());
         // SAFETY: the result is null or a static entry with a C string, which the GIL protects.
         let name = unsafe {

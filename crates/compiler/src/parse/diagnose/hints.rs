@@ -145,6 +145,13 @@ impl Reading<'_> {
                 let kind = if stars == "*" { "TypeVarTuple" } else { "ParamSpec" };
                 Some(self.error(at, self.rightward(at, &[","]) - 1, format!("cannot use {what} with {kind}")))
             }
+            ("]", _)
+                if self.word(statement) == "def"
+                    && self.word(statement + 2) == "["
+                    && self.rightward(statement + 3, &[]) + 1 == at =>
+            {
+                Some(self.error(at, at, "expected '('"))
+            }
             (_, word) if self.word(statement) == "def" && at == statement + 2 && word != "[" => {
                 Some(self.error(at, at, "expected '('"))
             }
@@ -168,13 +175,16 @@ impl Reading<'_> {
         match self.word(at) {
             "from" if self.word(statement) == "import" && bracket.is_none() => Some(self.error(
                 statement,
-                self.rightward(at, &[]) - 1,
+                self.rightward(at, &["as"]) - 1,
                 "Did you mean to use 'from ... import ...' instead?",
             )),
             "pass" | "break" | "continue" if self.word(at + 1) == "if" && at != statement => {
                 Some(self.error(at, at, "expected expression before 'if', but statement is given"))
             }
-            word if self.before(at) == "else" && at != statement + 1 && STATEMENT_KEYWORDS.contains(&word) => {
+            word if self.before(at) == "else"
+                && at != statement + 1
+                && (STATEMENT_KEYWORDS.contains(&word) || self.kind(at) == Kind::Newline) =>
+            {
                 Some(self.error(at, at, "expected expression after 'else', but statement is given"))
             }
             "elif" if at == statement => {
@@ -199,6 +209,13 @@ impl Reading<'_> {
                         "did you forget parentheses around the comprehension target?",
                     )
                 })
+            }
+            "for"
+                if bracket.is_some_and(|open| self.word(open) == "(")
+                    && self.word(self.start_after(at, &[","]) + 1) == "=" =>
+            {
+                let name = self.start_after(at, &[","]);
+                Some(self.error(name, name + 1, "invalid syntax. Maybe you meant '==' or ':=' instead of '='?"))
             }
             "<>" => Some(self.error(at, at, "invalid syntax.  Maybe you meant '!=' instead of '<>'?")),
             "**" if self.before(at) == "(" && self.word(self.rightward(at, &["for"])) == ")" => {
@@ -273,6 +290,7 @@ impl Reading<'_> {
                 return None;
             }
             _ if matches!(self.word(self.statement(at)), "from" | "case") => return None,
+            _ if self.leftward(at).any(|index| self.word(index) == "for") => return None,
             _ => "invalid syntax. Perhaps you forgot a comma?".to_owned(),
         };
         let start = self.range(first, first).start();
@@ -288,7 +306,9 @@ impl Reading<'_> {
         }
         let (first, end) =
             (self.start_after(at, BOUNDARIES), self.rightward(at + 1, &[",", ":", "=", "for", "and", "or", "if"]));
-        if self.word(end) == "=" || end == at + 1 {
+        if self.word(end) == "="
+            || !self.starts_expression(at + 1) && !matches!(self.word(at + 1), "-" | "+" | "(" | "[")
+        {
             return None;
         }
         match self.word(first) {

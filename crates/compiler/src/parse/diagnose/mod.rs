@@ -111,6 +111,16 @@ impl<'a> Reading<'a> {
         // Ruff's offset cannot tell a dedent from the token after it.
         let at = at.map(|at| (at..self.tokens.len() - 1).find(|&index| self.kind(index) != Kind::Dedent).unwrap_or(at));
         let explain = |error: &ParseError, at| {
+            // Python reads the rest of a call before it objects to the order of the arguments.
+            let is_inside = |other: &ParseError| {
+                other.error != error.error
+                    && (at..self.rightward(at, &[])).contains(&self.index_at(other.start().to_usize()))
+            };
+            if error.error == ruff_python_parser::ParseErrorType::PositionalAfterKeywordArgument
+                && parsed.errors().iter().any(is_inside)
+            {
+                return self.invalid(at);
+            }
             self.reason(error, at).or_else(|| self.hint(at)).unwrap_or_else(|| self.invalid(at))
         };
         let explained = unsupported

@@ -94,7 +94,7 @@ impl Reading<'_> {
         };
         let in_line = self.kind(at) != Kind::Newline;
         match &error.error {
-            InvalidAssignmentTarget if self.before(at) == "for" && self.word(end) != "in" => {
+            InvalidAssignmentTarget if self.before(at) == "for" && !matches!(self.word(end), "in" | ",") => {
                 self.hint(end).or_else(|| Some(self.invalid(at + 1)))
             }
             InvalidAssignmentTarget => self.assignment_target(at, end),
@@ -121,6 +121,13 @@ impl Reading<'_> {
                 (":", _) if self.enclosing_bracket(at).is_some_and(|open| self.word(open) == "{") => {
                     Some(self.source.error(error, "cannot use a starred expression in a dictionary value"))
                 }
+                ("[", following) => {
+                    let colon = self.rightward(at + 1 + usize::from(self.word(at + 1) == "("), &[":"]);
+                    match following {
+                        ":" if end > at + 1 && self.word(at + 1) != "(" => Some(self.invalid(end)),
+                        _ => (self.word(colon) == ":").then(|| self.error(colon, colon, "Invalid star expression")),
+                    }
+                }
                 _ => None,
             },
             InvalidArgumentUnpackingOrder => {
@@ -140,7 +147,8 @@ impl Reading<'_> {
                     if is_keyword { "keyword" } else { "positional" }
                 ))
             }
-            EmptyImportNames if !in_line => here("Expected one or more names after 'import'"),
+            EmptyImportNames if !in_line => here("Expected one or more names after 'import'")
+                .map(|error| Box::new(Error { end_offset: error.offset, ..*error })),
             Lexical(Lexical::UnicodeError | Lexical::MissingUnicodeLbrace | Lexical::MissingUnicodeRbrace) => {
                 self.bad_escape(error.start().to_usize())
             }
@@ -148,6 +156,16 @@ impl Reading<'_> {
                 || starts("Expected `case` block") && self.kind(at - 1) == Kind::Newline =>
             {
                 self.missing_block(at)
+            }
+            _ if starts("cannot use '_'") && self.before(at) == "**" => Some(self.invalid(at)),
+            _ if starts("Unparenthesized generator")
+                && self.enclosing_bracket(at).is_some_and(|open| self.before(open.wrapping_sub(1)) == "class") =>
+            {
+                Some(self.invalid(self.rightward(at, &["for"])))
+            }
+            _ if starts("Invalid value for a class pattern") && self.before(end - 1) == "as" => self.hint(end),
+            _ if self.before(at) == "raise" && self.word(self.rightward(at, &[","])) == "," => {
+                Some(self.invalid(self.rightward(at, &[","])))
             }
             _ if starts("Expected `except` or `finally`") => here("expected 'except' or 'finally' block"),
             Lexical(Lexical::InvalidByteLiteral) => here("bytes can only contain ASCII literal characters"),
@@ -280,6 +298,10 @@ impl Reading<'_> {
             }
             Newer::UnpackingInComprehension(_) => {
                 return self.source.error(error, "iterable unpacking cannot be used in comprehension");
+            }
+            Newer::ParenthesizedKeywordArgumentName => {
+                let message = "expression cannot contain assignment, perhaps you meant \"==\"?";
+                return self.error(at + 1, self.rightward(at, &["="]), message);
             }
             Newer::Match => ("Pattern matching is", 10),
             Newer::Walrus => ("Assignment expressions are", 8),
