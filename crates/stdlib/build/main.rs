@@ -3,6 +3,7 @@
 #[path = "../src/format.rs"]
 mod format;
 mod patches;
+mod repairs;
 mod writer;
 
 use scoria_compiler::{Code, Options};
