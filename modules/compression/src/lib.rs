@@ -1,9 +1,11 @@
 //! Compression. The algorithms come from libraries, and run without the GIL.
 
 mod bz2;
+mod lzma;
 mod streaming;
 mod zlib;
+mod zstd;
 
 use scoria_object::ModuleDef;
 
-pub static MODULES: &[&ModuleDef] = &[&bz2::MODULE, &zlib::MODULE];
+pub static MODULES: &[&ModuleDef] = &[&bz2::MODULE, &lzma::MODULE, &zlib::MODULE, &zstd::MODULE];

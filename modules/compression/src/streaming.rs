@@ -41,6 +41,18 @@ pub fn pump<E: Send>(
     vm: &Vm,
     input: &mut &[u8],
     limit: usize,
+    step: impl FnMut(&[u8], &mut [u8]) -> Result<Progress, E> + Send,
+    describe: impl FnOnce(E) -> Raised,
+) -> PyResult<(Vec<u8>, bool)> {
+    pump_expecting(vm, input, 0, limit, step, describe)
+}
+
+/// [`pump`], starting with room for at least `expected` bytes of output.
+pub fn pump_expecting<E: Send>(
+    vm: &Vm,
+    input: &mut &[u8],
+    expected: usize,
+    limit: usize,
     mut step: impl FnMut(&[u8], &mut [u8]) -> Result<Progress, E> + Send,
     describe: impl FnOnce(E) -> Raised,
 ) -> PyResult<(Vec<u8>, bool)> {
@@ -48,7 +60,7 @@ pub fn pump<E: Send>(
         let (mut out, mut length) = (Vec::new(), 0);
         loop {
             if length == out.len() {
-                let room = length.max(input.len().clamp(1 << 10, 1 << 20)).min(limit - length);
+                let room = length.max(expected).max(input.len().clamp(1 << 10, 1 << 20)).min(limit - length);
                 out.try_reserve_exact(room).map_err(|_| Failure::Memory)?;
                 out.resize(length + room, 0);
             }
@@ -100,15 +112,21 @@ impl Backlog {
         if self.failed {
             return raise!(vm, ValueError, "Decompressor is unusable after a previous error");
         }
-        if !data.is_empty() {
+        let is_behind = self.start < self.input.len();
+        if is_behind && !data.is_empty() {
             self.input.drain(..std::mem::take(&mut self.start));
             self.input.try_reserve(data.len()).or_raise(vm)?;
             self.input.extend_from_slice(data);
         }
-        let (limit, mut rest) = (usize::try_from(limit).unwrap_or(usize::MAX), &self.input[self.start..]);
+        let limit = usize::try_from(limit).unwrap_or(usize::MAX);
+        let mut rest = if is_behind { &self.input[self.start..] } else { data };
         let (output, finished) = decompress(&mut rest, limit).inspect_err(|_| self.failed = true)?;
-        (self.start, self.finished, self.stopped_short) =
-            (self.input.len() - rest.len(), finished, !rest.is_empty() || output.len() == limit);
+        (self.finished, self.stopped_short) = (finished, !rest.is_empty() || output.len() == limit);
+        if is_behind {
+            self.start = self.input.len() - rest.len();
+        } else {
+            (self.input, self.start) = (rest.to_vec(), 0);
+        }
         Ok(output)
     }
 }

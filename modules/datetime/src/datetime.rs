@@ -37,8 +37,12 @@ impl DateTime {
         Clock::from_bytes([hour, minute, second, high, middle, low], self.fold)
     }
 
+    pub fn year(&self) -> i32 {
+        self.date.day().year
+    }
+
     /// Microseconds since the start of ordinal day zero, on this object's own clock.
-    fn wall(&self) -> i64 {
+    pub fn wall(&self) -> i64 {
         self.date.day().ordinal() * DAY + self.clock().micros()
     }
 

@@ -1,6 +1,6 @@
 //! `timedelta`.
 
-use scoria_numeric::{Big, hash};
+use scoria_numeric::Big;
 use scoria_object::assert_offsets;
 use scoria_object::prelude::*;
 
@@ -221,7 +221,8 @@ mod delta_methods {
 
     #[slot]
     fn __hash__(delta: &Delta) -> i64 {
-        crate::delta::hash_micros(delta.micros() as i64)
+        let micros = delta.micros() as i64;
+        scoria_numeric::hash::of_i64(micros ^ micros >> 17 ^ micros >> 37)
     }
 
     #[slot]
@@ -251,5 +252,5 @@ mod delta_methods {
 
 /// Whole seconds and days have their low bits clear, so the high ones are folded in.
 pub fn hash_micros(micros: i64) -> i64 {
-    hash::of_i64(micros ^ micros >> 17 ^ micros >> 37)
+    scoria_object::builtin::string::hash_bytes(&micros.to_ne_bytes())
 }

@@ -8,6 +8,7 @@ mod iso;
 mod local;
 mod time;
 mod zone;
+mod zoneinfo;
 
 use scoria_object::prelude::*;
 
@@ -18,7 +19,7 @@ use delta::Delta;
 use time::Time;
 use zone::{TimeZone, TzInfo};
 
-pub static MODULES: &[&ModuleDef] = &[&MODULE];
+pub static MODULES: &[&ModuleDef] = &[&MODULE, &zoneinfo::MODULE];
 
 static MODULE: ModuleDef = ModuleDef {
     name: "_datetime",

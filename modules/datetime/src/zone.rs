@@ -7,11 +7,12 @@ use scoria_object::prelude::*;
 use crate::calendar::DAY;
 use crate::datetime::DateTime;
 use crate::delta::{Delta, hash_micros};
+use crate::zoneinfo::ZoneInfo;
 
 /// The base of time zones. A subclass defines `utcoffset`, `dst` and `tzname`.
 #[class(name = "datetime.tzinfo", subclassable, methods(tzinfo_methods))]
 pub struct TzInfo {
-    head: Object,
+    pub head: Object,
 }
 
 /// A time zone at a fixed offset from UTC.
@@ -69,7 +70,11 @@ pub fn offset_object(vm: &Vm, zone: Option<&Value>, method: &Str, moment: &Value
     if let Some(fixed) = zone.downcast_exact::<TimeZone>() {
         return Ok((method != "dst").then(|| fixed.offset.clone()));
     }
-    match vm.call_method(zone, method, std::slice::from_ref(moment))?.into_ref::<Delta>() {
+    let found = match zone.downcast_exact::<ZoneInfo>() {
+        Some(zone) if method == "utcoffset" => zone.setting(vm, moment)?.map(|setting| &setting.offset).into_value(),
+        _ => vm.call_method(zone, method, std::slice::from_ref(moment))?,
+    };
+    match found.into_ref::<Delta>() {
         Ok(offset) => check_offset(vm, &offset).map(|_| Some(offset)),
         Err(other) if other.is_none() => Ok(None),
         Err(other) => {
@@ -103,7 +108,7 @@ pub fn describe(vm: &Vm, zone: &Option<Value>) -> PyResult<String> {
     zone.as_ref().map_or(Ok(String::new()), |zone| Ok(format!(", tzinfo={}", vm.repr(zone)?)))
 }
 
-fn own_moment<'a>(vm: &Vm, zone: &Value, moment: &'a Value) -> PyResult<&'a DateTime> {
+pub fn own_moment<'a>(vm: &Vm, zone: &Value, moment: &'a Value) -> PyResult<&'a DateTime> {
     let Some(moment) = moment.downcast::<DateTime>() else {
         return raise!(vm, TypeError, "fromutc: argument must be a datetime");
     };

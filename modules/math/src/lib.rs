@@ -4,8 +4,9 @@ mod cmath;
 mod integer;
 mod math;
 mod random;
+mod statistics;
 mod sums;
 
 use scoria_object::ModuleDef;
 
-pub static MODULES: &[&ModuleDef] = &[&math::MODULE, &cmath::MODULE, &random::MODULE];
+pub static MODULES: &[&ModuleDef] = &[&math::MODULE, &cmath::MODULE, &random::MODULE, &statistics::MODULE];

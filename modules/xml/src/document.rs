@@ -48,6 +48,8 @@ pub struct State {
     /// Whether this is an external entity, not the document.
     pub is_entity: bool,
     pub elements: Vec<OpenElement>,
+    /// The strings for the attribute names and the element names met under the current bindings.
+    pub tree_names: [foldhash::HashMap<String, Value>; 2],
     pub bindings: HashMap<String, Vec<String>>,
     pub included_sections: usize,
     /// The system and public identifiers of the external subset.
@@ -253,14 +255,20 @@ impl Run<'_> {
             (cursor.at, self.state.phase) = (3, Phase::Content);
             return self.report(&self.parser.end_cdata, "]]>", || Ok([]));
         }
-        if rest.starts_with(['\r', '\n']) {
+        // Expat reports each line break by itself, which cannot be seen when the text is gathered.
+        let joins_lines = self.parser.serves_tree.get() && self.parser.buffer_text.get();
+        if rest.starts_with('\r') || rest.starts_with('\n') && !joins_lines {
             cursor.at = 1 + usize::from(rest.starts_with("\r\n"));
             // A return inside an entity came from a character reference, and so is kept.
             return self.characters(if self.is_expanding() { cursor.taken() } else { "\n" }, cursor.taken());
         }
         loop {
-            cursor
-                .take_while(|c| is_char(c) && !matches!(c, '\r' | '\n' | ']') && (is_cdata || !matches!(c, '<' | '&')));
+            cursor.take_while(|c| match c {
+                '\r' | ']' => false,
+                '\n' => joins_lines,
+                '<' | '&' => is_cdata,
+                _ => is_char(c),
+            });
             let rest = cursor.rest();
             if !rest.starts_with(']') || rest.starts_with("]]>") || !is_final && matches!(rest, "]" | "]]") {
                 break;

@@ -139,7 +139,7 @@ impl Run<'_> {
         if parser.specified_attributes.get() {
             attributes.truncate(written.len());
         }
-        if parser.separator.is_some() {
+        if parser.separator.is_some() && attributes.iter().any(|(key, _)| key.contains(':') || *key == "xmlns") {
             attributes.retain(|(key, _)| declared_prefix(key).is_none());
             let resolved: Vec<_> = attributes.iter().map(|(key, _)| self.resolve(key, false)).collect::<Scan<_>>()?;
             if first_repeat(resolved.iter()).is_some() {
@@ -187,6 +187,7 @@ impl Run<'_> {
                 _ => Ok(()),
             }?;
             self.state.bindings.entry(prefix.to_owned()).or_default().push(uri.to_owned());
+            self.state.tree_names = Default::default();
             prefixes.push(prefix.to_owned());
             self.report(&self.parser.start_namespace, "", || {
                 Ok([self.name(filled(prefix))?, self.name(filled(uri))?])
@@ -209,11 +210,23 @@ impl Run<'_> {
     }
 
     /// A name as handlers see it.
-    fn expanded(&self, name: &str, is_element: bool) -> Scan<Value> {
+    fn expanded(&mut self, name: &str, is_element: bool) -> Scan<Value> {
+        if let Some(known) = self.state.tree_names[usize::from(is_element)].get(name) {
+            return Ok(known.clone());
+        }
+        let expanded = self.expand_name(name, is_element)?;
+        if self.parser.serves_tree.get() {
+            self.state.tree_names[usize::from(is_element)].insert(name.to_owned(), expanded.clone());
+        }
+        Ok(expanded)
+    }
+
+    fn expand_name(&self, name: &str, is_element: bool) -> Scan<Value> {
         let Some(separator) = &self.parser.separator else { return Ok(self.name(name)?) };
         let (Some(uri), local) = self.resolve(name, is_element)? else { return Ok(self.name(name)?) };
         let joined = match name.split_once(':') {
             Some((prefix, _)) if self.parser.namespace_prefixes.get() => [uri, local, prefix].join(separator),
+            _ if self.parser.serves_tree.get() => ["{", uri, separator, local].concat(),
             _ => [uri, local].join(separator),
         };
         Ok(self.name(&*joined)?)
@@ -237,6 +250,7 @@ impl Run<'_> {
         self.report(&self.parser.end_element, source, || Ok([name]))?;
         for prefix in open.declared_prefixes.iter().rev() {
             self.state.bindings.get_mut(prefix).and_then(Vec::pop);
+            self.state.tree_names = Default::default();
             self.report(&self.parser.end_namespace, "", || Ok([self.name(filled(prefix))?]))?;
         }
         if self.state.elements.is_empty() && !self.state.is_entity {

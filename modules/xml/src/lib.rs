@@ -9,13 +9,17 @@ mod errors;
 mod input;
 mod parser;
 mod scan;
+mod tree;
 
 use scoria_object::prelude::*;
 
 use crate::errors::CODES;
 use crate::parser::{ERROR, Parser};
 
-pub static MODULES: &[&ModuleDef] = &[&MODULE];
+pub static MODULES: &[&ModuleDef] = &[&MODULE, &tree::MODULE];
+
+/// The release of Expat whose interface this offers.
+const VERSION: [i32; 3] = [2, 6, 0];
 
 static MODULE: ModuleDef = ModuleDef {
     name: "pyexpat",
@@ -43,9 +47,9 @@ fn initialize(vm: &Vm, module: &Module) -> PyResult<()> {
     module.add("error", ERROR.class(vm)?.to_value());
     module.add("ExpatError", ERROR.class(vm)?.to_value());
     module.add("XMLParserType", Parser::class().to_value());
-    // The release whose interface this offers.
-    module.add("EXPAT_VERSION", "expat_2.6.0");
-    module.add("version_info", tuple![2, 6, 0]);
+    let [major, minor, micro] = VERSION;
+    module.add("EXPAT_VERSION", format!("expat_{major}.{minor}.{micro}"));
+    module.add("version_info", tuple![major, minor, micro]);
     module.add("native_encoding", "UTF-8");
     let features = [tuple!["sizeof(XML_Char)", 1], tuple!["XML_DTD", 0], tuple!["XML_NS", 0], tuple!["XML_GE", 0]];
     module.add("features", List::from_vec(features.map(Value::from).into()));

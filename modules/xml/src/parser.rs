@@ -30,7 +30,7 @@ macro_rules! parser_with_handlers {
             #[member] #[untraced] pub ordered_attributes: Cell<bool>,
             #[member] #[untraced] pub specified_attributes: Cell<bool>,
             #[member] #[untraced] pub namespace_prefixes: Cell<bool>,
-            #[member] #[untraced] buffer_text: Cell<bool>,
+            #[member] #[untraced] pub buffer_text: Cell<bool>,
             #[untraced] text_limit: Cell<usize>,
             #[untraced] held_text: RefCell<String>,
             /// Borrowed for as long as a call of `Parse` lasts.
@@ -43,6 +43,8 @@ macro_rules! parser_with_handlers {
             #[untraced] pub offset: Cell<usize>,
             #[untraced] pub position: Cell<Position>,
             #[untraced] error: Cell<Option<Code>>,
+            /// Names and errors take ElementTree's form.
+            #[untraced] pub serves_tree: Cell<bool>,
             #[untraced] is_entity: bool,
             #[untraced] has_started: Cell<bool>,
             #[untraced] pub expands: Cell<bool>,
@@ -75,6 +77,7 @@ macro_rules! parser_with_handlers {
                     position: Default::default(),
                     error: Default::default(),
                     has_started: Default::default(),
+                    serves_tree: Default::default(),
                     uses_foreign_dtd: Default::default(),
                     parameter_parsing: Default::default(),
                 }
@@ -137,7 +140,9 @@ impl Parser {
         if self.held_text.borrow().is_empty() {
             return Ok(());
         }
-        self.call(vm, &self.characters, &[text(&*self.held_text.take())]).map(drop)
+        let held = text(&**self.held_text.borrow());
+        self.held_text.borrow_mut().clear();
+        self.call(vm, &self.characters, &[held]).map(drop)
     }
 
     pub fn add_text(&self, vm: &Vm, data: &str) -> PyResult<()> {
@@ -156,14 +161,29 @@ impl Parser {
     }
 
     fn raise<T>(&self, vm: &Vm, code: Code) -> PyResult<T> {
+        self.raise_saying(vm, code, code.message())
+    }
+
+    pub fn raise_saying<T>(&self, vm: &Vm, code: Code, message: &str) -> PyResult<T> {
         let (line, column) = (self.position.get().line_breaks + 1, self.position.get().column);
-        let message = format!("{}: line {line}, column {column}", code.message());
-        let error = vm.new_exception(ERROR.class(vm)?, &[text(&*message)])?;
-        for (name, number) in [(intern!("code"), code.number()), (intern!("offset"), column), (intern!("lineno"), line)]
-        {
-            vm.set_attr(&error.to_value(), name, &Value::int(number as i64))?;
+        let class = if self.serves_tree.get() { &crate::tree::PARSE_ERROR } else { &ERROR }.class(vm)?;
+        let error = vm.new_exception(class, &[format!("{message}: line {line}, column {column}").into_value()])?;
+        let set = |name, value| vm.set_attr(error.value(), name, &value);
+        set(intern!("code"), code.number().into_value())?;
+        if self.serves_tree.get() {
+            set(intern!("position"), (line, column).into_value())?;
+        } else {
+            set(intern!("offset"), column.into_value())?;
+            set(intern!("lineno"), line.into_value())?;
         }
         Err(vm.throw(error))
+    }
+
+    pub fn parse(&self, vm: &Vm, data: &Value, is_final: bool) -> PyResult<i32> {
+        match data.downcast::<Str>() {
+            Some(data) => self.feed(vm, data.to_str(vm)?.as_bytes(), true, is_final),
+            None => self.feed(vm, &Buffer::new(vm, data)?, false, is_final),
+        }
     }
 
     fn feed(&self, vm: &Vm, bytes: &[u8], is_text: bool, is_final: bool) -> PyResult<i32> {
@@ -197,10 +217,7 @@ mod xmlparser {
     /// Parse the next piece of the document. `isfinal` marks the last.
     #[method("(data, isfinal=False, /)", name = "Parse")]
     fn parse(vm: &Vm, this: &Parser, data: &Value, is_final: bool) -> PyResult<i32> {
-        if let Some(data) = data.downcast::<Str>() {
-            return this.feed(vm, data.to_str(vm)?.as_bytes(), true, is_final);
-        }
-        this.feed(vm, &Buffer::new(vm, data)?, false, is_final)
+        this.parse(vm, data, is_final)
     }
 
     /// Parse everything that a binary file's `read` method gives.
