@@ -62,6 +62,7 @@ pub fn complete(config: &mut Config) -> Result<JitMode, String> {
         |value: &str| value.parse::<i64>().map_or(Some(1), |level| matches!(level, 0..=2).then_some(level as u8));
     let expected = "values other than 1 and 2 are reserved for future use.";
     config.import_time = parsed(config, "importtime", "PYTHONPROFILEIMPORTTIME", expected, import_time)?.unwrap_or(0);
+    config.refuses_remote_scripts = setting(config, "disable-remote-debug", "PYTHON_DISABLE_REMOTE_DEBUG").is_some();
     config.no_debug_ranges = setting(config, "no_debug_ranges", "PYTHONNODEBUGRANGES").is_some();
     let frames = |value: &str| if value.is_empty() { Some(1) } else { value.parse().ok() };
     config.tracemalloc =

@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 
 use scoria_modules_runtime::config::Config;
+use scoria_modules_runtime::sys::remote;
 use scoria_object::prelude::*;
 
 use crate::arguments::JitMode;
@@ -49,6 +50,11 @@ pub fn install(config: &Config, jit: JitMode) {
     }
     scoria_modules_core::install();
     scoria_modules_runtime::install();
+    remote::open_mailbox();
+    scoria_object::HOOKS.run_signal_handlers.install(|vm| {
+        remote::run_requested_script(vm);
+        scoria_modules_core::run_signal_handlers(vm)
+    });
     scoria_modules_runtime::import::register_builtin_modules(NATIVE_MODULES);
 }
 

@@ -109,7 +109,12 @@ fn release_modules(vm: &Vm) {
             clear_globals(module.dict());
         }
     }
-    for globals in [sys, builtins] {
+    for globals in [builtins, sys] {
+        if globals.address() == sys.address() {
+            // As in CPython, the finalizers of what `sys` holds run too late to report their errors.
+            collector::collect(vm, Generation::All);
+            sys.define("stderr", ());
+        }
         // What programs stored here may have finalizers, which in turn need the streams and the builtins.
         let is_instance = |value: &Value| value.class().is_heap_type() && !value.is_a::<Type>();
         let stored: Vec<_> = globals

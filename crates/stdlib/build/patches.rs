@@ -27,6 +27,14 @@ const EDITS: &[Edit] = &[
     ("io.py", "# XXX: RUSTPYTHON; FileIO", "FileIO = None\n", "from _io import FileIO\n"),
     ("io.py", "if FileIO is not None:", "\n    ", ""),
     ("platform.py", "# XXX: RUSTPYTHON support", "name = 'CPython'", "name = 'CPython'"),
+    // The asyncio prompt imports this file, and needs no reader of other processes' tasks.
+    ("asyncio/tools.py", "from _remote_debugging import", "\n", ""),
+    (
+        "asyncio/tools.py",
+        "unwinder = RemoteUnwinder",
+        "",
+        "from _remote_debugging import RemoteUnwinder\n    unwinder = RemoteUnwinder",
+    ),
     ("unittest/__init__.py", "\n\n\n# XXX: RUSTPYTHON", "    return test_item\n", ""),
 ];
 

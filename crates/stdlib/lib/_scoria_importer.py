@@ -56,4 +56,6 @@ def zip_hook(path: str) -> zipimporter:
 
 
 def install() -> None:
+    # Debuggers know the import system's frames, which they step over, by this name.
+    globals()["__name__"] = "importlib._embedded"
     sys.path_hooks[:] = [library_hook, *sys.path_hooks, zip_hook]

@@ -37,6 +37,15 @@ def _quietly(function: Callable[..., object] | None, *arguments: object) -> obje
 
 
 class _Console(unix_console.UnixConsole):  # type: ignore[misc]
+    """Echoes what is typed as plain text, which is what programs that drive a terminal look for."""
+
+    def __init__(self, encoding: str) -> None:
+        super().__init__(0, 1, encoding=encoding)
+        self.ich1 = None
+
+    def _UnixConsole__hide_cursor(self) -> None:
+        """One line is redrawn too quickly to flicker."""
+
     def _UnixConsole__enable_bracketed_paste(self) -> None:
         """Pasted lines are to be read one at a time."""
 
@@ -52,8 +61,12 @@ class _InsertTab(commands.Command):  # type: ignore[misc]
 
 
 class Editor(HistoricalReader):  # type: ignore[misc]
+    buffer: list[str]
+    pos: int
+    keymap: tuple[tuple[str, object], ...]
+
     def __init__(self, settings: _Settings, encoding: str) -> None:
-        super().__init__(console=_Console(0, 1, encoding=encoding))
+        super().__init__(console=_Console(encoding))
         self.settings, self.can_colorize = settings, False
         self.commands.update({"complete": _Complete, "tab-insert": _InsertTab})
         self.default_keymap = (*self.keymap, (r"\n", "accept"))
@@ -85,8 +98,27 @@ class Editor(HistoricalReader):  # type: ignore[misc]
         text = re.sub(r"\\(.)", lambda escape: {"t": "\t"}.get(escape[1], escape[1]), action[1:-1])
         return type("Macro", (commands.Command,), {"do": lambda command: command.reader.insert(text)})
 
+    def _with_tabs_expanded[T](self, measure: Callable[[], T]) -> T:
+        """The reader takes a tab to be one column wide."""
+        buffer, position = self.buffer, self.pos
+        if "\t" not in buffer:
+            return measure()
+        self.buffer, self.pos = list("".join(buffer).expandtabs(4)), len("".join(buffer[:position]).expandtabs(4))
+        try:
+            return measure()
+        finally:
+            self.buffer, self.pos = buffer, position
+
+    def calc_screen(self) -> list[str]:
+        self.last_refresh_cache.invalidated = True
+        return self._with_tabs_expanded(super().calc_screen)
+
+    def pos2xy(self) -> tuple[int, int]:
+        return self._with_tabs_expanded(super().pos2xy)
+
     def run_hooks(self) -> None:
-        """The prompt's hooks would take over the reporting of other threads' exceptions."""
+        """Keep a GUI's event loop going. Unlike the prompt, leave the reporting of threads' exceptions alone."""
+        _quietly(self.console.input_hook)
 
     def error(self, msg: str = "") -> None:
         self.console.beep()
@@ -109,10 +141,11 @@ class Editor(HistoricalReader):  # type: ignore[misc]
         self.settings.completed, self.settings.completion_type = (start, end), ord("?" if is_repeated else "\t")
         matches = self._completions(word)
         shared = os.path.commonprefix(matches)
+        if matches == [word]:
+            return
         if len(matches) == 1 or len(shared) > len(word):
             del self.buffer[start:end]
             self.pos = start
-            self.last_refresh_cache.invalidated = True
             self.insert(shared)
         elif matches and is_repeated:
             self._list(shared, matches)
@@ -141,7 +174,6 @@ class Editor(HistoricalReader):  # type: ignore[misc]
         self.apply_bindings()
         self.ps1 = self.ps2 = prompt
         self.history = self.settings.history
-        self.last_refresh_cache.invalidated = True
         self.settings.editor = self
         try:
             return str(self.readline(self._start))

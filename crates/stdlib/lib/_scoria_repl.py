@@ -24,9 +24,12 @@ def _read_line(name: str) -> str:
     sys.stdout.flush()
     sys.stderr.write(prompt)
     sys.stderr.flush()
-    if line := sys.stdin.readline():
-        return line.removesuffix("\n")
-    raise EOFError
+    line: str = sys.stdin.readline()
+    if not line:
+        raise EOFError
+    if not line.endswith("\n"):
+        sys.stderr.write("\n")
+    return line.removesuffix("\n")
 
 
 def _read_statement(compiler: codeop.CommandCompiler) -> CodeType:
@@ -42,6 +45,8 @@ def _read_statement(compiler: codeop.CommandCompiler) -> CodeType:
                 break
     except SyntaxError as error:
         error.filename = "<stdin>"
+        if error.text is None and error.lineno:
+            error.text = "".join(source.split("\n")[error.lineno - 1 : error.lineno])
         raise
     linecache._register_code(code, source + "\n", "<stdin>")  # type: ignore[attr-defined]
     return code

@@ -47,6 +47,8 @@ build_time_vars: dict[str, object] = {
     "PYTHONFRAMEWORKPREFIX": "",
     "PY_CFLAGS": "-DNDEBUG -O2",
     "Py_ENABLE_SHARED": 0,
+    "Py_HASH_ALGORITHM": 0,
+    "Py_REMOTE_DEBUG": 1,
     "Py_TRACE_REFS": 0,
     "SHLIB_SUFFIX": ".so",
     "SIZEOF_LONG": 8,

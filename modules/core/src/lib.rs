@@ -12,6 +12,7 @@ pub mod warnings;
 mod weakref;
 
 use scoria_object::{HOOKS, ModuleDef};
+pub use signal::run_handlers as run_signal_handlers;
 
 pub static MODULES: &[&ModuleDef] = &[
     &abc::MODULE,
@@ -29,7 +30,6 @@ pub static MODULES: &[&ModuleDef] = &[
 pub fn install() {
     HOOKS.warn.install(warnings::warn_from_runtime);
     HOOKS.typing_intrinsic.install(typing::intrinsic);
-    HOOKS.run_signal_handlers.install(signal::run_handlers);
     scoria_object::thread::on_fork_in_child(after_fork_in_child);
 }
 

@@ -39,6 +39,7 @@ pub struct Config {
     /// 2 also lists the imports of modules that are loaded already.
     pub import_time: u8,
     pub no_debug_ranges: bool,
+    pub refuses_remote_scripts: bool,
     /// The frames that `tracemalloc` keeps from the start, or zero.
     pub tracemalloc: u16,
     /// Whether `-R` overrides `PYTHONHASHSEED`.

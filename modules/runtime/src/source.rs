@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use scoria_compiler::ast::Mod;
+use scoria_compiler::tokens::{Kind, Tokenizer};
 use scoria_compiler::{Error, ErrorKind, Options, Warning};
 use scoria_object::prelude::*;
 
@@ -141,15 +142,25 @@ pub fn parse(vm: &Vm, text: &str, filename: &Str, options: &Options) -> PyResult
     })
 }
 
-/// The last line before `line` that is not indented further, from which the code can be parsed again.
+/// Where the code can be parsed again from: the last whole statement before the one that `line` is in, which is not
+/// indented further. Zero if there is none.
 fn previous_statement(text: &str, line: i32) -> usize {
-    let lines: Vec<_> = text.lines().take(line.max(0) as usize).collect();
-    let indentation = |line: &str| line.find(|character: char| !character.is_whitespace());
-    let Some((last, earlier)) = lines.split_last() else { return 0 };
-    earlier
-        .iter()
-        .rposition(|earlier| indentation(earlier).is_some() && indentation(earlier) <= indentation(last))
-        .map_or(0, |index| index + 1)
+    let end = text.split_inclusive('\n').take(line.max(0) as usize).map(str::len).sum();
+    let (mut tokenizer, mut starts, mut is_first) = (Tokenizer::new(text[..end].to_owned(), false), Vec::new(), true);
+    while let Ok(token) = tokenizer.next(&mut |_| false)
+        && token.kind != Kind::End
+    {
+        let is_layout = matches!(token.kind, Kind::Newline | Kind::Indent | Kind::Dedent);
+        if std::mem::replace(&mut is_first, is_layout) && !is_layout {
+            starts.extend(text.get(..token.start).zip(text.get(token.start..token.end)));
+        }
+    }
+    let column = |before: &str| before.rsplit('\n').next().map_or(0, str::len);
+    let Some(((failed, _), earlier)) = starts.split_last() else { return 0 };
+    let is_whole = |(before, word): &&(&str, &str)| {
+        column(before) <= column(failed) && !matches!(*word, "elif" | "else" | "except" | "finally" | "case")
+    };
+    earlier.iter().rfind(is_whole).map_or(0, |(before, _)| before.matches('\n').count() + 1)
 }
 
 /// Runs a stage of the compiler, issues its warnings and raises its error.

@@ -312,8 +312,7 @@ mod table {
     }
 
     #[function("()")]
-    #[function("()", name = "is_stack_trampoline_active")]
-    fn is_remote_debug_enabled() -> bool {
+    fn is_stack_trampoline_active() -> bool {
         false
     }
 

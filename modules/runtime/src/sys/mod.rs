@@ -1,6 +1,7 @@
 //! `sys`: its constants and what it says about the configuration.
 
 mod functions;
+pub mod remote;
 
 use std::os::unix::ffi::OsStrExt;
 
@@ -220,7 +221,7 @@ pub fn create(vm: &Vm) -> PyResult<Ref<Module>> {
     static DEFINITION: ModuleDef = ModuleDef {
         name: "sys",
         doc: "The state of the running interpreter, and functions that interact with it.",
-        tables: &[&functions::TABLE, &crate::report::HOOKS, &scoria_interp::monitor::SYS_FUNCTIONS],
+        tables: &[&functions::TABLE, &remote::TABLE, &crate::report::HOOKS, &scoria_interp::monitor::SYS_FUNCTIONS],
         ..ModuleDef::EMPTY
     };
     let (sys, config) = (Module::with_dict(Module::class(), RUNTIME.sys().to_ref()), Config::get());

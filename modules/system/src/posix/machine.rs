@@ -68,6 +68,24 @@ pub mod functions {
         Ok(configured.into_iter().chain([raw!(sysconf(libc::_SC_NPROCESSORS_ONLN))]).find(|&count| count > 0))
     }
 
+    /// The function that a GUI toolkit's extension has stored in `PyOS_InputHook`.
+    fn input_hook() -> Option<extern "C" fn() -> i32> {
+        // SAFETY: the symbol, if there is one, is a variable that holds null or such a function.
+        unsafe { *libc::dlsym(libc::RTLD_DEFAULT, c"PyOS_InputHook".as_ptr()).cast::<Option<_>>().as_ref()? }
+    }
+
+    /// Say whether something wants to run while the prompt waits for input.
+    #[function]
+    fn _is_inputhook_installed() -> bool {
+        input_hook().is_some()
+    }
+
+    /// Run what `_is_inputhook_installed` speaks of.
+    #[function]
+    fn _inputhook(vm: &Vm) -> i32 {
+        input_hook().map_or(0, |hook| vm.allow_threads(|| hook()))
+    }
+
     /// Return the load averaged over the last 1, 5 and 15 minutes.
     #[function]
     fn getloadavg(vm: &Vm) -> PyResult<(f64, f64, f64)> {

@@ -166,6 +166,16 @@ impl<'a> Reading<'a> {
         if self.kind(0) == Kind::Indent {
             return Err(self.invalid(0));
         }
+        let is_typed_star = |&index: &usize| {
+            let gap = || &self.source.text[self.tokens[index + 1].end..self.tokens[index + 2].start];
+            self.word(index) == "*"
+                && self.word(index + 1) == ","
+                && gap().trim_start_matches(' ').starts_with("# type:")
+        };
+        if let Some(star) = (0..last).take_while(|_| self.options.flags & flags::TYPE_COMMENTS != 0).find(is_typed_star)
+        {
+            return Err(self.error(star, star + 1, "bare * has associated type comment"));
+        }
         let (Mode::Single, ruff::Mod::Module(module)) = (self.options.mode, tree) else { return Ok(()) };
         let Some(first) = module.body.first() else { return Err(self.unless_incomplete(true, self.invalid(last))) };
         let line_end = (self.index_at(first.end().to_usize())..last)
