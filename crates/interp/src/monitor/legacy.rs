@@ -7,35 +7,55 @@ use scoria_object::{BuiltinFunction, MethodDescriptor};
 pub use functions::TABLE;
 
 use super::{Event, Walk, Watched, tools, update, with_pause};
+use crate::Frame;
 
-fn trace_name(watched: &Watched<'_>, event: Event) -> Option<&'static Str> {
-    let frame = watched.frame;
-    Some(match event {
-        _ if !watched.vm.trace_function.is_set() => return None,
-        Event::Start | Event::Resume | Event::Throw => intern!("call"),
-        _ if frame.trace.is_none() => return None,
-        Event::Return | Event::Yield | Event::Unwind => intern!("return"),
-        Event::Raise | Event::StopIteration => intern!("exception"),
-        Event::Line | Event::Jump if frame.trace_lines.get() => intern!("line"),
-        Event::Instruction if frame.trace_opcodes.get() => intern!("opcode"),
-        _ => return None,
-    })
+const fn bits<const N: usize>(events: [Event; N]) -> u32 {
+    let (mut bits, mut index) = (0, 0);
+    while index < N {
+        (bits, index) = (bits | events[index].bit(), index + 1);
+    }
+    bits
 }
 
-fn profile_name(vm: &Vm, event: Event) -> Option<&'static Str> {
-    Some(match event {
-        _ if !vm.profile_function.is_set() => return None,
+const ENTERING: u32 = bits([Event::Start, Event::Resume, Event::Throw]);
+const LEAVING: u32 = bits([Event::Return, Event::Yield, Event::Unwind]);
+const RAISING: u32 = bits([Event::Raise, Event::StopIteration]);
+const LINES: u32 = bits([Event::Line, Event::Jump]);
+const NATIVE_CALLS: u32 = bits([Event::Call, Event::NativeReturn, Event::NativeRaise]);
+
+fn traced_events(vm: &Vm, frame: &Frame) -> u32 {
+    match (vm.trace_function.is_set(), frame.trace.is_none()) {
+        (false, _) => 0,
+        (true, true) => ENTERING,
+        (true, false) => {
+            let opcodes = u32::from(frame.trace_opcodes.get()) * Event::Instruction.bit();
+            ENTERING | LEAVING | RAISING | opcodes | (u32::from(frame.trace_lines.get()) * LINES)
+        }
+    }
+}
+
+fn profiled_events(vm: &Vm) -> u32 {
+    u32::from(vm.profile_function.is_set()) * (ENTERING | LEAVING | NATIVE_CALLS)
+}
+
+/// A bit for each event that the thread's trace or profile function hears from the frame.
+#[inline]
+pub(super) fn wanted_events(vm: &Vm, frame: &Frame) -> u32 {
+    traced_events(vm, frame) | profiled_events(vm)
+}
+
+fn name(event: Event) -> Value {
+    let name = match event {
         Event::Start | Event::Resume | Event::Throw => intern!("call"),
         Event::Return | Event::Yield | Event::Unwind => intern!("return"),
+        Event::Line | Event::Jump => intern!("line"),
+        Event::Instruction => intern!("opcode"),
         Event::Call => intern!("c_call"),
         Event::NativeReturn => intern!("c_return"),
         Event::NativeRaise => intern!("c_exception"),
-        _ => return None,
-    })
-}
-
-pub(super) fn listens(watched: &Watched<'_>, event: Event) -> bool {
-    trace_name(watched, event).or(profile_name(watched.vm, event)).is_some()
+        _ => intern!("exception"),
+    };
+    name.to_value()
 }
 
 /// The third argument of the callback, or `None` if the event is not one that it hears of after all.
@@ -65,17 +85,16 @@ fn argument(watched: &Watched<'_>, event: Event, details: &[Value]) -> Option<Va
 pub(super) fn report(watched: &Watched<'_>, event: Event, details: &[Value]) -> PyResult<()> {
     let (vm, frame) = (watched.vm, watched.frame);
     let Some(argument) = argument(watched, event, details) else { return Ok(()) };
-    if let Some(name) = trace_name(watched, event) {
-        let function = if name == "call" { vm.trace_function.get_or_none() } else { frame.trace.get() };
-        let local = vm.call(&function, &[frame.to_value(), name.to_value(), argument.clone()]).inspect_err(|_| {
+    if traced_events(vm, frame) & event.bit() != 0 {
+        let function = if event.bit() & ENTERING != 0 { vm.trace_function.get_or_none() } else { frame.trace.get() };
+        let local = vm.call(&function, &[frame.to_value(), name(event), argument.clone()]).inspect_err(|_| {
             vm.trace_function.clear();
             frame.trace.set(Value::none());
         })?;
         local.non_none().inspect(|&local| frame.trace.set(local.clone()));
     }
-    if let Some((name, function)) = profile_name(vm, event).zip(vm.profile_function.get()) {
-        vm.call(&function, &[frame.to_value(), name.to_value(), argument])
-            .inspect_err(|_| vm.profile_function.clear())?;
+    if let Some(function) = vm.profile_function.get().filter(|_| profiled_events(vm) & event.bit() != 0) {
+        vm.call(&function, &[frame.to_value(), name(event), argument]).inspect_err(|_| vm.profile_function.clear())?;
     }
     Ok(())
 }

@@ -56,6 +56,12 @@ pub(crate) enum Event {
     NativeRaise,
 }
 
+impl Event {
+    const fn bit(self) -> u32 {
+        1 << self as u32
+    }
+}
+
 /// How a frame is about to reach its next instruction.
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
 pub(crate) enum Arrival {
@@ -183,6 +189,8 @@ struct Watched<'a> {
     running: Running,
     frame: &'a Frame,
     plan: &'a Plan,
+    /// A bit for each event that anything may want from it. Only a callback can change that.
+    wanted: Cell<u32>,
 }
 
 impl Walk for Watched<'_> {
@@ -194,21 +202,9 @@ impl Walk for Watched<'_> {
         &self.frame.progress.bytecode
     }
 
+    #[inline(always)]
     fn fire(&self, event: Event, details: &[Value]) -> PyResult<()> {
-        let bytecode = &self.plan.bytecodes[self.position()];
-        let (tools, is_traced) = (tools::listeners(self.plan, bytecode, event), legacy::listens(self, event));
-        if tools == 0 && !is_traced {
-            return Ok(());
-        }
-        self.frame.progress.current.set(Some((event, bytecode.offset)));
-        let outcome = with_pause(self.vm, true, || {
-            if is_traced {
-                legacy::report(self, event, details)?;
-            }
-            if tools == 0 { Ok(()) } else { tools::report(self, bytecode, tools, event, details) }
-        });
-        self.frame.progress.current.set(None);
-        outcome
+        if self.wanted.get() & event.bit() == 0 { Ok(()) } else { self.report(event, details) }
     }
 
     fn has_jumped(&self) -> bool {
@@ -221,7 +217,34 @@ impl Watched<'_> {
     /// The interpreter owns the activation.
     unsafe fn with<T>(vm: &Vm, running: Running, work: impl FnOnce(&Watched<'_>) -> T) -> T {
         let frame = frames::frame_of(running);
-        work(&Watched { vm, running, frame: &frame, plan: frame.record().plan() })
+        let watched = Watched { vm, running, frame: &frame, plan: frame.record().plan(), wanted: Cell::new(0) };
+        watched.note_wanted();
+        work(&watched)
+    }
+
+    fn note_wanted(&self) {
+        self.wanted.set(legacy::wanted_events(self.vm, self.frame) | tools::wanted_events(self.plan));
+    }
+
+    fn report(&self, event: Event, details: &[Value]) -> PyResult<()> {
+        let bytecode = &self.plan.bytecodes[self.position()];
+        let (tools, is_traced) = (
+            tools::listeners(self.plan, bytecode, event),
+            legacy::wanted_events(self.vm, self.frame) & event.bit() != 0,
+        );
+        if tools == 0 && !is_traced {
+            return Ok(());
+        }
+        self.frame.progress.current.set(Some((event, bytecode.offset)));
+        let outcome = with_pause(self.vm, true, || {
+            if is_traced {
+                legacy::report(self, event, details)?;
+            }
+            if tools == 0 { Ok(()) } else { tools::report(self, bytecode, tools, event, details) }
+        });
+        self.frame.progress.current.set(None);
+        self.note_wanted();
+        outcome
     }
 
     /// The callable and the first argument of the call at `at`, as the program would name them.
@@ -244,13 +267,8 @@ impl Watched<'_> {
         })
     }
 
-    fn hears_calls(&self) -> bool {
-        self.vm.profile_function.is_set()
-            || tools::listeners(self.plan, &self.plan.bytecodes[self.position()], Event::Call) != 0
-    }
-
     fn end_native_call(&self, event: Event) -> PyResult<()> {
-        let call = self.frame.native_call.take().filter(|_| self.frame.progress.in_native_call.take());
+        let call = self.frame.progress.in_native_call.take().then(|| self.frame.native_call.take()).flatten();
         call.map_or(Ok(()), |call| self.fire(event, &call))
     }
 
@@ -275,7 +293,7 @@ impl Watched<'_> {
             Arrival::Landing(index) => self.pass(index as usize).and_then(|()| self.reach(at)),
             Arrival::Unseen if record.index_of(at) == 0 && watches(self.vm, at, mark::ENTRY) => self.start(at),
             _ => {
-                self.cursor().set(self.plan.index_at(at.offset) as u32);
+                self.cursor().set(self.plan.places[record.index_of(at)].bytecode);
                 Ok(())
             }
         }
@@ -294,7 +312,7 @@ impl Watched<'_> {
                 at.seen.set(at.seen.get() & !seen::TAKEN);
                 Ok(())
             }
-            _ if !self.hears_calls() => Ok(()),
+            _ if self.wanted.get() & Event::Call.bit() == 0 => Ok(()),
             _ => self.callee(at).map_or(Ok(()), |call| {
                 self.fire(Event::Call, &call)?;
                 let is_native = !call[0].is_exactly::<Function>() && !call[0].is_exactly::<Method>();
@@ -311,9 +329,41 @@ impl Watched<'_> {
     }
 }
 
+/// Moves a traced frame on to `at` if there is plainly nothing to report, as at most instructions.
+#[inline(always)]
+fn passes_quietly(vm: &Vm, frame: &Frame, at: &Instruction) -> bool {
+    let (progress, record, wanted) = (&frame.progress, frame.record(), legacy::wanted_events(vm, frame));
+    let (index, Some(plan)) = (record.index_of(at), record.existing_plan()) else { return false };
+    let is_on_same_line = || {
+        plan.places[index].continues_line
+            && progress.instruction.get() as usize + 1 == index
+            && !at.previous().op.get().jumps()
+    };
+    let is_quiet = progress.arrival.get() == Arrival::Stepping
+        && !progress.in_native_call.get()
+        && wanted & Event::Instruction.bit() == 0
+        && (wanted & Event::Line.bit() == 0 || is_on_same_line())
+        && match at.op.get() {
+            Op::Return | Op::Yield => wanted & Event::Return.bit() == 0,
+            Op::Call | Op::Helper => wanted & Event::Call.bit() == 0,
+            _ => !walk::is_ambiguous(at),
+        };
+    if is_quiet {
+        progress.instruction.set(index as u32);
+        progress.bytecode.set(plan.places[index].bytecode);
+    }
+    is_quiet
+}
+
 /// Runs before an instruction of a monitored thread. `None` lets the instruction run.
 #[inline(never)]
 pub(crate) unsafe fn step(vm: &Vm, running: Running, at: &Instruction) -> Option<Flow> {
+    let is_quiet = |frame| !RUNTIME.monitors_all_threads.get() && passes_quietly(vm, frame, at);
+    if running.frame_object().is_some_and(is_quiet) { None } else { step_and_report(vm, running, at) }
+}
+
+#[inline(never)]
+unsafe fn step_and_report(vm: &Vm, running: Running, at: &Instruction) -> Option<Flow> {
     marks::refresh_if_stale(running.record());
     if !watches(vm, at, mark::ARMED) && running.frame_object().is_none() {
         return None;

@@ -7,7 +7,7 @@ use scoria_compiler::tables;
 
 use super::marks::Marking;
 use super::tools::TOOL_COUNT;
-use crate::code::Record;
+use crate::code::{Instruction, Record};
 
 pub struct Bytecode {
     pub offset: u32,
@@ -23,6 +23,13 @@ pub struct Bytecode {
     pub disabled: [Cell<u16>; TOOL_COUNT],
 }
 
+/// Where an instruction is in the bytecode.
+pub struct Place {
+    pub bytecode: u32,
+    /// Whether no line can start between the instruction before and this one.
+    pub continues_line: bool,
+}
+
 pub struct Plan {
     pub bytecodes: Box<[Bytecode]>,
     /// The events that each tool wants from this code alone.
@@ -31,7 +38,8 @@ pub struct Plan {
     pub restarts: Cell<u32>,
     /// Changes whenever fewer events are wanted.
     pub revision: Cell<u32>,
-    /// One for each instruction.
+    /// These two have an item for each instruction.
+    pub places: Box<[Place]>,
     pub markings: Box<[Marking]>,
     /// Whether a tool has heard an event and left it on.
     pub is_noisy: Cell<bool>,
@@ -67,6 +75,7 @@ impl Plan {
             local_events: Default::default(),
             restarts: Cell::new(0),
             revision: Cell::new(0),
+            places: Box::default(),
             markings: record.instructions.iter().map(|_| Marking::default()).collect(),
             is_noisy: Cell::new(false),
         };
@@ -88,6 +97,13 @@ impl Plan {
                 .into_iter()
                 .for_each(|entry| entry.starts_line |= entry.op != op::END_ASYNC_FOR);
         }
+        let mut reached = 0;
+        let place = |instruction: &Instruction| {
+            let index = plan.index_at(instruction.offset);
+            let passed = plan.bytecodes.get(std::mem::replace(&mut reached, index) + 1..=index).unwrap_or_default();
+            Place { bytecode: index as u32, continues_line: passed.iter().all(|bytecode| !bytecode.starts_line) }
+        };
+        plan.places = record.instructions.iter().map(place).collect();
         plan
     }
 

@@ -107,8 +107,17 @@ pub(super) fn listeners(plan: &Plan, bytecode: &Bytecode, event: Event) -> u8 {
     (0..TOOL_COUNT).fold(0, |tools, id| tools | u8::from(wanted(id) & switch(event) != 0) << id)
 }
 
+/// A bit for each event that some tool wants somewhere in the code.
+pub(super) fn wanted_events(plan: &Plan) -> u32 {
+    if !RUNTIME.monitors_all_threads.get() {
+        return 0;
+    }
+    let events = TOOLS.iter().zip(&plan.local_events).fold(0, |all, (tool, own)| all | tool.events.get() | own.get());
+    if events & CALL == 0 { events } else { events | NATIVE_ENDINGS }
+}
+
 pub(super) fn wants_local_events(plan: &Plan) -> bool {
-    TOOLS.iter().zip(&plan.local_events).any(|(tool, own)| (tool.events.get() | own.get()) & LOCAL != 0)
+    wanted_events(plan) & LOCAL != 0
 }
 
 pub(super) fn report(
