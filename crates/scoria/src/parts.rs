@@ -19,6 +19,7 @@ static NATIVE_MODULES: &[&[&ModuleDef]] = &[
     scoria_modules_formats::MODULES,
     scoria_modules_hashes::MODULES,
     scoria_modules_tls::MODULES,
+    scoria_modules_ctypes::MODULES,
     scoria_modules_binary::MODULES,
     scoria_modules_regex::MODULES,
     scoria_modules_text::MODULES,
