@@ -46,6 +46,17 @@ class SignalDict(MutableMapping):
         return dict(self)
 
 
+def _format(number: Any, context: Any, spec: str, locale: dict[str, Any] | None) -> str:
+    if spec.endswith("N"):
+        import warnings
+
+        warnings.warn("Format specifier 'N' is deprecated", DeprecationWarning, stacklevel=3)
+        return _format(number, context, spec[:-1] + "n", locale).upper()
+    if locale and isinstance(locale.get("grouping"), str):
+        locale = locale | {"grouping": [*map(ord, locale["grouping"])]}
+    return number.__format__(spec, context, locale)
+
+
 def compute(name: str, context: Any, *arguments: Any) -> tuple[Any, int]:
     """Run the ``_pydecimal.Context`` method ``name``. Return its result and the bits of its signals."""
     import _pydecimal
@@ -69,7 +80,7 @@ def compute(name: str, context: Any, *arguments: Any) -> tuple[Any, int]:
     )
     first, *rest = convert(arguments, _decimal, _pydecimal)
     if name == "__format__":
-        result = first.__format__(rest[0], twin, rest[1])
+        result = _format(first, twin, *rest)
     else:
         result = getattr(twin, name)(first, *rest)
     raised = [signal for signal in _decimal._signals if twin.flags[getattr(_pydecimal, signal.__name__)]]

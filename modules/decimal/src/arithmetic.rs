@@ -228,13 +228,39 @@ impl Calculation {
         self.whole_division(dividend, divisor).and_then(|(_, rest)| self.fit(rest))
     }
 
+    pub fn fma(&mut self, left: &Number, right: &Number, addend: &Number) -> Option<Number> {
+        let exponent = Some(left.exponent + right.exponent).filter(|exponent| exponent.abs() < MAX_SHIFT)?;
+        self.add(
+            &Number::finite(left.negative != right.negative, &left.coefficient * &right.coefficient, exponent),
+            addend,
+        )
+    }
+
     pub fn power(&mut self, base: &Number, exponent: &Number) -> Option<Number> {
-        let count = u32::try_from(&exponent.coefficient)
-            .ok()
-            .filter(|&count| exponent.exponent == 0 && count > 0 && !base.is_zero())?;
-        if i64::from(count) * digit_count(&base.coefficient) > 20_000.max(self.settings.precision).min(MAX_SHIFT)
-            || base.exponent.abs() > 1 << 20
+        if base.is_zero() || exponent.exponent.abs() > 1 << 10 {
+            return None;
+        }
+        let unit = power_of_ten(exponent.exponent.unsigned_abs());
+        let (whole, fraction) = if exponent.exponent < 0 {
+            (&exponent.coefficient).div_rem(unit)
+        } else {
+            (&exponent.coefficient * unit, UBig::ZERO)
+        };
+        if !fraction.is_zero() {
+            return self.inexact_power(base, exponent);
+        }
+        let count = u32::try_from(whole).ok().filter(|_| base.exponent.abs() <= 1 << 20)?;
+        let length = i64::from(count).saturating_mul(digit_count(&base.coefficient));
+        // Without trailing zeros, a power or its reciprocal has at least 0.3 digits a factor, which cannot all fit.
+        if length > 1000
+            && i64::from(count) > self.settings.precision.saturating_mul(4)
+            && &base.coefficient % 10u8 != 0
+            && !base.coefficient.is_one()
+            && !base.negative
         {
+            return self.inexact_power(base, exponent);
+        }
+        if length > 20_000.max(self.settings.precision).min(MAX_SHIFT) {
             return None;
         }
         let exact = Number::finite(

@@ -11,7 +11,7 @@ use scoria_text::unicode;
 use crate::arithmetic::{Calculation, MAX_SHIFT, Rounding, Settings};
 use crate::context::{Context, LIMIT, MIN_ETINY};
 use crate::decimal::Decimal;
-use crate::number::{Kind, Number};
+use crate::number::{Kind, Number, digit_count};
 use crate::signals::{CONVERSION_SYNTAX, FLOAT_OPERATION, INVALID_OPERATION};
 
 #[inline]
@@ -145,24 +145,36 @@ pub fn from_any(
     }
 }
 
-/// Formats a finite number in positional notation. `None` for any other request.
-pub fn format_positional(number: &Number, spec: &str, settings: Settings) -> Option<String> {
+/// Formats a finite number of ordinary size. `None` for rarer requests, such as those that need the locale.
+pub fn format(number: &Number, spec: &str, settings: Settings) -> Option<String> {
     let spec =
         Spec::parse(spec.as_bytes(), 0, "", |_| None).ok().filter(|spec| !spec.alternate && !spec.no_negative_zero)?;
-    let places = match (spec.ascii_kind(), spec.precision) {
-        _ if !number.is_finite()
-            || number.exponent.abs() > 10_000
-            || spec.fill == b'0'.into() && spec.align != Align::AfterSign =>
-        {
-            return None;
+    let is_odd_fill = spec.fill == b'0'.into() && spec.align != Align::AfterSign;
+    if !number.is_finite() || number.exponent.abs() > 10_000 || spec.precision > Some(10_000) || is_odd_fill {
+        return None;
+    }
+    let (kind, precision) = (spec.ascii_kind(), spec.precision.map(|precision| precision as i64));
+    let rescale = |number: &Number, exponent| Calculation::new(settings).rescale(number, exponent);
+    let fixed =
+        |number: &Number| rescale(number, precision.map_or(number.exponent.min(0), |places| -places)).positional();
+    // Rounding up can add a digit, which the second pass removes.
+    let to_digits =
+        |count: i64| (0..2).fold(number.clone(), |number, _| rescale(&number, number.adjusted() + 1 - count));
+    let mark = if kind.is_ascii_uppercase() || kind == 0 && settings.capitals { 'E' } else { 'e' };
+    let text = match (kind, precision.map(|count| count.max(1))) {
+        (b'f' | b'F', _) => fixed(number),
+        (b'%', _) => fixed(&Number { exponent: number.exponent + 2, ..number.clone() }) + "%",
+        (b'e' | b'E', _) if !number.is_zero() => {
+            precision.map_or(number.clone(), |places| to_digits(places + 1)).scientific(mark)
         }
-        (b'f' | b'F', Some(places @ ..10_000)) => places as i64,
-        (b'f' | b'F', None) => (-number.exponent).max(0),
-        (0, None) if !number.needs_exponent() => -number.exponent,
+        (0 | b'g' | b'G', Some(count)) if count < digit_count(&number.coefficient) => {
+            to_digits(count).with_sign(false).to_text(mark)
+        }
+        (0 | b'g' | b'G', _) => number.with_sign(false).to_text(mark),
         _ => return None,
     };
-    let (text, mut out) = (Calculation::new(settings).rescale(number, -places).positional(), Vec::new());
-    let (whole, tail) = text.as_bytes().split_at(text.find('.').unwrap_or(text.len()));
+    let (whole, tail) = text.as_bytes().split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let mut out = Vec::new();
     spec.write_number(&mut out, number.negative, "", whole, tail).ok()?;
     String::from_utf8(out).ok()
 }

@@ -156,8 +156,7 @@ mod decimal_methods {
     #[method("(format_spec, override=<unrepresentable>, /)")]
     fn __format__(vm: &Vm, decimal: &Decimal, spec: &Str, locale: Option<&Dict>) -> PyResult {
         let context = Context::current(vm)?;
-        match spec.as_ascii().and_then(|spec| convert::format_positional(&decimal.number, spec, context.settings.get()))
-        {
+        match spec.as_ascii().and_then(|spec| convert::format(&decimal.number, spec, context.settings.get())) {
             Some(text) => Ok(text.into_value()),
             None => {
                 operations::delegate(vm, "__format__", &context, context.settings.get(), &tuple![decimal, spec, locale])

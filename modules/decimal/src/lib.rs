@@ -10,6 +10,7 @@ mod decimal;
 mod number;
 mod operations;
 mod signals;
+mod transcendental;
 
 use scoria_object::prelude::*;
 

@@ -161,16 +161,19 @@ impl Number {
         text
     }
 
+    /// The magnitude with one digit before the point, and an exponent.
+    pub fn scientific(&self, exponent_mark: char) -> String {
+        let scaled = Self { exponent: self.exponent - self.adjusted(), ..self.clone() };
+        format!("{}{exponent_mark}{:+}", scaled.positional(), self.adjusted())
+    }
+
     pub fn to_text(&self, exponent_mark: char) -> String {
         let payload = || if self.coefficient.is_zero() { String::new() } else { self.digits() };
         let mut text = match self.kind {
             Kind::Infinite => "Infinity".into(),
             Kind::QuietNan => format!("NaN{}", payload()),
             Kind::SignalingNan => format!("sNaN{}", payload()),
-            Kind::Finite if self.needs_exponent() => {
-                let scaled = Self { exponent: self.exponent - self.adjusted(), ..self.clone() };
-                format!("{}{exponent_mark}{:+}", scaled.positional(), self.adjusted())
-            }
+            Kind::Finite if self.needs_exponent() => self.scientific(exponent_mark),
             Kind::Finite => self.positional(),
         };
         if self.negative {

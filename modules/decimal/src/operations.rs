@@ -133,7 +133,7 @@ macro_rules! operations {
             /// Return self * other + third, rounded only once.
             #[method("(other, third, context=None)")]
             fn fma(vm: &Vm, x: &Value, y: &Value, z: &Value, context: Option<&Value>) -> PyResult {
-                general(vm, "fma", &*Context::given_or_current(vm, context)?, &[x, y, z])
+                context_operations::fma(vm, &*Context::given_or_current(vm, context)?, x, y, z)
             }
 
             /// Return 10.
@@ -244,9 +244,9 @@ operations! {
     unary {
         sqrt = sqrt: "Return the square root.",
         normalize = normalize: "Return the number rounded, and without trailing zeros.",
-        exp: "Return e to the power of the number.",
-        ln: "Return the natural logarithm.",
-        log10: "Return the logarithm to base 10.",
+        exp = exp: "Return e to the power of the number.",
+        ln = ln: "Return the natural logarithm.",
+        log10 = log10: "Return the logarithm to base 10.",
         logb: "Return the exponent of the first digit.",
         logical_invert: "Swap the zeros and ones.",
         next_minus: "Return the next smaller number that the context can hold.",
@@ -292,7 +292,7 @@ operations! {
         divide_int [x, y] "(x, y, /)" = divide_int: "Return x // y.",
         remainder [x, y] "(x, y, /)" = remainder: "Return x % y.",
         quantize [x, y] "(x, y, /)" = quantize: "Return x rounded to the exponent of y.",
-        fma [x, y, z] "(x, y, z, /)": "Return x * y + z, rounded only once.",
+        fma [x, y, z] "(x, y, z, /)" = fma: "Return x * y + z, rounded only once.",
     }
     simple {
         is_finite |number| number.is_finite() => "Return whether the number is neither infinite nor a NaN.",
