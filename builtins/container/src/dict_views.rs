@@ -14,31 +14,59 @@ pub struct Cursor {
     /// The dict's length at the start, or `usize::MAX` once it has been seen to change.
     length: Cell<usize>,
     remaining: Cell<usize>,
+    reorderings: u16,
+}
+
+fn is_ordered(dict: &Dict) -> bool {
+    let classes = dict.header().class().mro();
+    classes.iter().filter_map(Value::downcast::<Type>).any(|class| class.name() == "collections.OrderedDict")
+}
+
+#[cold]
+fn changed<T>(vm: &Vm, dict: &Dict, what: &str) -> PyResult<T> {
+    let what = if is_ordered(dict) { "OrderedDict mutated" } else { what };
+    raise!(vm, RuntimeError, "{what} during iteration")
 }
 
 impl Cursor {
     #[inline]
     fn new(dict: &Dict, position: usize) -> Self {
-        let length = Cell::new(dict.len());
-        Self { dict: OptField::new(dict.to_ref()), position: Cell::new(position), remaining: length.clone(), length }
+        let (length, reorderings) = (Cell::new(dict.len()), dict.reorderings());
+        Self {
+            dict: OptField::new(dict.to_ref()),
+            position: Cell::new(position),
+            remaining: length.clone(),
+            length,
+            reorderings,
+        }
     }
 
     #[inline(always)]
     fn advance<T>(&self, vm: &Vm, step: impl Fn(&Dict, &mut usize) -> Option<T>) -> PyResult<Option<T>> {
         let Some(dict) = self.dict.get() else { return Ok(None) };
-        if dict.len() != self.length.get() {
-            self.length.set(usize::MAX);
-            return raise!(vm, RuntimeError, "dictionary changed size during iteration");
+        if dict.len() != self.length.get() || dict.reorderings() != self.reorderings {
+            return self.after_change(vm, &dict).map(|()| None);
         }
         let mut position = self.position.get();
         let item = step(&dict, &mut position);
         self.position.set(position);
         if item.is_none() || self.remaining.get() == 0 {
             self.dict.clear();
-            return item.map_or(Ok(None), |_| raise!(vm, RuntimeError, "dictionary keys changed during iteration"));
+            return item.map_or(Ok(None), |_| changed(vm, &dict, "dictionary keys changed"));
         }
         self.remaining.set(self.remaining.get() - 1);
         Ok(item)
+    }
+
+    /// An ordered dict may change once its last item has been given.
+    #[cold]
+    fn after_change(&self, vm: &Vm, dict: &Dict) -> PyResult<()> {
+        if self.remaining.get() == 0 && is_ordered(dict) {
+            self.dict.clear();
+            return Ok(());
+        }
+        self.length.set(usize::MAX);
+        changed(vm, dict, "dictionary changed size")
     }
 
     fn length_hint(&self) -> usize {

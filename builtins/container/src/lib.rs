@@ -14,7 +14,7 @@ mod slice;
 mod sort;
 mod tuple;
 
-use scoria_object::builtin::iterators::{ListIterator, RangeIterator, TupleIterator};
+use scoria_object::builtin::iterators::RangeIterator;
 use scoria_object::builtin::mapping_proxy::MappingProxy;
 use scoria_object::builtin::mixins::generic;
 use scoria_object::prelude::*;
@@ -26,8 +26,6 @@ pub fn install() {
     Dict::class().extend(&dict::dict_methods::TABLE);
     MappingProxy::class().extend(&mapping_proxy::proxy_methods::TABLE);
     Range::class().extend(&range::range_methods::TABLE);
-    ListIterator::class().extend(&sequence_iterators::list_iterator::TABLE);
-    TupleIterator::class().extend(&sequence_iterators::tuple_iterator::TABLE);
     RangeIterator::class().extend(&range::range_iterator::TABLE);
     Slice::class().extend(&slice::slice_methods::TABLE);
     Set::class().extend(&set::shared_methods::TABLE);

@@ -1,53 +1,8 @@
-//! The iterators of lists and tuples, and `reversed`. Each lets go of its sequence when it is exhausted.
+//! Iterating backwards. Each lets go of its sequence when it is exhausted.
 
 pub use scoria_object::builtin::iterators::{ListIterator, TupleIterator};
 use scoria_object::builtin::mixins::self_iterator;
 use scoria_object::prelude::*;
-
-macro_rules! forward_iterator {
-    ($class:ident, $table:ident, $sequence:ident, $item:expr, $empty:expr) => {
-        #[methods]
-        pub(crate) mod $table {
-            #[slot]
-            fn __next__(iterator: &$class) -> Option<Value> {
-                let sequence = iterator.sequence.get()?;
-                let item = $item(&sequence, iterator.index.get());
-                match item {
-                    Some(_) => iterator.index.set(iterator.index.get() + 1),
-                    None => iterator.sequence.clear(),
-                }
-                item
-            }
-
-            #[method]
-            fn __length_hint__(iterator: &$class) -> usize {
-                iterator.sequence.get().map_or(0, |sequence| sequence.len().saturating_sub(iterator.index.get()))
-            }
-
-            #[method]
-            fn __reduce__(vm: &Vm, iterator: &$class) -> PyResult<Ref<Tuple>> {
-                let iter = vm.builtin(intern!("iter"))?;
-                Ok(match iterator.sequence.get() {
-                    Some(sequence) => tuple![iter, tuple![sequence], iterator.index.get()],
-                    None => tuple![iter, tuple![$empty]],
-                })
-            }
-
-            #[method("(index, /)")]
-            fn __setstate__(iterator: &$class, index: isize) {
-                let length = iterator.sequence.get().map_or(0, |sequence| sequence.len());
-                iterator.index.set(length.min(index.max(0) as usize));
-            }
-        }
-    };
-}
-
-fn tuple_item(tuple: &Tuple, index: usize) -> Option<Value> {
-    tuple.get(index).cloned()
-}
-
-forward_iterator!(ListIterator, list_iterator, List, List::get, List::new());
-forward_iterator!(TupleIterator, tuple_iterator, Tuple, tuple_item, Tuple::empty());
 
 #[class(name = "list_reverseiterator", methods(reverse_list_iterator, self_iterator))]
 pub struct ReverseListIterator {

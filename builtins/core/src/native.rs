@@ -201,6 +201,9 @@ mod described {
 
     #[method]
     fn __reduce__(vm: &Vm, descriptor: &Value) -> PyResult<Ref<Tuple>> {
+        if descriptor.is_a::<ClassMethodDescriptor>() {
+            return raise!(vm, TypeError, "cannot pickle 'classmethod_descriptor' object");
+        }
         let Description { owner, name, .. } = describe(descriptor);
         let source =
             descriptor.downcast::<MethodWrapper>().map_or_else(|| owner.to_value(), |bound| bound.receiver.clone());

@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 
 use scoria_modules_runtime::config::Config;
 use scoria_modules_runtime::sys::remote;
+use scoria_object::builtin::string::{HashSeed, set_hash_seed};
 use scoria_object::prelude::*;
 
 use crate::arguments::JitMode;
@@ -34,8 +35,9 @@ static NATIVE_MODULES: &[&[&ModuleDef]] = &[
 
 /// Connects the crates to the object core, before any object exists.
 pub fn install(config: &Config, jit: JitMode) {
-    let seed = config.hash_seed.map_or_else(|| std::hash::RandomState::new().hash_one(0), u64::from);
-    scoria_object::builtin::string::set_hash_seed(seed);
+    let seed =
+        config.hash_seed.map_or_else(|| HashSeed::Random(std::hash::RandomState::new().hash_one(0)), HashSeed::fixed);
+    set_hash_seed(seed);
     scoria_builtins_core::install();
     scoria_builtins_number::install();
     scoria_builtins_container::install();

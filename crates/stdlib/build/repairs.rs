@@ -234,6 +234,10 @@ pub const RESULTS: &[Edit] = &[
     // White space can be the delimiter, and then it does not join the words of a name.
     ("configparser.py", r"(?:\s+(?:", "", r"(?:(?:(?!{delim})\s)+(?:"),
     ("configparser.py", r"(?:\s+(?:", "", r"(?:(?:(?!{delim})\s)+(?:"),
+    // An element pickled by the pure-Python class with protocol 0 or 1 names `object` as the base to make it with.
+    ("copyreg.py", "obj = object.__new__(cls)", "",
+     "is_element = lambda kind: (kind.__module__, kind.__name__) == ('xml.etree.ElementTree', 'Element')\n        \
+      obj = next(filter(is_element, reversed(cls.__mro__)), object).__new__(cls)"),
     ("doctest.py", "        self.seek(size)", "", "        self.seek(self.tell() if size is None else size)"),
     ("doctest.py", "getsourcefile(obj)\n        except TypeError", "", "getsourcefile(obj)\n        except (OSError, TypeError)"),
     ("email/contentmanager.py", "    cte, payload = _encode_text(", "",

@@ -5,6 +5,8 @@ if TYPE_CHECKING:
     from collections.abc import Buffer, Iterable
     from typing import Any, BinaryIO
 
+_MAX_HELD = 8
+
 
 class _Conversion:
     codec: Any
@@ -13,6 +15,11 @@ class _Conversion:
 
     def __init__(self, errors: str | None = None) -> None:
         self.errors = errors or "strict"
+
+    def __delattr__(self, name: str) -> None:
+        if name == "errors":
+            raise AttributeError("cannot delete attribute")
+        super().__delattr__(name)
 
 
 class _Encoding(_Conversion):
@@ -63,7 +70,13 @@ class MultibyteIncrementalDecoder(_Decoding):
         return self._held, self._state
 
     def setstate(self, state: tuple[bytes, int], /) -> None:
-        self._held, self._state = state
+        match state:
+            case (bytes(held), int(flags)):
+                if len(held) > _MAX_HELD:
+                    raise UnicodeDecodeError("multibyte", held, 0, len(held), "pending buffer too large")
+                self._held, self._state = held, flags
+            case _:
+                raise TypeError("setstate(): illegal state argument")
 
 
 class MultibyteStreamReader(_Decoding):

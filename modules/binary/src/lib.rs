@@ -4,9 +4,10 @@ mod array;
 mod binascii;
 mod scalar;
 mod structs;
+mod uuid;
 
 use scoria_object::ModuleDef;
 
 pub use array::install;
 
-pub static MODULES: &[&ModuleDef] = &[&array::MODULE, &binascii::MODULE, &structs::MODULE];
+pub static MODULES: &[&ModuleDef] = &[&array::MODULE, &binascii::MODULE, &structs::MODULE, &uuid::MODULE];

@@ -190,7 +190,7 @@ mod functions {
         let claimed = if instance.class().reports_own_class() {
             actual.clone()
         } else {
-            vm.get_attr(instance, intern!("__class__"))?
+            vm.lookup_attr(instance, intern!("__class__"))?.unwrap_or_else(|| actual.clone())
         };
         if known.subclasses.contains(&claimed) {
             return Ok(Value::bool(true));

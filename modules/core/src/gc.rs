@@ -1,9 +1,12 @@
 //! `gc`: control of the cycle collector. Its young generation is number 0, and the rest is number 2.
 
+use std::time::Instant;
+
 use scoria_object::heap::collector::{self, COLLECTOR, Generation};
 use scoria_object::heap::referents;
 use scoria_object::prelude::*;
 
+const STATS: i32 = 1;
 const SAVE_ALL: i32 = 32;
 
 pub static MODULE: ModuleDef = ModuleDef {
@@ -15,7 +18,7 @@ pub static MODULE: ModuleDef = ModuleDef {
         module.add("garbage", STATE.garbage.get_or_init(List::new));
         module.add("callbacks", STATE.callbacks.get_or_init(List::new));
         for (name, flag) in
-            [("STATS", 1), ("COLLECTABLE", 2), ("UNCOLLECTABLE", 4), ("SAVEALL", SAVE_ALL), ("LEAK", 6 | SAVE_ALL)]
+            [("STATS", STATS), ("COLLECTABLE", 2), ("UNCOLLECTABLE", 4), ("SAVEALL", SAVE_ALL), ("LEAK", 6 | SAVE_ALL)]
         {
             module.add(&format!("DEBUG_{name}"), flag);
         }
@@ -28,6 +31,7 @@ struct State {
     garbage: OptField<Ref<List>>,
     callbacks: OptField<Ref<List>>,
     debug: Cell<i32>,
+    started: Cell<Option<Instant>>,
     /// The collector paces its full collections by itself, so these are only reported back.
     older_thresholds: [Cell<i32>; 2],
     /// The generation that `collect` was asked for.
@@ -40,6 +44,7 @@ static STATE: Global<State> = Global::new(State {
     garbage: OptField::empty(),
     callbacks: OptField::empty(),
     debug: Cell::new(0),
+    started: Cell::new(None),
     older_thresholds: [const { Cell::new(10) }; 2],
     requested: Cell::new(None),
     totals: [const { Cell::new((0, 0)) }; 3],
@@ -51,9 +56,34 @@ fn report(fields: [(&str, usize); 3]) -> Value {
     report.into()
 }
 
+fn print_statistics(vm: &Vm, generation: usize, found: Option<usize>) {
+    let text = match found {
+        None => {
+            STATE.started.set(Some(Instant::now()));
+            let (young, frozen) = (tracked(Generation::Young).count(), collector::frozen_count());
+            let old = tracked(Generation::All).count() - young;
+            format!(
+                "gc: collecting generation {generation}...\ngc: objects in each generation: {young} 0 {old}\n\
+                 gc: objects in permanent generation: {frozen}\n"
+            )
+        }
+        Some(found) => {
+            let seconds = STATE.started.take().map_or(0.0, |started| started.elapsed().as_secs_f64());
+            format!("gc: done, {found} unreachable, 0 uncollectable, {seconds:.4}s elapsed\n")
+        }
+    };
+    vm.run_aside(|| {
+        let stream = vm.sys_attribute(intern!("stderr")).unwrap_or_default();
+        _ = vm.call_method(&stream, intern!("write"), &[text.into_value()]).map_err(|_| vm.clear_error());
+    });
+}
+
 fn observe(vm: &Vm, generation: Generation, found: Option<usize>) {
     let number = STATE.requested.get().unwrap_or(if generation == Generation::All { 2 } else { 0 });
     found.inspect(|found| STATE.totals[number].update(|(runs, freed)| (runs + 1, freed + found)));
+    if STATE.debug.get() & STATS != 0 {
+        print_statistics(vm, number, found);
+    }
     let Some(callbacks) = STATE.callbacks.get().filter(|callbacks| !callbacks.is_empty()) else { return };
     let details = report([("generation", number), ("collected", found.unwrap_or(0)), ("uncollectable", 0)]);
     let arguments = tuple![if found.is_some() { "stop" } else { "start" }, details];

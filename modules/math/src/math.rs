@@ -72,7 +72,7 @@ const NOT_A_POLE: &str = "a noninteger or positive integer";
 
 elementary! {
     sqrt = f64::sqrt, "Return the square root.", |x| x < 0.0 => "a nonnegative input";
-    cbrt = f64::cbrt, "Return the cube root.";
+    cbrt = real::cbrt, "Return the cube root.";
     exp = f64::exp, "Return e ** x.";
     exp2 = f64::exp2, "Return 2 ** x.";
     expm1 = f64::exp_m1, "Return e ** x - 1, accurately even for small x.";

@@ -11,6 +11,7 @@ use crate::errors::Code::{self, Syntax};
 use crate::parser::text;
 use crate::scan::{Cursor, Reference, Scan, Stop, is_name, is_space, unix_lines};
 
+const MEMORY_THRESHOLD: usize = 64 << 20;
 /// Past this many bytes, entities may make a document at most `MAX_AMPLIFICATION` times its size.
 const AMPLIFICATION_THRESHOLD: usize = 8 << 20;
 const MAX_AMPLIFICATION: f64 = 100.0;
@@ -52,19 +53,43 @@ pub struct Dtd {
     /// Declarations after an unread parameter entity do not count, as it might have overridden them.
     is_ignoring: Cell<bool>,
     pub entity_parsers: Cell<usize>,
-    pub threshold: Cell<Option<usize>>,
-    pub max_amplification: Cell<Option<f64>>,
+    /// On the text that is parsed, entities included.
+    pub expansion_limit: Limit,
+    /// On the memory that the parser keeps.
+    pub memory_limit: Limit,
+    kept_bytes: Cell<usize>,
     document_bytes: Cell<usize>,
     total_bytes: Cell<usize>,
 }
 
+/// How far something may outgrow the document, once it is past a size. Empty parts have their defaults.
+#[derive(Default)]
+pub struct Limit {
+    pub threshold: Cell<Option<usize>>,
+    pub factor: Cell<Option<f64>>,
+}
+
+impl Limit {
+    fn is_breached(&self, amount: usize, document: usize, default_threshold: usize) -> bool {
+        amount > self.threshold.get().unwrap_or(default_threshold)
+            && amount as f64 > document as f64 * self.factor.get().unwrap_or(MAX_AMPLIFICATION)
+    }
+}
+
 impl Dtd {
+    /// Accounts for a declaration's memory, which comes on top of the parser's own.
+    fn keep(&self, bytes: usize) -> Scan {
+        self.kept_bytes.update(|count| count + bytes);
+        let kept = size_of::<crate::parser::Parser>() + self.kept_bytes.get();
+        let is_breach = self.memory_limit.is_breached(kept, self.document_bytes.get(), MEMORY_THRESHOLD);
+        if is_breach { Err(Code::NoMemory.into()) } else { Ok(()) }
+    }
+
     pub fn count(&self, bytes: usize, is_entity: bool) -> Scan {
         self.document_bytes.update(|count| count + if is_entity { 0 } else { bytes });
         self.total_bytes.update(|count| count + bytes);
         let (own, total) = (self.document_bytes.get(), self.total_bytes.get());
-        let is_breach = total > self.threshold.get().unwrap_or(AMPLIFICATION_THRESHOLD)
-            && total as f64 > own as f64 * self.max_amplification.get().unwrap_or(MAX_AMPLIFICATION);
+        let is_breach = self.expansion_limit.is_breached(total, own, AMPLIFICATION_THRESHOLD);
         if is_breach { Err(Code::AmplificationLimitBreach.into()) } else { Ok(()) }
     }
 
@@ -412,6 +437,7 @@ impl Run<'_> {
         let base = parser.base.borrow().clone();
         let [content, origin, system, public] =
             [&value, &base, &identifiers[0], &identifiers[1]].map(|part| text(part.as_deref()));
+        parser.dtd.keep(size_of::<Entity>() + cursor.at.max(value.as_ref().map_or(0, String::len)))?;
         let entity = Entity { value, identifiers, base, is_unparsed: notation.is_some(), ..Entity::default() };
         table.borrow_mut().insert(name.to_owned(), Rc::new(entity));
         if notation.is_some() && !parser.unparsed_entity.is_none() {
@@ -456,6 +482,7 @@ impl Run<'_> {
             if dtd.is_ignoring.get() {
                 continue;
             }
+            dtd.keep(name.len() + default.as_ref().map_or(0, String::len))?;
             let arguments =
                 [text(element), text(name), text(&*kind), text(default.as_deref()), Value::int(is_required.into())];
             {

@@ -7,7 +7,7 @@ use scoria_object::builtin::module_error::ModuleError;
 use scoria_object::prelude::*;
 
 use crate::document::{Run, State};
-use crate::dtd::Dtd;
+use crate::dtd::{Dtd, Limit};
 use crate::errors::Code;
 use crate::input::Position;
 use crate::scan::Stop;
@@ -212,6 +212,21 @@ impl Parser {
     }
 }
 
+fn change_threshold(vm: &Vm, limit: &Limit, threshold: &Value) -> PyResult<()> {
+    if vm.to_saturated_index(threshold)? < 0 {
+        return raise!(vm, ValueError, "value must be positive");
+    }
+    vm.to_integer(threshold, "unsigned long long").map(|threshold| limit.threshold.set(Some(threshold)))
+}
+
+fn change_factor(vm: &Vm, limit: &Limit, factor: f64) -> PyResult<()> {
+    if factor.is_nan() || factor < 1.0 {
+        return ERROR.raise(vm, "'max_factor' must be at least 1.0");
+    }
+    limit.factor.set(Some(factor));
+    Ok(())
+}
+
 #[methods]
 mod xmlparser {
     /// Parse the next piece of the document. `isfinal` marks the last.
@@ -314,22 +329,25 @@ mod xmlparser {
     /// Set the size past which the growth that entities cause is limited.
     #[method("(threshold, /)", name = "SetBillionLaughsAttackProtectionActivationThreshold")]
     fn choose_threshold(vm: &Vm, this: &Parser, threshold: &Value) -> PyResult<()> {
-        if vm.to_saturated_index(threshold)? < 0 {
-            return raise!(vm, ValueError, "value must be positive");
-        }
-        let threshold = vm.to_integer(threshold, "unsigned long long")?;
-        this.root_dtd(vm)?.threshold.set(Some(threshold));
-        Ok(())
+        change_threshold(vm, &this.root_dtd(vm)?.expansion_limit, threshold)
     }
 
     /// Set how many times larger entities may make the document.
     #[method("(max_factor, /)", name = "SetBillionLaughsAttackProtectionMaximumAmplification")]
     fn choose_amplification(vm: &Vm, this: &Parser, factor: f64) -> PyResult<()> {
-        if factor.is_nan() || factor < 1.0 {
-            return ERROR.raise(vm, "'max_factor' must be at least 1.0");
-        }
-        this.root_dtd(vm)?.max_amplification.set(Some(factor));
-        Ok(())
+        change_factor(vm, &this.root_dtd(vm)?.expansion_limit, factor)
+    }
+
+    /// Set the size past which the parser's memory is limited.
+    #[method("(threshold, /)", name = "SetAllocTrackerActivationThreshold")]
+    fn choose_memory_threshold(vm: &Vm, this: &Parser, threshold: &Value) -> PyResult<()> {
+        change_threshold(vm, &this.root_dtd(vm)?.memory_limit, threshold)
+    }
+
+    /// Set how many times larger than the document the parser's memory may be.
+    #[method("(max_factor, /)", name = "SetAllocTrackerMaximumAmplification")]
+    fn choose_memory_amplification(vm: &Vm, this: &Parser, factor: f64) -> PyResult<()> {
+        change_factor(vm, &this.root_dtd(vm)?.memory_limit, factor)
     }
 
     #[slot]

@@ -1,6 +1,7 @@
 import copy
 import io
 import pickle
+import sys
 import weakref
 import xml.etree.ElementTree as ET
 from unittest import TestCase
@@ -48,3 +49,14 @@ class Wrecker(str):
 
 root[0].tag = Wrecker()
 assert len(root.findall("anything")) == 1 and len(root) == 0
+
+# Pickles of the pure-Python class, with an attribute that the native one has no room for.
+for stored in (
+    [
+        b"ccopy_reg\n_reconstructor\nq\x00(cxml.etree.ElementTree\nElement\nq\x01c__builtin__\nobject\nq\x02Ntq\x03Rq\x04}q\x05(X\x03\x00\x00\x00tagq\x06X\x01\x00\x00\x00aq\x07X\x06\x00\x00\x00attribq\x08}q\tX\t\x00\x00\x00_childrenq\n]q\x0bh\x00(h\x01h\x02Ntq\x0cRq\r}q\x0e(h\x06X\x01\x00\x00\x00bq\x0fh\x08}q\x10h\n]q\x11ubaX\x04\x00\x00\x00textq\x12X\x01\x00\x00\x00tq\x13X\x05\x00\x00\x00extraq\x14K\x01ub.",
+        b"\x80\x05\x95~\x00\x00\x00\x00\x00\x00\x00\x8c\x15xml.etree.ElementTree\x94\x8c\x07Element\x94\x93\x94)\x81\x94}\x94(\x8c\x03tag\x94\x8c\x01a\x94\x8c\x06attrib\x94}\x94\x8c\t_children\x94]\x94h\x02)\x81\x94}\x94(h\x05\x8c\x01b\x94h\x07}\x94h\t]\x94uba\x8c\x04text\x94\x8c\x01t\x94\x8c\x05extra\x94K\x01ub.",
+    ]
+    if "Scoria" in sys.version
+    else []
+):
+    assert ET.tostring(pickle.loads(stored)) == b"<a>t<b /></a>"

@@ -140,7 +140,7 @@ pub mod bytearray {
 
     #[slot]
     fn __iter__(array: &ByteArray) -> Value {
-        ByteArrayIterator::over(array)
+        ByteArrayIterator::new(array.to_ref()).into()
     }
 
     #[slot]

@@ -75,7 +75,7 @@ pub mod bytes {
 
     #[slot]
     fn __iter__(bytes: &Bytes) -> Value {
-        BytesIterator::over(bytes)
+        BytesIterator::new(bytes.to_ref()).into()
     }
 
     #[slot]

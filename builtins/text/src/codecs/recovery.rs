@@ -45,7 +45,7 @@ impl<'a> Recovery<'a> {
         let vm = self.vm;
         let answer = vm.call_one(&lookup_error(vm, self.errors)?, &exception.as_value())?;
         match answer.downcast::<Tuple>().map(Tuple::as_slice) {
-            Some([replacement, position]) => Ok((replacement.clone(), vm.to_integer(position, "ssize_t")?)),
+            Some([replacement, position]) => Ok((replacement.clone(), vm.to_saturated_index(position)?)),
             _ => raise!(vm, TypeError, "{complaint}"),
         }
     }

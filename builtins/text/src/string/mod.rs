@@ -128,7 +128,11 @@ pub mod string {
 
     #[slot]
     fn __iter__(string: &Str) -> Value {
-        if string.is_ascii() { AsciiIterator::over(string) } else { StrIterator::over(string) }
+        if string.is_ascii() {
+            AsciiIterator::new(string.to_ref()).into()
+        } else {
+            StrIterator::new(string.to_ref()).into()
+        }
     }
 
     #[slot]

@@ -139,8 +139,11 @@ impl Lowering<'_> {
         }
         let kind = if template {
             let text = self.without_comments(self.expression_range(field));
-            let str =
-                Constant::str(if field.debug_text.is_some() { text.trim_end().trim_end_matches('=') } else { &text });
+            let str = Constant::str(if field.debug_text.is_some() {
+                text.rsplit_once('=').map_or(&*text, |halves| halves.0)
+            } else {
+                &text
+            });
             ExprKind::Interpolation { value, str, conversion, format_spec }
         } else {
             ExprKind::FormattedValue { value, conversion, format_spec }

@@ -22,7 +22,7 @@ pub(crate) fn undefined(vm: &Vm, name: &Str) -> Raised {
 
 fn lookup(vm: &Vm, mapping: &Value, name: &Str) -> PyResult<Option<Value>> {
     match mapping.downcast_exact::<Dict>() {
-        Some(dict) => Ok(dict.get_str(name)),
+        Some(dict) => dict.get_name(vm, name),
         None => vm.lookup_item(mapping, &name.as_value()),
     }
 }
@@ -73,7 +73,10 @@ pub(crate) unsafe fn load_global_slowly(vm: &Vm, frame: Running, instruction: &I
         (Some(namespace), _) => load_name(vm, function, &namespace, name)?,
         (None, Some(builtins)) if globals.is_exact() => {
             let global = globals.entry_for_str(name);
-            let entry = global.or_else(|| builtins.entry_for_str(name)).ok_or_else(|| undefined(vm, name))?;
+            let Some(entry) = global.or_else(|| builtins.entry_for_str(name)) else {
+                // A key that is not a string may still equal the name.
+                return load_global(vm, function, name).map(|value| frame.set(instruction.a, value));
+            };
             let builtins_version = if global.is_some() { 0 } else { builtins.ensure_keys_version() };
             if (global.is_some() || builtins_version != 0) && cache(instruction, globals, entry) {
                 instruction.x.set(builtins_version as i32);

@@ -1,6 +1,6 @@
 //! Real functions that Rust's library lacks, or computes less accurately than C's.
 
-pub use c::{acosh, asinh, atanh, erf, erfc, remainder};
+pub use c::{acosh, asinh, atanh, cbrt, erf, erfc, remainder};
 
 #[allow(unsafe_code)]
 mod c {
@@ -9,6 +9,9 @@ mod c {
         pub safe fn acosh(value: f64) -> f64;
         pub safe fn asinh(value: f64) -> f64;
         pub safe fn atanh(value: f64) -> f64;
+        // Rust links its own function under the plain name.
+        #[link_name = "cbrtf64"]
+        pub safe fn cbrt(value: f64) -> f64;
         pub safe fn erf(value: f64) -> f64;
         pub safe fn erfc(value: f64) -> f64;
         pub safe fn remainder(dividend: f64, divisor: f64) -> f64;

@@ -33,7 +33,11 @@ impl Bytes {
 
     #[inline]
     pub fn new(contents: &[u8]) -> Ref<Self> {
-        Self::new_as(Self::class(), contents)
+        static EMPTY: crate::Global<std::cell::OnceCell<&Bytes>> = crate::Global::new(std::cell::OnceCell::new());
+        match contents {
+            [] => EMPTY.get_or_init(|| Self::new_as(Self::class(), &[]).leak()).to_ref(),
+            _ => Self::new_as(Self::class(), contents),
+        }
     }
 
     /// An instance of `bytes` or a subclass.

@@ -7,27 +7,7 @@ use std::cell::{Cell, OnceCell};
 
 use crate::{Class, Object, OptField, Ref, Str, Tuple, Value, assert_offsets, class};
 
-pub mod code_flags {
-    pub const OPTIMIZED: u32 = 0x1;
-    pub const NEWLOCALS: u32 = 0x2;
-    pub const VARARGS: u32 = 0x4;
-    pub const VARKEYWORDS: u32 = 0x8;
-    pub const NESTED: u32 = 0x10;
-    pub const GENERATOR: u32 = 0x20;
-    pub const COROUTINE: u32 = 0x80;
-    pub const ITERABLE_COROUTINE: u32 = 0x100;
-    pub const ASYNC_GENERATOR: u32 = 0x200;
-    pub const HAS_DOCSTRING: u32 = 0x400_0000;
-    pub const ANY_GENERATOR: u32 = GENERATOR | COROUTINE | ASYNC_GENERATOR;
-}
-
-/// The bits of `co_localspluskinds`.
-pub mod local_kinds {
-    pub const HIDDEN: u8 = 0x10;
-    pub const LOCAL: u8 = 0x20;
-    pub const CELL: u8 = 0x40;
-    pub const FREE: u8 = 0x80;
-}
+pub use scoria_codeflags::{flags as code_flags, local_kind as local_kinds};
 
 pub struct CodeBody {
     pub bytecode: Cow<'static, [u8]>,

@@ -132,6 +132,30 @@ impl Tuple {
     }
 }
 
+impl Tuple {
+    /// Stands in for a tuple that must be referred to before its items exist, as one that contains itself must.
+    pub fn promise(vm: &Vm, length: usize) -> PyResult<TuplePromise> {
+        Self::try_from_exact_iter(vm, length, std::iter::repeat_with(Value::none)).map(TuplePromise)
+    }
+}
+
+/// A tuple whose items are all `None` so far.
+pub struct TuplePromise(Ref<Tuple>);
+
+impl TuplePromise {
+    pub fn tuple(&self) -> &Ref<Tuple> {
+        &self.0
+    }
+
+    /// # Safety
+    /// Nothing has the tuple's items borrowed.
+    pub unsafe fn fulfil(self, items: Vec<Value>) -> Ref<Tuple> {
+        self.0.hash.set(-1);
+        (0..self.0.len()).zip(items).for_each(|(index, item)| drop(self.0.items_pointer().add(index).replace(item)));
+        self.0
+    }
+}
+
 impl std::ops::Deref for Tuple {
     type Target = [Value];
 

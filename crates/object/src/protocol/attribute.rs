@@ -35,12 +35,18 @@ impl Vm {
         }
     }
 
+    #[inline]
+    fn own_attribute(&self, object: &Value, name: &Str) -> PyResult<Option<Value>> {
+        let Some(object) = object.as_object() else { return Ok(None) };
+        object.existing_dict().map_or_else(|| Ok(object.own_attribute(name)), |dict| dict.get_name(self, name))
+    }
+
     /// `object.__getattribute__`, with `None` for a missing attribute. `name` must be interned.
     #[inline]
     pub fn generic_get_attr(&self, object: &Value, name: &Str) -> PyResult<Option<Value>> {
         let inherited = object.class().lookup(name);
         if !inherited.as_ref().is_some_and(is_data_descriptor)
-            && let Some(own) = object.as_object().and_then(|object| object.own_attribute(name))
+            && let Some(own) = self.own_attribute(object, name)?
         {
             return Ok(Some(own));
         }
@@ -139,7 +145,7 @@ impl Vm {
             && let Some(method) =
                 object.class().lookup(name).filter(|found| found.class().has_flag(flags::METHOD_DESCRIPTOR))
         {
-            let own = object.as_object().and_then(|object| object.own_attribute(name));
+            let own = self.own_attribute(object, name)?;
             return Ok(own.map_or(BoundMethod::Unbound(method), BoundMethod::Callable));
         }
         self.get_attr(object, name).map(BoundMethod::Callable)

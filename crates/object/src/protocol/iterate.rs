@@ -50,6 +50,9 @@ impl Iterator for Iter<'_> {
     }
 }
 
+/// A flag of native classes whose subscripts are keys, so that iteration must not fall back on them.
+pub const KEYED_ONLY: u64 = 1 << 40;
+
 impl Value {
     /// Whether `iter()` would find a way to iterate, by the type alone.
     pub fn is_iterable(&self) -> bool {
@@ -57,7 +60,7 @@ impl Value {
     }
 
     pub fn is_sequence(&self) -> bool {
-        self.class().slot(slots::GETITEM).is_some() && !self.is_a::<Dict>()
+        self.class().slot(slots::GETITEM).is_some() && !self.is_a::<Dict>() && !self.class().has_flag(KEYED_ONLY)
     }
 
     pub fn is_iterator(&self) -> bool {

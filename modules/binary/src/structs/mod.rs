@@ -39,22 +39,24 @@ impl Struct {
     }
 }
 
-fn cache() -> &'static Dict {
-    static CACHE: Global<OnceCell<&Dict>> = Global::new(OnceCell::new());
-    CACHE.get_or_init(|| Dict::new().leak())
+/// Formats in bytes have their own, since comparing one with a string can warn.
+fn cache(is_bytes: bool) -> &'static Dict {
+    static CACHES: Global<[OnceCell<&Dict>; 2]> = Global::new([OnceCell::new(), OnceCell::new()]);
+    CACHES[usize::from(is_bytes)].get_or_init(|| Dict::new().leak())
 }
 
 fn cached(vm: &Vm, format: &Value) -> PyResult<Ref<Struct>> {
     const CAPACITY: usize = 256;
-    if let Some(Ok(known)) = cache().get(vm, format)?.map(Value::into_ref) {
+    let cache = cache(format.is_a::<Bytes>());
+    if let Some(Ok(known)) = cache.get(vm, format)?.map(Value::into_ref) {
         return Ok(known);
     }
     let compiled =
         Struct { head: Object::NEW, layout: RefCell::new(Some(Rc::new(Layout::parse(vm, format)?))) }.create();
-    if cache().len() >= CAPACITY {
-        cache().pop_first();
+    if cache.len() >= CAPACITY {
+        cache.pop_first();
     }
-    cache().set(vm, format, compiled.to_value()).map(|()| compiled)
+    cache.set(vm, format, compiled.to_value()).map(|()| compiled)
 }
 
 fn packed(vm: &Vm, layout: &Layout, function: &str, values: &[Value]) -> PyResult<Ref<Bytes>> {
@@ -258,6 +260,6 @@ mod functions {
     /// Forget the compiled formats.
     #[function]
     fn _clearcache() {
-        cache().clear();
+        [false, true].into_iter().for_each(|is_bytes| cache(is_bytes).clear());
     }
 }

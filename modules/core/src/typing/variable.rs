@@ -72,8 +72,6 @@ impl Variable {
         if infer_variance && (covariant || contravariant) {
             return raise!(vm, ValueError, "Variance cannot be specified with infer_variance.");
         }
-        let bound =
-            bound.map(|bound| call_typing(vm, "_type_check", &tuple![bound, "Bound must be a type."])).transpose()?;
         let (bound, default) = (Deferred::known(bound), Deferred::known(Some(default.unwrap_or_else(no_default))));
         Ok(Self { bound, default, covariant, contravariant, infer_variance, ..Self::named(&name.as_value()) })
     }
@@ -159,6 +157,8 @@ mod type_var {
         infer_variance: bool,
     ) -> PyResult {
         let is_bounded = bound.is_some();
+        let bound =
+            bound.map(|bound| call_typing(vm, "_type_check", &tuple![bound, "Bound must be a type."])).transpose()?;
         let variable = Variable::with_options(vm, name, bound, default, [covariant, contravariant, infer_variance])?;
         let constraints = match constraints {
             [] => None,

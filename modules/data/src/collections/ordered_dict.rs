@@ -33,6 +33,11 @@ fn update_from(vm: &Vm, target: &Value, source: &Value) -> PyResult<()> {
     }
 }
 
+/// Whether the keys are still these very objects.
+fn has_keys(dict: &Dict, keys: &[Value]) -> bool {
+    dict.keys().map(|key| key.word()).eq(keys.iter().map(Value::word))
+}
+
 fn union(vm: &Vm, model: &OrderedDict, left: &Dict, right: &Dict) -> PyResult {
     let union = vm.call_one(&model.header().class().to_value(), &left.as_value())?;
     update_from(vm, &union, &right.as_value()).map(|()| union)
@@ -102,7 +107,11 @@ mod ordered_methods {
             }
             vm.set_item(&copy, key, &value?)?;
         }
-        Ok(copy)
+        if has_keys(&this.dict, &keys) {
+            Ok(copy)
+        } else {
+            raise!(vm, RuntimeError, "OrderedDict mutated during iteration")
+        }
     }
 
     /// Return a live view of the keys.
@@ -132,7 +141,7 @@ mod ordered_methods {
         };
         let (ours, theirs): (Vec<_>, Vec<_>) = (this.dict.keys().collect(), other.dict.keys().collect());
         let same_order = vm.first_difference(&ours, &theirs)?.is_none();
-        if (this.dict.len(), other.dict.len()) != (ours.len(), theirs.len()) {
+        if !has_keys(&this.dict, &ours) || !has_keys(&other.dict, &theirs) {
             return raise!(vm, RuntimeError, "OrderedDict mutated during iteration");
         }
         Ok(Value::bool(same_order == (op == CompareOp::Eq)))

@@ -94,6 +94,8 @@ impl Classes {
         ["_fields", "__match_args__", "_attributes"]
             .into_iter()
             .for_each(|name| Node::class().dict().define(name, Tuple::empty()));
+        // Tools that walk trees give every node a default attribute this way.
+        Node::class().set_flag(flags::IMMUTABLETYPE, false);
         let (specs, mut classes) = (convert::specs(), Classes::default());
         for spec in &specs {
             let base = spec.base.map_or(Node::class(), |base| &classes.by_name[base].class);

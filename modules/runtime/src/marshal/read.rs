@@ -1,5 +1,6 @@
 use scoria_numeric::BigRef;
 use scoria_object::builtin::code::{CodeBody, CodeHeader};
+use scoria_object::builtin::tuple::TuplePromise;
 use scoria_object::prelude::*;
 use scoria_object::{Complex, FrozenSet, Set};
 
@@ -12,7 +13,8 @@ pub enum Input<'a> {
 }
 
 pub fn object(vm: &Vm, input: Input<'_>, allow_code: bool) -> PyResult {
-    Reader { vm, input, allow_code, remembered: Vec::new(), depth: 0 }.object("object")
+    Reader { vm, input, allow_code, remembered: Vec::new(), open_tuples: Vec::new(), mutable_depth: 0, depth: 0 }
+        .object("object")
 }
 
 struct Reader<'a> {
@@ -21,7 +23,19 @@ struct Reader<'a> {
     allow_code: bool,
     /// An object that is still being read is here only if it is mutable.
     remembered: Vec<Option<Value>>,
+    open_tuples: Vec<OpenTuple>,
+    /// The depth of the innermost list or dict that is being read.
+    mutable_depth: usize,
     depth: usize,
+}
+
+/// A remembered tuple whose items are being read.
+struct OpenTuple {
+    number: usize,
+    length: usize,
+    depth: usize,
+    /// Made only if something inside the tuple refers to it.
+    promise: Option<TuplePromise>,
 }
 
 impl Reader<'_> {
@@ -93,19 +107,43 @@ impl Reader<'_> {
             b'S' => exc::StopIteration.to_value(),
             b'r' => {
                 let number = self.word()? as usize;
-                self.remembered.get(number).cloned().flatten().map_or_else(|| self.bad("invalid reference"), Ok)?
+                self.remembered.get(number).cloned().flatten().map_or_else(|| self.open_tuple(number), Ok)?
             }
             _ if self.depth >= MAX_DEPTH => return raise!(self.vm, ValueError, "recursion limit exceeded"),
             tag => {
                 let number = (byte & REMEMBER != 0).then_some(self.remembered.len());
                 self.remembered.extend(number.map(|_| None));
                 self.depth += 1;
+                let outer = self.mutable_depth;
+                self.mutable_depth = if matches!(tag, b'[' | b'{') { self.depth } else { outer };
                 let value = scoria_compiler::recurse(|| self.contents(tag, number))?;
-                self.depth -= 1;
+                (self.depth, self.mutable_depth) = (self.depth - 1, outer);
                 self.remember(number, &value);
                 value
             }
         }))
+    }
+
+    /// A tuple can contain itself only by way of a list or a dict.
+    fn open_tuple(&mut self, number: usize) -> PyResult {
+        let open = self.open_tuples.iter_mut().rfind(|open| open.number == number && open.depth < self.mutable_depth);
+        let Some(open) = open else { return self.bad("invalid reference") };
+        let promise = open.promise.take().map_or_else(|| Tuple::promise(self.vm, open.length), Ok)?;
+        Ok(open.promise.insert(promise).tuple().to_value())
+    }
+
+    fn tuple(&mut self, is_short: bool, number: Option<usize>) -> PyResult<Ref<Tuple>> {
+        let (length, depth) = (self.length(is_short, "tuple")?, self.depth);
+        if matches!(self.input, Input::Memory(rest) if rest.len() < length) {
+            return raise!(self.vm, EOFError, "EOF read where object expected");
+        }
+        self.open_tuples.extend(number.map(|number| OpenTuple { number, length, depth, promise: None }));
+        let items = self.objects(length, "tuple")?;
+        Ok(match number.and_then(|_| self.open_tuples.pop()?.promise) {
+            // SAFETY: the tuple has only been stored in objects that this reader made, and none of them is in use.
+            Some(promise) => unsafe { promise.fulfil(items) },
+            None => Tuple::from_vec(items),
+        })
     }
 
     fn remember(&mut self, number: Option<usize>, value: &Value) {
@@ -137,10 +175,7 @@ impl Reader<'_> {
                     None => vm.call_method(&bytes.into_value(), intern!("decode"), &[])?,
                 }
             }
-            b'(' | b')' => {
-                Tuple::from_vec(self.length(tag == b')', "tuple").and_then(|count| self.objects(count, "tuple"))?)
-                    .into()
-            }
+            b'(' | b')' => self.tuple(tag == b')', number)?.into(),
             b'[' => {
                 let list = List::new();
                 self.remember(number, list.value());
@@ -158,9 +193,12 @@ impl Reader<'_> {
                 dict.into()
             }
             b'<' | b'>' => {
+                let set = (tag == b'<').then(|| Set::from_iterable(vm, Tuple::empty().value())).transpose()?;
+                set.iter().for_each(|set| self.remember(number, set.value()));
                 let items = Tuple::from_vec(self.length(false, "set").and_then(|count| self.objects(count, "set"))?);
-                if tag == b'<' {
-                    Set::from_iterable(vm, items.value())?.into()
+                if let Some(set) = set {
+                    set.update(vm, items.value())?;
+                    set.into()
                 } else {
                     FrozenSet::from_iterable(vm, items.value())?.into()
                 }

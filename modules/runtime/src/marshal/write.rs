@@ -6,7 +6,15 @@ use scoria_object::{Buffer, Code, Complex, FrozenSet, Set};
 use super::{MAX_DEPTH, REMEMBER};
 
 pub fn object(vm: &Vm, value: &Value, version: i32, allow_code: bool) -> PyResult<Vec<u8>> {
-    let mut writer = Writer { vm, version, allow_code, output: Vec::new(), remembered: FxHashMap::default(), depth: 0 };
+    let mut writer = Writer {
+        vm,
+        version,
+        allow_code,
+        output: Vec::new(),
+        remembered: FxHashMap::default(),
+        unfinished: Vec::new(),
+        depth: 0,
+    };
     writer.object(value)?;
     Ok(writer.output)
 }
@@ -18,6 +26,8 @@ struct Writer<'a> {
     output: Vec<u8>,
     /// By address. Holding the object keeps the address from being reused.
     remembered: FxHashMap<u64, (usize, Value)>,
+    /// The objects being written that a reader can make only after their contents.
+    unfinished: Vec<u64>,
     depth: usize,
 }
 
@@ -60,6 +70,9 @@ impl Writer<'_> {
             return Ok(());
         }
         if let Some(&(number, _)) = self.remembered.get(&value.word()) {
+            if self.unfinished.contains(&value.word()) {
+                return raise!(self.vm, ValueError, "cannot marshal recursion {} objects", value.type_name());
+            }
             self.output.push(b'r');
             return self.length(number);
         }
@@ -71,9 +84,12 @@ impl Writer<'_> {
         if remember {
             self.remembered.insert(value.word(), (self.remembered.len(), value.clone()));
         }
+        let is_built_last = value.is_a::<Code>() || value.is_a::<Slice>();
+        self.unfinished.extend(is_built_last.then(|| value.word()));
         self.depth += 1;
         scoria_compiler::recurse(|| self.contents(value))?;
         self.depth -= 1;
+        self.unfinished.pop_if(|_| is_built_last);
         self.output[start] |= if remember { REMEMBER } else { 0 };
         Ok(())
     }
@@ -120,7 +136,8 @@ impl Writer<'_> {
     }
 
     fn sort_key(&self, item: &Value) -> PyResult<Vec<u8>> {
-        let mut writer = Writer { output: Vec::new(), remembered: FxHashMap::default(), ..*self };
+        let mut writer =
+            Writer { output: Vec::new(), remembered: FxHashMap::default(), unfinished: Vec::new(), ..*self };
         writer.object(item).map(|()| writer.output)
     }
 

@@ -170,9 +170,12 @@ fn add_constants(vm: &Vm, sys: &Module) -> PyResult<()> {
     sys.add("float_info", FLOAT_INFO.create(floats.to_vec()));
     sys.add("int_info", INT_INFO.create(tuple![30, 4, 4300, 640].to_vec()));
     use scoria_numeric::hash;
+    let (algorithm, seed_bits) = scoria_object::builtin::string::hash_algorithm();
     sys.add(
         "hash_info",
-        HASH_INFO.create(tuple![64, hash::MODULUS, hash::INFINITY, 0, hash::IMAGINARY, "foldhash", 64, 64, 0].to_vec()),
+        HASH_INFO.create(
+            tuple![64, hash::MODULUS, hash::INFINITY, 0, hash::IMAGINARY, algorithm, 64, seed_bits, 0].to_vec(),
+        ),
     );
     sys.add("thread_info", THREAD_INFO.create(tuple!["pthread", "mutex+cond", ()].to_vec()));
     let mut native: Vec<_> = crate::import::builtin_module_names().collect();

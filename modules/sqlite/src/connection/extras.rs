@@ -148,6 +148,25 @@ pub mod extra_methods {
         swap_limit(vm, this, category, -1)
     }
 
+    /// Allow or forbid the loading of SQLite extensions.
+    #[method("(enable, /)")]
+    fn enable_load_extension(vm: &Vm, this: &Connection, enable: bool) -> PyResult<()> {
+        vm.audit("sqlite3.enable_load_extension", || tuple![this, enable])?;
+        this.database(vm)?.allow_extensions(vm, enable)
+    }
+
+    /// Load an SQLite extension from a shared library.
+    #[method("(name, /, *, entrypoint=None)")]
+    fn load_extension(vm: &Vm, this: &Connection, path: &str, entry: Option<&str>) -> PyResult<()> {
+        vm.audit("sqlite3.load_extension", || tuple![this, path])?;
+        let terminated =
+            |text: &str| std::ffi::CString::new(text).or_else(|_| raise!(vm, ValueError, "embedded null character"));
+        let (path, entry) = (terminated(path)?, entry.map(terminated).transpose()?);
+        this.database(vm)?
+            .load_extension(&path, entry.as_deref())
+            .or_else(|message| OperationalError.raise(vm, &message))
+    }
+
     /// Turn an option on or off.
     #[method("(op, enable=True, /)")]
     fn setconfig(vm: &Vm, this: &Connection, option: i32, enable: bool) -> PyResult<()> {

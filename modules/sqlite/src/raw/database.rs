@@ -189,6 +189,24 @@ impl Database {
         Ok(current != 0)
     }
 
+    pub fn allow_extensions(&self, vm: &Vm, is_allowed: bool) -> PyResult<()> {
+        // SAFETY: the handle is open.
+        self.run(vm, || unsafe { ffi::sqlite3_enable_load_extension(self.raw, is_allowed.into()) }).map(drop)
+    }
+
+    /// Gives SQLite's message if it fails.
+    pub fn load_extension(&self, path: &CStr, entry: Option<&CStr>) -> Result<(), String> {
+        let (_lock, mut message) = (self.lock(), null_mut());
+        // SAFETY: the handle is open and the strings are terminated. The message is null or ours to free.
+        unsafe {
+            let entry = entry.map_or(std::ptr::null(), CStr::as_ptr);
+            let code = ffi::sqlite3_load_extension(self.raw, path.as_ptr(), entry, &mut message);
+            let text = owned_text(message);
+            ffi::sqlite3_free(message.cast());
+            if code == ffi::SQLITE_OK { Ok(()) } else { Err(text.unwrap_or_default()) }
+        }
+    }
+
     pub fn run_script(&self, vm: &Vm, sql: &CStr) -> PyResult<()> {
         // SAFETY: the callback and the message are optional.
         self.run(vm, || unsafe { ffi::sqlite3_exec(self.raw, sql.as_ptr(), None, null_mut(), null_mut()) }).map(drop)

@@ -29,6 +29,8 @@ pub struct Dict {
     /// Whether a change of keys has a version to reset, an owner to tell, or watchers.
     observed: Cell<bool>,
     has_watchers: Cell<bool>,
+    /// Counts the moves of keys, which an iterator could not tell from the length.
+    reorderings: Cell<u16>,
     /// The class whose namespace this is. Not counted.
     owner: Cell<*const Type>,
 }
@@ -79,6 +81,7 @@ impl Default for Dict {
             keys_version: Cell::new(0),
             observed: Cell::new(false),
             has_watchers: Cell::new(false),
+            reorderings: Cell::new(0),
             owner: Cell::new(null()),
         }
     }
@@ -193,6 +196,12 @@ impl Dict {
     #[inline]
     pub fn get_str(&self, name: &Str) -> Option<Value> {
         self.entry_for_str(name).map(Entry::value)
+    }
+
+    /// As [`Dict::get_str`], but a key of another type can match too, by its `__eq__`.
+    #[inline]
+    pub fn get_name(&self, vm: &Vm, name: &Str) -> PyResult<Option<Value>> {
+        self.get_hashed(vm, Hashed::known(&name.as_value(), name.hash()))
     }
 
     #[inline]

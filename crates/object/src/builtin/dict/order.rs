@@ -4,6 +4,11 @@ use super::{Dict, Hashed};
 use crate::{PyResult, Value, Vm};
 
 impl Dict {
+    #[inline(always)]
+    pub fn reorderings(&self) -> u16 {
+        self.reorderings.get()
+    }
+
     /// Removes the oldest item.
     pub fn pop_first(&self) -> Option<(Value, Value)> {
         self.take(self.next_entry(&mut 0)?)
@@ -17,6 +22,7 @@ impl Dict {
             return Ok(Some(entry.value()));
         }
         let Some((stored, value)) = self.take(entry) else { return Ok(None) };
+        self.reorderings.update(|count| count.wrapping_add(1));
         if newest {
             self.insert_new(Hashed { key: &stored, ..key }, value.clone()).ok_or_else(|| vm.memory_error())?;
         } else {

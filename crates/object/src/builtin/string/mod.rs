@@ -45,11 +45,42 @@ const WIDTH_SHIFT: u32 = 2;
 const COMPACT: u32 = 0x20;
 const ASCII: u32 = 0x40;
 
-static HASH_SEED: Global<Cell<u64>> = Global::new(Cell::new(0));
+/// How strings and bytes are hashed.
+#[derive(Clone, Copy)]
+pub enum HashSeed {
+    /// No program can expect particular values, so a faster function serves.
+    Random(u64),
+    /// The keys of SipHash-1-3, for the values that CPython gives under `PYTHONHASHSEED`.
+    Fixed([u64; 2]),
+}
+
+impl HashSeed {
+    /// The keys come from a linear congruential generator, a byte at a time, and are zero for the seed 0.
+    pub fn fixed(seed: u32) -> Self {
+        let mut state = seed;
+        let mut next = |_| {
+            state = state.wrapping_mul(214_013).wrapping_add(2_531_011);
+            if seed == 0 { 0 } else { (state >> 16) as u8 }
+        };
+        Self::Fixed([(); 2].map(|()| u64::from_le_bytes(std::array::from_fn(&mut next))))
+    }
+}
+
+static HASH_SEED: Global<Cell<HashSeed>> = Global::new(Cell::new(HashSeed::Random(0)));
 
 /// Sets the seed of string hashes. It must be called before the first thread starts.
-pub fn set_hash_seed(seed: u64) {
+pub fn set_hash_seed(seed: HashSeed) {
     HASH_SEED.set(seed);
+}
+
+/// The name and the seed's size in bits, for `sys.hash_info`.
+pub fn hash_algorithm() -> (&'static str, u32) {
+    if matches!(HASH_SEED.get(), HashSeed::Fixed(_)) { ("siphash13", 128) } else { ("foldhash", 64) }
+}
+
+#[inline(never)]
+fn sip_hash([first, second]: [u64; 2], bytes: &[u8]) -> u64 {
+    siphasher::sip::SipHasher13::new_with_keys(first, second).hash(bytes)
 }
 
 /// The hash of `bytes` objects, and of strings by their storage.
@@ -58,9 +89,15 @@ pub fn hash_bytes(bytes: &[u8]) -> i64 {
     if bytes.is_empty() {
         return 0;
     }
-    let mut hasher = foldhash::quality::FixedState::with_seed(HASH_SEED.get()).build_hasher();
-    hasher.write(bytes);
-    match hasher.finish() as i64 {
+    let hash = match HASH_SEED.get() {
+        HashSeed::Random(seed) => {
+            let mut hasher = foldhash::quality::FixedState::with_seed(seed).build_hasher();
+            hasher.write(bytes);
+            hasher.finish()
+        }
+        HashSeed::Fixed(keys) => sip_hash(keys, bytes),
+    };
+    match hash as i64 {
         -1 => -2,
         hash => hash,
     }
