@@ -31,7 +31,8 @@ def main(module: str, log_path: str) -> None:
                 log.write(test.id() + "\n")
 
         tests = unittest.defaultTestLoader.loadTestsFromName(f"test.{module}")
-        unittest.TextTestRunner(resultclass=Result, verbosity=0).run(tests)
+        result_class: Any = Result
+        unittest.TextTestRunner(resultclass=result_class, verbosity=0).run(tests)
 
 
 if __name__ == "__main__":

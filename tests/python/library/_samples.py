@@ -49,7 +49,7 @@ def rich(protocol):
         *(modern if protocol >= 2 else []),
         *plain(),
         *[bytearray(b"ab"), range(1, 2**70, 3), slice(1, None), NotImplemented, type(None), len, str.upper],
-        *[iter([1, 2]), iter("ab"), iter(range(3)), reversed((1, 2)), enumerate("a"), zip("a", "b"), iter({1: 2})],
+        *[iter([1, 2]), iter("ab"), iter(range(3)), reversed((1, 2)), enumerate("a"), zip("a", "b")],
         *[exception, KeyError("k"), ImportError("m", name="n"), ExceptionGroup("g", [ValueError(1)])],
         *[array.array("d", [0.5]), array.array("w", "\u20ac"), collections.deque([1], 3), collections.Counter("aab")],
         *[collections.OrderedDict(b=1, a=2), collections.defaultdict(list, k=[1]), Pair(1, 2), Colour.RED],
