@@ -137,3 +137,23 @@ fn tracebacks_show_library_source_without_a_data_directory() {
     let sandbox = Sandbox::with_files(&[("data", b"a file, where a directory is wanted")]);
     assert_fails(sandbox.run(&["-c", "import json; json.loads(1)"]), 1, "    raise TypeError(");
 }
+
+#[test]
+fn first_runs_at_the_same_time_all_find_the_library() {
+    let sandbox = Sandbox::with_files(&[("shared.py", b"import json")]);
+    let program = "import os, shared; print(os.path.getsize(shared.json.__file__) > 0)";
+    std::thread::scope(|scope| {
+        (0..6).for_each(|_| _ = scope.spawn(|| assert_prints(sandbox.run(&["-c", program]), "True\n")));
+    });
+    let left: Vec<_> = sandbox.0.path().join("data/scoria").read_dir().unwrap().collect();
+    assert_eq!(left.len(), 3, "one library, `bin` and `site-packages`: {left:?}");
+}
+
+#[test]
+fn a_virtual_environment_has_pip_and_packages_of_its_own() {
+    let sandbox = Sandbox::with_files(&[("env/lib/python3.14/site-packages/local.py", b"print('inside')")]);
+    assert_prints(sandbox.run(&["-m", "venv", "env"]), "");
+    let program = "import os; os.system('env/bin/python -c \"import local\" && env/bin/pip --version | grep -c /env/lib')";
+    assert_prints(sandbox.run_with(&["-c", program], &[("PATH", "/usr/bin:/bin")], ""), "inside\n1\n");
+    assert_fails(sandbox.run(&["-c", "import local"]), 1, "ModuleNotFoundError");
+}

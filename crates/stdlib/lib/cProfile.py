@@ -1,5 +1,8 @@
 """A deterministic profiler, with the interface of `profile` and a native core."""
 
+# Signatures must be readable without the names that only type checkers import.
+from __future__ import annotations
+
 import _lsprof
 import profile as _profile
 import sys

@@ -3,6 +3,9 @@
 This module only keeps the settings. The editor is loaded when a line is first read from a terminal.
 """
 
+# Signatures must be readable without the names that only type checkers import.
+from __future__ import annotations
+
 import os
 
 TYPE_CHECKING = False

@@ -1,0 +1,3 @@
+"""Windows that are stacked."""
+
+from _curses_panel import *  # noqa: F403
