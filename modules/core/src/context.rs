@@ -60,6 +60,23 @@ impl Context {
             .expect("a thread's context is a `Context`")
     }
 
+    pub fn copy_of_current(vm: &Vm) -> Ref<Self> {
+        context_methods::copy(&Self::current(vm))
+    }
+
+    /// Runs `body` with this context as the current one.
+    #[inline]
+    pub fn enter<T>(&self, vm: &Vm, body: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+        if self.entered.replace(true) {
+            return raise!(vm, RuntimeError, "cannot enter context: {} is already entered", vm.repr(&self.as_value())?);
+        }
+        let outer = vm.context.replace(self.to_value());
+        let result = body();
+        self.entered.set(false);
+        vm.context.set(outer);
+        result
+    }
+
     fn values(&self) -> Ref<Dict> {
         self.values.get_or_init(Dict::new)
     }
@@ -102,7 +119,7 @@ mod functions {
     /// Return a copy of the current context.
     #[function]
     fn copy_context(vm: &Vm) -> Ref<Context> {
-        context_methods::copy(&Context::current(vm))
+        Context::copy_of_current(vm)
     }
 }
 
@@ -123,14 +140,7 @@ mod context_methods {
         let Some((callable, args)) = args.split_first() else {
             return raise!(vm, TypeError, "run() missing 1 required positional argument");
         };
-        if this.entered.replace(true) {
-            return raise!(vm, RuntimeError, "cannot enter context: {} is already entered", vm.repr(&this.as_value())?);
-        }
-        let outer = vm.context.replace(this.to_value());
-        let result = vm.call_with(callable, args);
-        this.entered.set(false);
-        vm.context.set(outer);
-        result
+        this.enter(vm, || vm.call_with(callable, args))
     }
 
     /// Return a context with the same values.

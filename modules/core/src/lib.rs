@@ -1,6 +1,7 @@
 //! Native modules close to the runtime.
 
 mod abc;
+mod asyncio;
 mod context;
 mod fault;
 mod gc;
@@ -16,6 +17,7 @@ pub use signal::run_handlers as run_signal_handlers;
 
 pub static MODULES: &[&ModuleDef] = &[
     &abc::MODULE,
+    &asyncio::MODULE,
     &context::MODULE,
     &fault::MODULE,
     &gc::MODULE,

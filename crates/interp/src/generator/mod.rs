@@ -11,7 +11,7 @@ use std::mem::{MaybeUninit, offset_of};
 
 pub use async_generator::{AsyncGenerator, Yielded, builtin_functions};
 pub use methods::{Coroutine, Generator, awaitable_iterator};
-pub use resume::{Step, send_to};
+pub use resume::{Step, send_to, thrown_exception};
 pub(crate) use resume::{deliver_result, enter, finish, send, suspend};
 use scoria_object::builtin::code::code_flags;
 use scoria_object::prelude::*;

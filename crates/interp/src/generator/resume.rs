@@ -220,7 +220,7 @@ fn close_iterator(vm: &Vm, delegate: &Value) -> PyResult<()> {
 }
 
 /// The exception that `throw(kind, value=None, traceback=None)` stands for.
-fn thrown_exception(vm: &Vm, arguments: &[Value]) -> PyResult<Ref<BaseException>> {
+pub fn thrown_exception(vm: &Vm, arguments: &[Value]) -> PyResult<Ref<BaseException>> {
     let [value, traceback] = [1, 2].map(|index| arguments.get(index).and_then(Value::non_none));
     let traceback = traceback.map(|traceback| traceback.clone().into_ref());
     let traceback = traceback
