@@ -230,7 +230,12 @@ impl Scalar {
                     );
                 }
                 None => {
-                    return raise!(vm, TypeError, "a unicode character expected, not instance of {}", value.type_name());
+                    return raise!(
+                        vm,
+                        TypeError,
+                        "a unicode character expected, not instance of {}",
+                        value.type_name()
+                    );
                 }
             },
             b'f' | b'd' | b'g' => self.store_real(place, vm.to_f64(value)?),

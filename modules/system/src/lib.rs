@@ -16,6 +16,7 @@ mod select;
 mod socket;
 mod stat;
 mod subprocess;
+mod syslog;
 mod termios;
 mod time;
 
@@ -36,6 +37,7 @@ pub static MODULES: &[&ModuleDef] = &[
     &socket::MODULE,
     &stat::MODULE,
     &subprocess::MODULE,
+    &syslog::MODULE,
     &termios::MODULE,
     &time::MODULE,
 ];

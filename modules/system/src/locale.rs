@@ -10,7 +10,7 @@ use crate::path::Encoded;
 
 static ITEMS: Constants = constants!(
     CODESET D_T_FMT D_FMT T_FMT T_FMT_AMPM AM_STR PM_STR RADIXCHAR THOUSEP YESEXPR NOEXPR CRNCYSTR ERA ERA_D_FMT
-    ERA_D_T_FMT ERA_T_FMT ALT_DIGITS DAY_1 DAY_2 DAY_3 DAY_4 DAY_5 DAY_6 DAY_7 ABDAY_1 ABDAY_2 ABDAY_3 ABDAY_4 ABDAY_5
+    ERA_D_T_FMT ERA_T_FMT ALT_DIGITS _DATE_FMT = 0x2006c DAY_1 DAY_2 DAY_3 DAY_4 DAY_5 DAY_6 DAY_7 ABDAY_1 ABDAY_2 ABDAY_3 ABDAY_4 ABDAY_5
     ABDAY_6 ABDAY_7 MON_1 MON_2 MON_3 MON_4 MON_5 MON_6 MON_7 MON_8 MON_9 MON_10 MON_11 MON_12 ABMON_1 ABMON_2 ABMON_3
     ABMON_4 ABMON_5 ABMON_6 ABMON_7 ABMON_8 ABMON_9 ABMON_10 ABMON_11 ABMON_12
 );
@@ -20,7 +20,7 @@ static ERROR: ModuleError = ModuleError::new("locale.Error", &exc::Exception);
 pub static MODULE: ModuleDef = ModuleDef {
     name: "_locale",
     doc: "The C library's locale.",
-    tables: &[&functions::TABLE],
+    tables: &[&functions::TABLE, &catalogs::TABLE],
     initialize: |vm, module| {
         add_constants(module, ITEMS);
         add_constants(
@@ -127,5 +127,71 @@ mod functions {
             wcsxfrm(key.as_mut_ptr(), text.as_ptr(), key.len());
         }
         Ok(key[..key.len() - 1].iter().map(|&unit| unit.clamp(0, 0x10_ffff) as u32).collect())
+    }
+}
+
+mod libintl {
+    use std::ffi::c_char;
+
+    unsafe extern "C" {
+        pub fn dcgettext(domain: *const c_char, message: *const c_char, category: i32) -> *const c_char;
+        pub fn textdomain(domain: *const c_char) -> *const c_char;
+        pub fn bindtextdomain(domain: *const c_char, directory: *const c_char) -> *const c_char;
+        pub fn bind_textdomain_codeset(domain: *const c_char, encoding: *const c_char) -> *const c_char;
+    }
+}
+
+/// Calls a function of `libintl`, whose first arguments are `Option<Encoded>`.
+macro_rules! catalog_call {
+    ($function:ident($($text:ident),* $(; $number:expr)?)) => {
+        // SAFETY: each text is null, which these functions allow, or a C string. So is the result.
+        unsafe {
+            decode_c_string(libintl::$function($($text.as_ref().map_or(std::ptr::null(), |text| text.0.as_ptr())),* $(, $number)?))
+        }
+    };
+}
+
+#[methods]
+mod catalogs {
+    /// Translate a message of the current domain.
+    #[function("(msg, /)")]
+    fn gettext(message: Encoded) -> Option<Ref<Str>> {
+        dgettext(None, message)
+    }
+
+    /// Translate a message of a domain.
+    #[function("(domain, msg, /)")]
+    fn dgettext(domain: Option<Encoded>, message: Encoded) -> Option<Ref<Str>> {
+        dcgettext(domain, message, libc::LC_MESSAGES)
+    }
+
+    /// Translate a message of a domain, by the locale of a category.
+    #[function("(domain, msg, category, /)")]
+    fn dcgettext(domain: Option<Encoded>, message: Encoded, category: i32) -> Option<Ref<Str>> {
+        let message = Some(message);
+        catalog_call!(dcgettext(domain, message; category))
+    }
+
+    /// Set the current domain unless given None, and return it.
+    #[function("(domain, /)")]
+    fn textdomain(domain: Option<Encoded>) -> Option<Ref<Str>> {
+        catalog_call!(textdomain(domain))
+    }
+
+    /// Set the directory of a domain's catalogs unless given None, and return it.
+    #[function("(domain, dir, /)")]
+    fn bindtextdomain(vm: &Vm, domain: Encoded, directory: Option<Encoded>) -> PyResult<Option<Ref<Str>>> {
+        if domain.0.is_empty() {
+            return raise!(vm, ValueError, "domain must be a non-empty string");
+        }
+        let domain = Some(domain);
+        Ok(catalog_call!(bindtextdomain(domain, directory)))
+    }
+
+    /// Set the encoding of a domain's translations unless given None, and return it.
+    #[function("(domain, codeset)")]
+    fn bind_textdomain_codeset(domain: Encoded, encoding: Option<Encoded>) -> Option<Ref<Str>> {
+        let domain = Some(domain);
+        catalog_call!(bind_textdomain_codeset(domain, encoding))
     }
 }

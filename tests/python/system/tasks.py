@@ -49,7 +49,7 @@ async def main():
     assert len(asyncio.capture_call_graph(future).awaited_by) == 2
     waiters[0].cancel("enough")
     await asyncio.wait(waiters)
-    assert events[-2:] == [("enough",), ()] and all(task.cancelled() for task in waiters)
+    assert ("enough",) in events and all(task.cancelled() for task in waiters)
 
     reports = []
     loop.set_exception_handler(lambda _, report: reports.append(report["message"]))

@@ -9,6 +9,7 @@ use scoria_object::builtin::module_error::ModuleError;
 use scoria_object::prelude::*;
 use scoria_object::{Buffer, ByteArray};
 
+use super::families;
 use crate::call::{Plain, WithoutGil, convert, decode_c_string};
 
 pub static LOOKUP_ERROR: ModuleError = ModuleError::new("socket.gaierror", &exc::OSError);
@@ -22,13 +23,15 @@ const PATH_ROOM: usize = 108;
 pub struct Address {
     bytes: [u8; ROOM],
     pub length: libc::socklen_t,
+    /// The socket's, on which the form of a CAN address depends.
+    pub protocol: i32,
 }
 
 impl Address {
     /// Room for the kernel to write an address.
-    pub const BLANK: Self = Self { bytes: [0; ROOM], length: ROOM as u32 };
+    pub const BLANK: Self = Self { bytes: [0; ROOM], length: ROOM as u32, protocol: 0 };
 
-    fn from_parts(family: i32, parts: &[&[u8]]) -> Self {
+    pub fn from_parts(family: i32, parts: &[&[u8]]) -> Self {
         let (mut address, all) = (Self::BLANK, [&(family as u16).to_ne_bytes()[..], &parts.concat()].concat());
         address.bytes[..all.len()].copy_from_slice(&all);
         Self { length: all.len() as u32, ..address }
@@ -52,7 +55,7 @@ impl Address {
         self.bytes.as_mut_ptr().cast()
     }
 
-    fn field<const N: usize>(&self, offset: usize) -> [u8; N] {
+    pub fn field<const N: usize>(&self, offset: usize) -> [u8; N] {
         std::array::from_fn(|index| self.bytes[offset + index])
     }
 
@@ -65,12 +68,13 @@ impl Address {
     }
 
     /// `caller` names the method in errors.
-    pub fn parse(vm: &Vm, family: i32, address: &Value, caller: &str) -> PyResult<Self> {
+    pub fn parse(vm: &Vm, family: i32, protocol: i32, address: &Value, caller: &str) -> PyResult<Self> {
         let (name, most, form) = match family {
             libc::AF_UNIX => return Self::parse_path(vm, address),
             libc::AF_INET => ("AF_INET", 2, "a pair (host, port)"),
             libc::AF_INET6 => ("AF_INET6", 4, "a tuple (host, port[, flowinfo[, scopeid]])"),
-            _ => return raise!(vm, OSError, "{caller}(): bad family"),
+            libc::AF_RDS => return Self::parse(vm, libc::AF_INET, protocol, address, caller),
+            _ => return families::parse(vm, family, protocol, address, caller),
         };
         let parts = match address.downcast::<Tuple>() {
             Some(parts) if (2..=most).contains(&parts.len()) => parts,
@@ -117,7 +121,7 @@ impl IntoValue for Address {
             }
             libc::AF_UNIX if rest.first() == Some(&0) => rest.into_value(),
             libc::AF_UNIX => fs_decode(rest.split(|&byte| byte == 0).next().unwrap_or_default()).into(),
-            family => (family, rest).into_value(),
+            family => families::describe(&self).unwrap_or_else(|| tuple![family, rest]).into(),
         }
     }
 }

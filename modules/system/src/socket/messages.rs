@@ -5,7 +5,6 @@
 use scoria_object::prelude::*;
 use scoria_object::{Buffer, WritableBuffer};
 
-use super::address::Address;
 use super::object::{Socket, transfer};
 use crate::call::{Plain, convert, convert_all};
 use crate::posix::descriptors::{io_vectors, read_bytes};
@@ -49,7 +48,7 @@ fn receive(
     flags: i32,
 ) -> PyResult<(isize, [Value; 3])> {
     let room @ 0..=0x7fff_ffff = room else { return raise!(vm, ValueError, "invalid ancillary data buffer length") };
-    let (mut sender, mut control) = (Address::BLANK, vec![0_u8; room as usize]);
+    let (mut sender, mut control) = (socket.blank_address(), vec![0_u8; room as usize]);
     let mut message = libc::msghdr::zeroed();
     (message.msg_name, message.msg_namelen) = (sender.as_mut_ptr().cast(), sender.length);
     (message.msg_iov, message.msg_iovlen) = (vectors.as_mut_ptr(), vectors.len());
@@ -77,8 +76,7 @@ pub mod socket {
         flags: i32,
         target: Option<&Value>,
     ) -> PyResult<isize> {
-        let mut address =
-            target.map(|target| Address::parse(vm, socket.family.get(), target, "sendmsg")).transpose()?;
+        let mut address = target.map(|target| socket.parse_address(vm, target, "sendmsg")).transpose()?;
         vm.audit("socket.sendmsg", || tuple![socket, target])?;
         let (buffers, mut message) = (convert_all::<Buffer>(vm, buffers)?, libc::msghdr::zeroed());
         let (mut vectors, mut control) = (io_vectors(&buffers), items.map_or(Ok(Vec::new()), |items| pack(vm, items))?);
@@ -88,6 +86,34 @@ pub mod socket {
         (message.msg_iov, message.msg_iovlen) = (vectors.as_mut_ptr(), vectors.len());
         (message.msg_control, message.msg_controllen) = (control.as_mut_ptr().cast(), control.len());
         transfer!(vm, socket, POLLOUT, socket.deadline(), sendmsg(&message, flags))
+    }
+
+    /// Like `sendmsg` on an `AF_ALG` socket, with the operation, its vector and the length of its associated data.
+    #[method("(msg=(), *, op=None, iv=None, assoclen=None, flags=0)")]
+    fn sendmsg_afalg(
+        vm: &Vm,
+        socket: &Socket,
+        buffers: Option<Value>,
+        operation: Option<i32>,
+        vector: Option<Buffer>,
+        associated: Option<i32>,
+        flags: i32,
+    ) -> PyResult<isize> {
+        if socket.family.get() != libc::AF_ALG {
+            return raise!(vm, OSError, "algset is only supported for AF_ALG");
+        }
+        let Some(operation @ 0..) = operation else { return raise!(vm, TypeError, "Invalid or missing argument 'op'") };
+        if associated.is_some_and(|length| length < 0) {
+            return raise!(vm, TypeError, "assoclen must be positive");
+        }
+        let settings = [
+            (libc::ALG_SET_OP, Some(operation.to_ne_bytes().to_vec())),
+            (libc::ALG_SET_IV, vector.map(|vector| [&(vector.len() as u32).to_ne_bytes()[..], &vector].concat())),
+            (libc::ALG_SET_AEAD_ASSOCLEN, associated.map(|length| length.to_ne_bytes().to_vec())),
+        ];
+        let items: Vec<_> =
+            settings.into_iter().filter_map(|(kind, data)| Some((libc::SOL_ALG, kind, data?).into_value())).collect();
+        sendmsg(vm, socket, &buffers.unwrap_or_else(|| Tuple::empty().into()), Some(&items.into_value()), flags, None)
     }
 
     /// Return (data, ancillary items, flags, address) for the next message.

@@ -1,6 +1,7 @@
 //! `_socket`.
 
 mod address;
+mod families;
 mod messages;
 mod names;
 mod object;
@@ -33,7 +34,16 @@ static CONSTANTS: Constants = constants!(
     TCP_WINDOW_CLAMP TCP_INFO TCP_QUICKACK TCP_CONGESTION TCP_USER_TIMEOUT TCP_FASTOPEN TCP_NOTSENT_LOWAT
     EAI_ADDRFAMILY = -9 EAI_AGAIN EAI_BADFLAGS EAI_FAIL EAI_FAMILY EAI_MEMORY EAI_NODATA EAI_NONAME EAI_OVERFLOW
     EAI_SERVICE EAI_SOCKTYPE EAI_SYSTEM AI_PASSIVE AI_CANONNAME AI_NUMERICHOST AI_NUMERICSERV AI_ALL AI_ADDRCONFIG
-    AI_V4MAPPED NI_MAXHOST NI_MAXSERV = 32 NI_NOFQDN NI_NUMERICHOST NI_NAMEREQD NI_NUMERICSERV NI_DGRAM
+    AI_V4MAPPED NI_MAXHOST NI_MAXSERV = 32 NI_NOFQDN NI_NUMERICHOST NI_NAMEREQD NI_NUMERICSERV NI_DGRAM NI_IDN
+    INADDR_ALLHOSTS_GROUP = 0xe000_0001_u32 INADDR_MAX_LOCAL_GROUP = 0xe000_00ff_u32 INADDR_UNSPEC_GROUP = 0xe000_0000_u32
+    IPPROTO_UDPLITE IPPROTO_MPTCP UDPLITE_RECV_CSCOV = 11 UDPLITE_SEND_CSCOV = 10 IPV6_DSTOPTS IPV6_HOPOPTS IPV6_NEXTHOP
+    IPV6_PATHMTU IPV6_RECVDSTOPTS IPV6_RECVHOPOPTS IPV6_RECVPATHMTU IPV6_RECVRTHDR IPV6_RTHDR IPV6_RTHDRDSTOPTS
+    IPV6_RTHDR_TYPE_0 = 0 IP_ADD_SOURCE_MEMBERSHIP IP_DROP_SOURCE_MEMBERSHIP IP_BLOCK_SOURCE IP_UNBLOCK_SOURCE
+    IP_DEFAULT_MULTICAST_LOOP IP_DEFAULT_MULTICAST_TTL IP_MAX_MEMBERSHIPS = 20 IP_RECVORIGDSTADDR IP_RECVRETOPTS = 7
+    IP_RETOPTS SO_ORIGINAL_DST SO_BINDTOIFINDEX SO_INCOMING_CPU SO_INCOMING_NAPI_ID TCP_MD5SIG TCP_QUEUE_SEQ TCP_REPAIR
+    TCP_REPAIR_OPTIONS TCP_REPAIR_QUEUE TCP_THIN_DUPACK TCP_THIN_LINEAR_TIMEOUTS TCP_TIMESTAMP TCP_CC_INFO TCP_SAVE_SYN
+    TCP_SAVED_SYN TCP_REPAIR_WINDOW TCP_FASTOPEN_CONNECT TCP_ULP TCP_MD5SIG_EXT TCP_FASTOPEN_KEY TCP_FASTOPEN_NO_COOKIE
+    TCP_ZEROCOPY_RECEIVE TCP_INQ
 );
 
 pub static MODULE: ModuleDef = ModuleDef {
@@ -43,6 +53,7 @@ pub static MODULE: ModuleDef = ModuleDef {
     classes: &[Socket::class],
     initialize: |vm, module| {
         add_constants(module, CONSTANTS);
+        add_constants(module, families::CONSTANTS);
         module.add("SocketType", Socket::class());
         module.add("error", &exc::OSError);
         module.add("timeout", &exc::TimeoutError);
@@ -97,6 +108,14 @@ mod functions {
     #[function("(fd, /)")]
     fn dup(vm: &Vm, fd: i32) -> PyResult<i32> {
         quick!(vm, fcntl(fd, libc::F_DUPFD_CLOEXEC, 0))
+    }
+
+    /// Set this machine's name.
+    #[function("(name, /)")]
+    fn sethostname(vm: &Vm, name: &Value) -> PyResult<()> {
+        vm.audit("socket.sethostname", || tuple![name])?;
+        let name = scoria_builtins_text::codecs::fs_c_string(vm, name)?;
+        quick!(vm, sethostname(name.as_ptr(), name.count_bytes())).map(drop)
     }
 
     /// Close a socket's descriptor.

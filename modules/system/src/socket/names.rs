@@ -102,7 +102,7 @@ pub mod functions {
         if family == libc::AF_INET && parts.len() > 2 {
             return raise!(vm, OSError, "IPv4 sockaddr must be 2 tuple");
         }
-        let (code, host, service) = name_of(vm, Address::parse(vm, family, parts.value(), "getnameinfo")?, flags);
+        let (code, host, service) = name_of(vm, Address::parse(vm, family, 0, parts.value(), "getnameinfo")?, flags);
         check_lookup(vm, code).map(|()| (host, service))
     }
 

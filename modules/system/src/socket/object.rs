@@ -56,6 +56,17 @@ impl Socket {
         quick!(vm, ioctl(self.fd.get(), libc::FIONBIO, &i32::from(timeout.is_some()))).map(drop)
     }
 
+    pub fn parse_address(&self, vm: &Vm, address: &Value, caller: &str) -> PyResult<Address> {
+        Address::parse(vm, self.family.get(), self.protocol.get(), address, caller)
+    }
+
+    /// Room for the kernel to write an address of this socket's kind.
+    pub fn blank_address(&self) -> Address {
+        let mut blank = Address::BLANK;
+        blank.protocol = self.protocol.get();
+        blank
+    }
+
     pub fn deadline(&self) -> Deadline {
         Deadline::after(self.timeout.get().filter(|timeout| !timeout.is_zero()))
     }
@@ -87,8 +98,7 @@ impl Socket {
 
     /// `None` if the time ran out.
     fn connect(&self, vm: &Vm, target: &Value, caller: &str) -> PyResult<Option<io::Result<()>>> {
-        let (address, fd, deadline) =
-            (Address::parse(vm, self.family.get(), target, caller)?, self.fd.get(), self.deadline());
+        let (address, fd, deadline) = (self.parse_address(vm, target, caller)?, self.fd.get(), self.deadline());
         vm.audit("socket.connect", || tuple![self, target])?;
         let outcome = vm.allow_threads(|| check(raw!(connect(fd, address.as_ptr(), address.length)))).map(drop);
         // After an interruption the connection goes on being made, so it is awaited rather than begun again.
@@ -244,7 +254,7 @@ mod socket {
     /// Give the socket a local address.
     #[method("(address, /)")]
     fn bind(vm: &Vm, socket: &Socket, local: &Value) -> PyResult<()> {
-        let address = Address::parse(vm, socket.family.get(), local, "bind")?;
+        let address = socket.parse_address(vm, local, "bind")?;
         vm.audit("socket.bind", || tuple![socket, local])?;
         quick!(vm, bind(socket.fd.get(), address.as_ptr(), address.length)).map(drop)
     }
@@ -258,7 +268,7 @@ mod socket {
     /// Wait for a connection, and return its descriptor and its peer's address.
     #[method]
     fn _accept(vm: &Vm, socket: &Socket) -> PyResult<(i32, Address)> {
-        let mut peer = Address::BLANK;
+        let mut peer = socket.blank_address();
         Ok((
             transfer!(
                 vm,
@@ -294,14 +304,14 @@ mod socket {
     /// Return the local address.
     #[method]
     fn getsockname(vm: &Vm, socket: &Socket) -> PyResult<Address> {
-        let mut address = Address::BLANK;
+        let mut address = socket.blank_address();
         quick!(vm, getsockname(socket.fd.get(), address.as_mut_ptr(), &mut address.length)).map(|_| address)
     }
 
     /// Return the peer's address.
     #[method]
     fn getpeername(vm: &Vm, socket: &Socket) -> PyResult<Address> {
-        let mut address = Address::BLANK;
+        let mut address = socket.blank_address();
         quick!(vm, getpeername(socket.fd.get(), address.as_mut_ptr(), &mut address.length)).map(|_| address)
     }
 
@@ -356,7 +366,7 @@ mod socket {
         if size < 0 {
             return raise!(vm, ValueError, "negative buffersize in recvfrom");
         }
-        let mut sender = Address::BLANK;
+        let mut sender = socket.blank_address();
         Ok((read_bytes(vm, size, |room, size| socket.receive(vm, room, size, flags, &mut sender))?, sender))
     }
 
@@ -379,7 +389,7 @@ mod socket {
         size: isize,
         flags: i32,
     ) -> PyResult<(isize, Address)> {
-        let mut sender = Address::BLANK;
+        let mut sender = socket.blank_address();
         Ok((socket.receive_into(vm, target, size, flags, &mut sender)?, sender))
     }
 
@@ -411,7 +421,7 @@ mod socket {
             [data, flags, target] => (Buffer::new(vm, data)?, convert(vm, flags)?, target),
             _ => return raise!(vm, TypeError, "sendto() takes 2 or 3 arguments ({} given)", arguments.len()),
         };
-        let address = Address::parse(vm, socket.family.get(), target, "sendto")?;
+        let address = socket.parse_address(vm, target, "sendto")?;
         vm.audit("socket.sendto", || tuple![socket, target])?;
         transfer!(
             vm,
