@@ -169,7 +169,7 @@ mod attributes {
     fn set___name__(vm: &Vm, class: &Type, name: Option<&Value>) -> PyResult<()> {
         let name = assigned_as(vm, class, "__name__", "string", name)?;
         check_class_name(vm, &name)?;
-        class.data().name.set(name);
+        class.set_name(name);
         Ok(())
     }
 
@@ -180,7 +180,7 @@ mod attributes {
 
     #[setter]
     fn set___qualname__(vm: &Vm, class: &Type, name: Option<&Value>) -> PyResult<()> {
-        assigned_as::<Str>(vm, class, "__qualname__", "string", name).map(|name| class.data().qualname.set(name))
+        assigned_as::<Str>(vm, class, "__qualname__", "string", name).map(|name| class.set_qualname(name))
     }
 
     #[getter]
@@ -238,6 +238,9 @@ mod attributes {
     fn __doc__(vm: &Vm, class: &Type) -> PyResult {
         match class.spec() {
             Some(spec) => Ok(Some(spec.doc).filter(|doc| !doc.is_empty()).into_value()),
+            None if let Some(text) = (!class.is_heap_type()).then(|| class.foreign_documentation().text).flatten() => {
+                Ok(text.into_value())
+            }
             None => vm.bind(class.dict().get_str(intern!("__doc__")).unwrap_or_default(), None, class),
         }
     }
@@ -249,6 +252,9 @@ mod attributes {
 
     #[getter]
     fn __text_signature__(class: &Type) -> Option<String> {
+        if class.is_foreign() {
+            return class.foreign_documentation().signature;
+        }
         if class.is_heap_type() {
             let doc = class.dict().get_str(intern!("__doc__"))?.into_ref::<Str>().ok()?;
             let (line, _) = doc.as_str()?.strip_prefix(&*class.name())?.split_once(")\n--\n\n")?;
@@ -298,7 +304,7 @@ mod attributes {
     #[getter]
     fn __flags__(class: &Type) -> u64 {
         class.data();
-        class.flags() | if class.slot(slots::NEW).is_none() { flags::DISALLOW_INSTANTIATION } else { 0 }
+        class.flags() & flags::PUBLIC | if class.slot(slots::NEW).is_none() { flags::DISALLOW_INSTANTIATION } else { 0 }
     }
 
     #[getter]

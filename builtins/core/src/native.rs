@@ -1,6 +1,8 @@
 //! The methods of native functions, and of the descriptors that stand for native code and fields.
 
 use scoria_object::builtin::descriptor::{ClassMethodDescriptor, GetSet, SlotMember};
+use scoria_object::foreign::bridge;
+use scoria_object::heap::expose::expose;
 use scoria_object::native::{FunctionDef, FunctionKind};
 use scoria_object::prelude::*;
 use scoria_object::types::wrapper::{MethodWrapper, SlotWrapper};
@@ -21,7 +23,17 @@ pub fn install() {
     }
 }
 
-fn text_signature(definition: &FunctionDef) -> String {
+fn text_signature(definition: &FunctionDef) -> Option<String> {
+    definition
+        .as_foreign()
+        .map_or_else(|| Some(native_signature(definition)), |foreign| foreign.documentation().signature)
+}
+
+fn function_documentation(definition: &FunctionDef) -> Option<String> {
+    definition.as_foreign().map_or_else(|| documentation(definition.doc), |foreign| foreign.documentation().text)
+}
+
+fn native_signature(definition: &FunctionDef) -> String {
     let receiver = match definition.kind {
         FunctionKind::Function => "$module",
         _ if definition.name == "__new__" => return "($type, *args, **kwargs)".to_owned(),
@@ -36,8 +48,8 @@ fn text_signature(definition: &FunctionDef) -> String {
     }
 }
 
-fn documentation(text: &str) -> Option<&str> {
-    (!text.is_empty()).then_some(text)
+fn documentation(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| text.to_owned())
 }
 
 /// What every kind of descriptor in this file can say about itself.
@@ -125,12 +137,12 @@ mod builtin {
     }
 
     #[getter]
-    fn __doc__(function: &BuiltinFunction) -> Option<&'static str> {
-        documentation(function.definition.doc)
+    fn __doc__(function: &BuiltinFunction) -> Option<String> {
+        function_documentation(function.definition)
     }
 
     #[getter]
-    fn __text_signature__(function: &BuiltinFunction) -> String {
+    fn __text_signature__(function: &BuiltinFunction) -> Option<String> {
         text_signature(function.definition)
     }
 
@@ -190,13 +202,19 @@ mod described {
     #[getter]
     fn __doc__(descriptor: &Value) -> Option<String> {
         let special = wrapper_of(descriptor).map(|wrapper| format!("The special method {}.", wrapper.special.text));
-        special.or_else(|| documentation(describe(descriptor).doc).map(str::to_owned))
+        let Description { function, doc, .. } = describe(descriptor);
+        let field = || descriptor.downcast_exact::<SlotMember>()?.foreign.map(|member| member.documentation());
+        let foreign =
+            descriptor.downcast_exact::<GetSet>().and_then(GetSet::foreign).map(|field| field.documentation());
+        special
+            .or(foreign.or_else(field).flatten())
+            .or_else(|| function.map_or_else(|| documentation(doc), function_documentation))
     }
 
     #[getter]
     fn __text_signature__(descriptor: &Value) -> Option<String> {
         let special = wrapper_of(descriptor).map(|wrapper| format!("($self, {})", wrapper.special.form.parameters()));
-        special.or_else(|| describe(descriptor).function.map(text_signature))
+        special.or_else(|| describe(descriptor).function.and_then(text_signature))
     }
 
     #[method]
@@ -275,13 +293,20 @@ mod get_set {
     fn __get__(vm: &Vm, field: &GetSet, instance: Option<&Value>, _: &Value) -> PyResult {
         let Some(instance) = instance else { return Ok(field.to_value()) };
         check_instance(vm, &field.owner, &field.name, instance)?;
-        (field.definition.get)(vm, instance)
+        if field.foreign().is_some() {
+            (bridge().get_property)(vm, field, instance)
+        } else {
+            (field.definition.get)(vm, instance)
+        }
     }
 
     #[slot]
     fn __set__(vm: &Vm, field: &GetSet, instance: &Value, value: Option<&Value>) -> PyResult<()> {
         check_instance(vm, &field.owner, &field.name, instance)?;
         match field.definition.set {
+            _ if field.foreign().is_some_and(|foreign| foreign.set != 0) => {
+                (bridge().set_property)(vm, field, instance, value)
+            }
             Some(set) => set(vm, instance, value),
             None => raise!(
                 vm,
@@ -307,6 +332,10 @@ mod slot_member {
             check_instance(vm, &member.owner, &member.name, instance)?;
             return (definition.get)(vm, instance);
         }
+        if member.foreign.is_some() {
+            check_instance(vm, &member.owner, &member.name, instance)?;
+            return (bridge().get_member)(vm, member, instance);
+        }
         let missing = || {
             raise!(vm, AttributeError, "'{}' object has no attribute '{}'", instance.class().full_name(), member.name)
         };
@@ -321,7 +350,13 @@ mod slot_member {
                 .set
                 .map_or_else(|| raise!(vm, AttributeError, "readonly attribute"), |set| set(vm, instance, value));
         }
-        let old = field(vm, member, instance)?.replace(value.cloned());
+        if member.foreign.is_some() {
+            check_instance(vm, &member.owner, &member.name, instance)?;
+            return (bridge().set_member)(vm, member, instance, value);
+        }
+        let c_reads_it = instance.class().has_flag(flags::FOREIGN_LAYOUT);
+        let stored = value.cloned().map(|value| if c_reads_it { expose(value) } else { value });
+        let old = field(vm, member, instance)?.replace(stored);
         if old.is_none() && value.is_none() { Err(vm.error(&exc::AttributeError, &member.name)) } else { Ok(()) }
     }
 }

@@ -20,7 +20,10 @@ fn default_state(vm: &Vm, this: &Value, must_be_whole: bool) -> PyResult {
     let class = this.class().to_ref();
     let attributes = this.as_object().and_then(Object::copy_of_attributes).filter(|dict| !dict.is_empty()).into_value();
     let names = slot_names(vm, &class)?;
-    if must_be_whole && (class.item_size() != 0 || class.basic_size() > size_of::<Object>() + 8 * names.len()) {
+    let own_fields = [&class.dict_offset, &class.weak_list_offset].iter().filter(|offset| offset.get() > 0).count();
+    let accounted =
+        size_of::<Object>() + 8 * (names.len() + if class.has_flag(flags::FOREIGN_LAYOUT) { own_fields } else { 0 });
+    if must_be_whole && (class.item_size() != 0 || class.basic_size() > accounted) {
         return raise!(vm, TypeError, "cannot pickle '{}' object", class.name());
     }
     let slots = Dict::new();

@@ -88,7 +88,9 @@ macro_rules! proxy_class {
     }};
 }
 
+#[unsafe(export_name = "_PyWeakref_ProxyType")]
 pub static PROXY: Type = proxy_class!(c"weakref.ProxyType");
+#[unsafe(export_name = "_PyWeakref_CallableProxyType")]
 pub static CALLABLE_PROXY: Type = proxy_class!(c"weakref.CallableProxyType", &callable_proxy::TABLE);
 
 /// The object behind a proxy. Any other value stands for itself.

@@ -13,6 +13,7 @@ struct Options {
     item_size: Option<Expr>,
     symbol: Option<Ident>,
     manual_trace: bool,
+    namesake: bool,
 }
 
 fn parse_options(tokens: TokenStream) -> syn::Result<Options> {
@@ -34,6 +35,7 @@ fn parse_options(tokens: TokenStream) -> syn::Result<Options> {
             "item_size" => options.item_size = Some(meta.value()?.parse()?),
             "symbol" => options.symbol = Some(meta.value()?.parse()?),
             "manual_trace" => options.manual_trace = true,
+            "namesake" => options.namesake = true,
             _ => return Err(meta.error("unknown class option")),
         }
         Ok(())
@@ -94,9 +96,11 @@ fn member(class: &Ident, field: &Field) -> syn::Result<Option<TokenStream>> {
 }
 
 pub fn expand(options: TokenStream, mut item: ItemStruct) -> syn::Result<TokenStream> {
-    let Options { name, tables, flags, item_size, symbol, manual_trace } = parse_options(options)?;
+    let Options { name, tables, flags, item_size, symbol, manual_trace, namesake } = parse_options(options)?;
     let class = item.ident.clone();
     let name = name.map_or_else(|| class.to_string(), |name| name.value());
+    let export =
+        crate::c_names::symbol_of(&name).filter(|_| !namesake).map(|name| quote!(#[unsafe(export_name = #name)]));
     let c_name = syn::LitCStr::new(&std::ffi::CString::new(name).expect("a class name has no NUL"), class.span());
     let first = item.fields.iter().next().ok_or_else(|| Error::new_spanned(&item, "a class starts with its base"))?;
     let base = first.ty.clone();
@@ -117,6 +121,7 @@ pub fn expand(options: TokenStream, mut item: ItemStruct) -> syn::Result<TokenSt
         #trace
         #[doc = #doc]
         #[allow(non_upper_case_globals)]
+        #export
         #visibility static #symbol: ::scoria_object::Type = {
             static SPEC: ::scoria_object::native::ClassSpec = ::scoria_object::native::ClassSpec {
                 name: #c_name,

@@ -3,7 +3,9 @@
 //! A builtin is an ordinary typed Rust function. These macros derive its entry point, argument
 //! parsing and signature, and expand to calls of shared code in `scoria_object::native`.
 
+mod c_names;
 mod class;
+mod exports;
 mod signature;
 mod table;
 
@@ -18,7 +20,8 @@ fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 ///
 /// Options: `name = "module.Name"`, `methods(table, ...)`, `subclassable`, `weakref`, `dict` (instances
 /// have a `__dict__`), `flags = EXPR`, `item_size = EXPR`, `symbol = NAME` (a public name for the
-/// type's static), and `manual_trace` (the struct implements `Trace` itself).
+/// type's static), `manual_trace` (the struct implements `Trace` itself), and `namesake` (another class has this
+/// name, and the C symbol that goes with it).
 ///
 /// The collector visits every field but those marked `#[untraced]`. A field marked `#[member]` is a
 /// Python attribute too; it takes `readonly` and `name = "..."`.
@@ -54,6 +57,20 @@ pub fn derive_trace(item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn methods(_: TokenStream, item: TokenStream) -> TokenStream {
     finish(table::expand(parse_macro_input!(item)))
+}
+
+/// Exports the `pub` functions of an inline module to C, each under its own name if that has `Py` in it. Only
+/// `scoria-capi` uses it.
+///
+/// A function may take `vm: &Vm` first. Its other parameters convert through `FromC` and its result through `IntoC`,
+/// which knows the C value that stands for an error. The C entries are in the submodule `c`.
+///
+/// Every function of the module becomes `unsafe`, with one contract: its caller keeps the rules that the C API's
+/// documentation gives for it. `#[alias(Name)]` adds a name, and `#[variadic(Name)]` adds one that takes `...` in place
+/// of a last `VaList`. With the option `inert`, the functions promise to change no Python object and run no Python code.
+#[proc_macro_attribute]
+pub fn exports(options: TokenStream, item: TokenStream) -> TokenStream {
+    finish(exports::expand(options.into(), parse_macro_input!(item)))
 }
 
 /// The documentation comment among `attributes`.

@@ -100,7 +100,7 @@ impl<'a> Builtin<'a> {
         Ok(quote!({
             unsafe extern "C" fn entry(
                 vm: &__Vm, _receiver: &__Value, values: *const __Value, count: usize,
-                names: Option<&::scoria_object::Tuple>,
+                names: Option<&::scoria_object::Tuple>, _: &__native::FunctionDef,
             ) -> ::scoria_object::PyResult {
                 // SAFETY: the caller of a `NativeEntry` passes the parts of an `Args`.
                 let args = unsafe { ::scoria_object::Args::from_raw(values, count, names) };

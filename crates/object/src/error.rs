@@ -40,7 +40,7 @@ impl Vm {
     pub fn new_exception(&self, class: &Type, arguments: &[Value]) -> PyResult<Ref<BaseException>> {
         self.error.clear();
         // Without a call, so that running out of stack can itself be reported.
-        if !class.is_heap_type() && class.has_layout_of::<BaseException>() {
+        if class.spec().is_some() && class.has_layout_of::<BaseException>() {
             return Ok(BaseException::with_args(Tuple::from_slice(arguments)).create_as(class));
         }
         self.call(&class.as_value(), arguments)?.into_ref().or_else(|other| {

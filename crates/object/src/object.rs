@@ -164,6 +164,7 @@ impl Default for Object {
 
 static OBJECT_SPEC: ClassSpec =
     ClassSpec { name: c"object", doc: "The base of every class.", base: None, tables: &[], members: &[] };
+#[unsafe(export_name = "PyBaseObject_Type")]
 static OBJECT_CLASS: Type = Type::native::<Object>(&OBJECT_SPEC, flags::BASETYPE, 0);
 
 // SAFETY: every object starts with a header.

@@ -52,6 +52,8 @@ pub fn install(config: &Config, jit: JitMode) {
         scoria_jit::install(scoria_jit::Options { is_eager: jit == JitMode::Eager, writes_perf_map, dumps });
     }
     scoria_modules_core::install();
+    scoria_modules_system::install();
+    scoria_capi::install();
     scoria_modules_runtime::install();
     remote::open_mailbox();
     scoria_object::HOOKS.run_signal_handlers.install(|vm| {

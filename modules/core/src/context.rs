@@ -21,6 +21,8 @@ pub struct Context {
     head: Object,
     values: OptField<Ref<Dict>>,
     entered: Cell<bool>,
+    /// The context that was current when C entered this one.
+    outer: OptField,
 }
 
 /// A variable that has a value of its own in each context.
@@ -101,6 +103,26 @@ impl Context {
             raise!(vm, TypeError, "a ContextVar key was expected, got {}", vm.repr(key)?)
         }
     }
+}
+
+/// Enters or leaves a context for C, which does the two in separate calls.
+pub fn switch(vm: &Vm, context: &Value, enter: bool) -> PyResult<()> {
+    let Some(this) = context.downcast::<Context>() else {
+        return raise!(vm, TypeError, "an instance of Context was expected");
+    };
+    if enter && this.entered.get() {
+        return raise!(vm, RuntimeError, "cannot enter context: {} is already entered", vm.repr(context)?);
+    }
+    if !enter && !vm.context.get().is_some_and(|current| current.is(context)) {
+        return raise!(vm, RuntimeError, "cannot exit context: {} is not the current context", vm.repr(context)?);
+    }
+    this.entered.set(enter);
+    if enter {
+        this.outer.set(vm.context.replace(context.clone()))
+    } else {
+        vm.context.set(this.outer.take())
+    }
+    Ok(())
 }
 
 impl Variable {

@@ -31,6 +31,7 @@ pub static MODULES: &[&ModuleDef] = &[
 
 pub fn install() {
     HOOKS.warn.install(warnings::warn_from_runtime);
+    HOOKS.switch_context.install(context::switch);
     HOOKS.typing_intrinsic.install(typing::intrinsic);
     scoria_object::thread::on_fork_in_child(after_fork_in_child);
 }

@@ -7,13 +7,10 @@ use scoria_interp::generator::{AsyncGenerator, Coroutine, Generator};
 use scoria_object::builtin::descriptor::{ClassMethodDescriptor, GetSet, SlotMember};
 use scoria_object::builtin::mapping_proxy::MappingProxy;
 use scoria_object::builtin::singleton::{EllipsisType, NoneType, NotImplementedType};
+use scoria_object::foreign::Capsule;
 use scoria_object::prelude::*;
 use scoria_object::types::wrapper::{MethodWrapper, SlotWrapper};
 use scoria_object::{BuiltinFunction, CellObject, Code, Method, MethodDescriptor, Namespace, Traceback};
-
-/// An opaque pointer that one extension module hands to another.
-#[class(name = "PyCapsule")]
-struct Capsule(Object);
 
 pub static MODULE: ModuleDef = ModuleDef {
     name: "_types",

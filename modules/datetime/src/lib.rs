@@ -29,6 +29,7 @@ static MODULE: ModuleDef = ModuleDef {
         module.add("MINYEAR", Day::FIRST.year);
         module.add("MAXYEAR", Day::LAST.year);
         module.add("UTC", zone::utc());
+        module.add("datetime_CAPI", scoria_object::HOOKS.datetime_capsule.get()(module));
         let delta = |micros| Delta::new(vm, micros);
         let limit = i128::from(calendar::DAY - 60 * calendar::SECOND);
         let date = |day| Date::unattached(day).create();

@@ -139,7 +139,7 @@ mod scanner {
     }
 }
 
-#[class(name = "callable_iterator", methods(match_iterator, self_iterator))]
+#[class(name = "callable_iterator", namesake, methods(match_iterator, self_iterator))]
 pub struct MatchIterator(pub Scanner);
 
 #[methods]

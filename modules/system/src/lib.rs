@@ -20,7 +20,12 @@ mod syslog;
 mod termios;
 mod time;
 
-use scoria_object::ModuleDef;
+use scoria_object::{HOOKS, ModuleDef};
+
+pub fn install() {
+    HOOKS.before_fork.install(posix::process::before_fork);
+    HOOKS.after_fork.install(posix::process::after_fork);
+}
 
 pub static MODULES: &[&ModuleDef] = &[
     &accounts::GRP,

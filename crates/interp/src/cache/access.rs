@@ -75,6 +75,8 @@ pub enum Access {
     /// The result of calling this function with the receiver.
     Property(u64),
     Getter(*const PropertyDef),
+    /// What this data descriptor's `__get__` gives.
+    Descriptor(u64),
     /// The item at this index of a named tuple, if it has one.
     Item(u32),
     /// It is in the instance's dict if it is anywhere.
@@ -126,13 +128,13 @@ fn data_descriptor(class: &Type, descriptor: &Value) -> Access {
     } else if let Some(member) =
         descriptor.downcast_exact::<SlotMember>().filter(|member| class.is_subtype_of(&member.owner))
     {
-        member.native.map_or(Access::Generic, |definition| Access::Getter(definition))
+        member.native.map_or(Access::Descriptor(descriptor.word()), |definition| Access::Getter(definition))
     } else if let Some(getter) = descriptor.downcast_exact::<TupleGetter>().filter(|_| class.extends::<Tuple>()) {
         u16::try_from(getter.index).map_or(Access::Generic, |index| Access::Item(index.into()))
     } else if let Some(getset) =
         descriptor.downcast_exact::<GetSet>().filter(|getset| class.is_subtype_of(&getset.owner))
     {
-        Access::Getter(getset.definition)
+        getset.foreign().map_or(Access::Getter(getset.definition), |_| Access::Descriptor(descriptor.word()))
     } else {
         let getter = descriptor.downcast_exact::<Property>().and_then(|property| property.fget.get());
         python_function(getter).map_or(Access::Generic, Access::Property)
@@ -191,7 +193,7 @@ pub fn resolve_store(class: &Type, receiver: Receiver, name: &Str) -> Store {
     if let Some(descriptor) = class.lookup(name).filter(is_data_descriptor) {
         let setter = descriptor.downcast_exact::<Property>().and_then(|property| property.fset.get());
         return match data_descriptor(class, &descriptor) {
-            Access::Member(offset) => Store::Member(offset),
+            Access::Member(offset) if !class.has_flag(flags::FOREIGN_LAYOUT) => Store::Member(offset),
             _ => python_function(setter).map_or(Store::Generic, Store::Property),
         };
     }

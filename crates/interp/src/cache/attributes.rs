@@ -143,7 +143,9 @@ unsafe fn load(vm: &Vm, object: &Value, name: &Str, access: Access) -> PyResult 
         Access::Slot(offset) | Access::Member(offset) => field(object, offset).get(),
         Access::Entry(entry) => Some((*entry).value()),
         Access::Constant(word) => Some(Borrowed::from_word(word).to_value()),
-        Access::Method(word) => return vm.bind(Borrowed::from_word(word).to_value(), Some(object), object.class()),
+        Access::Method(word) | Access::Descriptor(word) => {
+            return vm.bind(Borrowed::from_word(word).to_value(), Some(object), object.class());
+        }
         Access::ClassMethod(word) => Some(Method::new(Borrowed::from_word(word).to_value(), class_for(object)).into()),
         Access::Property(word) => return vm.call_one(&Borrowed::from_word(word).to_value(), object),
         Access::Getter(definition) => return ((*definition).get)(vm, object),

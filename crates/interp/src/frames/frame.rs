@@ -64,6 +64,20 @@ impl Frame {
         .create()
     }
 
+    /// A frame that never runs, as C makes them for its tracebacks.
+    pub fn unstarted(vm: &Vm, function: Ref<Function>) -> PyResult<Ref<Self>> {
+        let record = Record::of(vm, function.code())?;
+        let activation = Running::allocate(record);
+        // SAFETY: the activation is new, takes a count of the function, and has all its registers emptied.
+        unsafe {
+            activation.initialize(record, function.to_value().into_word() as *const Function, 0);
+            (0..record.register_count).for_each(|register| activation.place(register).write(EMPTY));
+            let frame = Self::new(activation);
+            frame.owns_activation.set(true);
+            Ok(frame)
+        }
+    }
+
     /// Moves the contents of an activation that is ending into the frame.
     pub(super) unsafe fn take_over(&self, activation: Running, back: Option<Ref<Self>>) {
         let copy = Running::allocate(self.record());
@@ -119,7 +133,11 @@ impl Frame {
     }
 
     pub fn line(&self) -> i32 {
-        line_at(&self.code, self.offset()).unwrap_or(self.code.first_line)
+        self.known_line().unwrap_or(self.code.first_line)
+    }
+
+    fn known_line(&self) -> Option<i32> {
+        Some(self.c_line.get()).filter(|&line| line != 0).or_else(|| line_at(&self.code, self.offset()))
     }
 
     pub fn back(&self) -> Option<Ref<Self>> {
@@ -272,7 +290,7 @@ mod frame_methods {
 
     #[getter]
     fn f_lineno(frame: &Frame) -> Option<i32> {
-        line_at(&frame.code, frame.offset())
+        frame.known_line()
     }
 
     #[setter]

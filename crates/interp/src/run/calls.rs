@@ -295,7 +295,7 @@ pub unsafe fn constructed(vm: &Vm, frame: Running, instruction: &Instruction, re
 pub fn plain_initializer(class: &Type) -> Option<Ref<Function>> {
     let is_plain = class.shares_slot(<Object as Class>::class(), slots::NEW)
         && class.has_layout_of::<Object>()
-        && !class.has_flag(flags::IS_ABSTRACT);
+        && !class.has_flag(flags::IS_ABSTRACT | flags::FOREIGN_LAYOUT);
     let is_called_plainly = class.header().class().shares_slot(Type::class(), slots::CALL);
     (is_plain && is_called_plainly).then(|| class.lookup(intern!("__init__"))?.into_ref().ok()).flatten()
 }

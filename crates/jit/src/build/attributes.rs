@@ -216,7 +216,7 @@ impl<'a> Builder<'a> {
             Access::MethodUnlessInDict(_) | Access::Member(_) if !may_guard => None,
             Access::Property(_) | Access::Getter(_) if is_method => None,
             Access::InDict if !class.has_flag(flags::MANAGED_DICT) || !is_hopeful => None,
-            Access::Generic => None,
+            Access::Generic | Access::Descriptor(_) => None,
             access @ Access::ClassMethod(_) => Some((access, class.address())),
             access => Some((access, 0)),
         });
@@ -289,7 +289,7 @@ impl<'a> Builder<'a> {
                 let value = self.call(address!(operations::call_getter), &arguments);
                 return self.produce(&[source], Held::owned(value));
             }
-            Access::Generic => return self.load_generically(source, is_method),
+            Access::Generic | Access::Descriptor(_) => return self.load_generically(source, is_method),
         };
         self.produce_attribute(source, is_method, Held::borrowed(value), None)
     }

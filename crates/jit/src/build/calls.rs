@@ -341,7 +341,9 @@ impl<'a> Builder<'a> {
                 }
                 seen::BUILTIN => {
                     let builtin = self.expect_class(source, BuiltinFunction::class());
-                    let [definition, receiver] = [16, 24].map(|offset| self.load(Region::Fixed, builtin, offset));
+                    let [definition, receiver] =
+                        [offset_of!(BuiltinFunction, definition), offset_of!(BuiltinFunction, receiver)]
+                            .map(|offset| self.load(Region::Fixed, builtin, offset as i64));
                     self.guard_equal(definition, std::ptr::from_ref(native?) as usize, Reason::Callee);
                     return Some(self.call_native(native?, receiver, sources, keywords));
                 }
@@ -423,6 +425,7 @@ impl<'a> Builder<'a> {
             self.op_with(Op::Add, scratch, 8),
             self.word(count),
             self.pointer(keywords.map_or(std::ptr::null(), std::ptr::from_ref)),
+            self.pointer(definition),
         ];
         let result = self.call(definition.entry as usize, &arguments);
         self.complete(Held::owned(result))

@@ -5,20 +5,29 @@ use crate::MethodDescriptor;
 use crate::prelude::*;
 
 /// A window on the memory of another object.
-#[class(name = "memoryview", weakref, flags = flags::SEQUENCE, methods(memoryview_buffer, exporter_methods))]
+#[class(name = "memoryview", weakref, flags = flags::SEQUENCE | flags::SHOWS_FIELDS, methods(memoryview_buffer, exporter_methods))]
 pub struct MemoryView {
     head: Object,
-    /// Empty once it is released.
-    view: RefCell<Option<View>>,
     exports: Exports,
     /// -1 until it has been computed.
     pub hash: Cell<i64>,
+    /// What `c_view` points to.
+    #[untraced]
+    pub c_storage: std::cell::OnceCell<Box<dyn std::any::Any>>,
+    c_reserved: usize,
+    /// A `Py_buffer` that owns nothing, filled in when C first sees the object.
+    pub c_view: Cell<[usize; 10]>,
+    /// Empty once it is released.
+    view: RefCell<Option<View>>,
 }
+
+crate::assert_offsets!(MemoryView: c_view @ 56);
 
 impl MemoryView {
     pub fn new(view: View) -> Ref<Self> {
-        Self { head: Object::NEW, view: RefCell::new(Some(view)), exports: Exports::default(), hash: Cell::new(-1) }
-            .create()
+        let (exports, c_storage, c_reserved, c_view) = Default::default();
+        let (view, hash) = (RefCell::new(Some(view)), Cell::new(-1));
+        Self { head: Object::NEW, exports, hash, c_storage, c_reserved, c_view, view }.create()
     }
 
     /// `memoryview(value)`.

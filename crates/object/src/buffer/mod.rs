@@ -3,12 +3,14 @@
 //! While a [`View`] or a [`Buffer`] exists, its memory stays where it is. Python code can still write to that memory,
 //! so take a slice from the handle afresh after any call that can run Python.
 
+mod foreign;
 mod memoryview;
 mod view;
 
 use std::cell::Cell;
 use std::ops::Deref;
 
+pub use foreign::{ForeignExport, RawBuffer};
 pub use memoryview::{MemoryView, exporter_methods};
 pub use view::{Dimension, Order, View};
 

@@ -104,8 +104,28 @@ impl View {
         Ok(Buffer { len: self.size_in_bytes(), data: self.data, hold: self.hold })
     }
 
+    /// The same memory with other items.
+    ///
+    /// # Safety
+    /// The export covers every item that `dimensions` can address.
+    pub(super) unsafe fn with_items(
+        self,
+        format: String,
+        item_size: usize,
+        dimensions: SmallVec<[Dimension; 1]>,
+    ) -> Self {
+        Self { format: format.into(), item_size, dimensions, ..self }
+    }
+
+    /// The object whose memory this is.
     pub fn owner(&self) -> &Value {
-        &self.hold.owner
+        let export = self.hold.owner.downcast_exact::<super::ForeignExport>();
+        export.and_then(|export| export.exporter()).unwrap_or(&self.hold.owner)
+    }
+
+    /// The first item.
+    pub fn data(&self) -> *mut u8 {
+        self.data
     }
 
     #[inline]
@@ -236,6 +256,6 @@ impl View {
 
 impl Trace for View {
     fn trace(&self, visitor: &mut Visitor<'_>) {
-        visitor.visit(self.owner());
+        visitor.visit(&self.hold.owner);
     }
 }

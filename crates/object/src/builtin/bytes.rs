@@ -57,6 +57,12 @@ impl Bytes {
         Self::allocate(Self::class(), length, write).ok_or_else(|| vm.memory_error())
     }
 
+    /// # Safety
+    /// The caller writes the contents before anything reads them.
+    pub unsafe fn unfilled(length: usize) -> Option<Ref<Self>> {
+        Self::allocate(Self::class(), length, |_| {})
+    }
+
     #[inline(always)]
     fn data(&self) -> *mut u8 {
         (self.address() + size_of::<Self>()) as *mut u8

@@ -2,32 +2,37 @@
 
 use std::cell::Cell;
 
+use crate::foreign::{GetSetDef, MemberDef, MethodDef};
 use crate::native::{FunctionDef, PropertyDef};
 use crate::{Class, Field, Object, OptField, Ref, Str, Type, Value, assert_offsets, class, flags};
 
 /// A native function, or a native method with its receiver.
-#[class(name = "builtin_function_or_method", weakref)]
+#[class(name = "builtin_function_or_method", weakref, flags = flags::SHOWS_FIELDS)]
 pub struct BuiltinFunction {
     head: Object,
-    #[untraced]
-    pub definition: &'static FunctionDef,
+    /// Like `c_vectorcall`, null until C sees the function.
+    pub c_definition: Cell<*const MethodDef>,
     /// The module, the class or the instance.
     pub receiver: Value,
     #[member(name = "__module__")]
     pub module: Field,
-    c_reserved: (usize, usize),
+    #[untraced]
+    pub definition: &'static FunctionDef,
+    pub c_vectorcall: Cell<usize>,
 }
 
-assert_offsets!(BuiltinFunction: definition @ 16, receiver @ 24, module @ 32);
+assert_offsets!(BuiltinFunction: c_definition @ 16, receiver @ 24, module @ 32, c_vectorcall @ 48);
 
 impl BuiltinFunction {
     pub fn new(definition: &'static FunctionDef, receiver: Value, module: Value) -> Ref<Self> {
-        Self { head: Object::NEW, definition, receiver, module: Field::new(module), c_reserved: (0, 0) }.create()
+        let (c_definition, c_vectorcall) = Default::default();
+        Self { head: Object::NEW, c_definition, receiver, module: Field::new(module), definition, c_vectorcall }
+            .create()
     }
 }
 
 macro_rules! native_descriptors {
-    ($($(#[$attribute:meta])* $name:ident($definition:ty);)*) => {$(
+    ($($(#[$attribute:meta])* $name:ident($definition:ty, $c_definition:ty);)*) => {$(
         $(#[$attribute])*
         pub struct $name {
             head: Object,
@@ -36,18 +41,22 @@ macro_rules! native_descriptors {
             #[member(readonly, name = "__name__")]
             #[untraced]
             pub name: Ref<Str>,
-            c_qualname: usize,
             #[untraced]
             pub definition: &'static $definition,
-            c_vectorcall: usize,
+            pub c_definition: Cell<*const $c_definition>,
+            pub c_vectorcall: Cell<usize>,
         }
 
-        assert_offsets!($name: owner @ 16, name @ 24, definition @ 40);
+        assert_offsets!($name: owner @ 16, name @ 24, c_definition @ 40);
 
         impl $name {
             pub fn new(owner: &Type, definition: &'static $definition) -> Ref<Self> {
-                let (owner, name) = (owner.to_ref(), Str::intern(definition.name));
-                Self { head: Object::NEW, owner, name, c_qualname: 0, definition, c_vectorcall: 0 }.create()
+                Self::named(owner, Str::intern(definition.name), definition)
+            }
+
+            pub fn named(owner: &Type, name: Ref<Str>, definition: &'static $definition) -> Ref<Self> {
+                let (c_definition, c_vectorcall) = Default::default();
+                Self { head: Object::NEW, owner: owner.to_ref(), name, definition, c_definition, c_vectorcall }.create()
             }
         }
     )*};
@@ -55,14 +64,23 @@ macro_rules! native_descriptors {
 
 native_descriptors! {
     /// A method of a native class.
-    #[class(name = "method_descriptor", flags = flags::METHOD_DESCRIPTOR)]
-    MethodDescriptor(FunctionDef);
+    #[class(name = "method_descriptor", flags = flags::METHOD_DESCRIPTOR | flags::SHOWS_FIELDS)]
+    MethodDescriptor(FunctionDef, MethodDef);
     /// A class method of a native class.
-    #[class(name = "classmethod_descriptor")]
-    ClassMethodDescriptor(FunctionDef);
+    #[class(name = "classmethod_descriptor", flags = flags::SHOWS_FIELDS)]
+    ClassMethodDescriptor(FunctionDef, MethodDef);
     /// A computed attribute of a native class.
     #[class(name = "getset_descriptor")]
-    GetSet(PropertyDef);
+    GetSet(PropertyDef, GetSetDef);
+}
+
+impl GetSet {
+    /// The C definition, which stands in for `definition` if there is one.
+    #[inline]
+    pub fn foreign(&self) -> Option<&GetSetDef> {
+        // SAFETY: an extension keeps the definition for as long as its type.
+        unsafe { self.c_definition.get().as_ref() }
+    }
 }
 
 /// One of a class's `__slots__`, or a field of a native class.
@@ -74,6 +92,9 @@ pub struct SlotMember {
     #[member(readonly, name = "__name__")]
     pub name: Ref<Str>,
     offset: usize,
+    /// The definition of a field of a type from C.
+    #[untraced]
+    pub foreign: Option<&'static MemberDef>,
     #[untraced]
     pub native: Option<&'static PropertyDef>,
 }
@@ -81,12 +102,17 @@ pub struct SlotMember {
 impl SlotMember {
     pub fn new(owner: &Type, name: Ref<Str>, offset: usize) -> Ref<Self> {
         assert!(owner.data().member_offsets.contains(&(offset as u32)));
-        Self { head: Object::NEW, owner: owner.to_ref(), name, offset, native: None }.create()
+        Self { head: Object::NEW, owner: owner.to_ref(), name, offset, foreign: None, native: None }.create()
     }
 
     pub fn for_field(owner: &Type, definition: &'static PropertyDef) -> Ref<Self> {
         let (owner, name) = (owner.to_ref(), Str::intern(definition.name));
-        Self { head: Object::NEW, owner, name, offset: 0, native: Some(definition) }.create()
+        Self { head: Object::NEW, owner, name, offset: 0, foreign: None, native: Some(definition) }.create()
+    }
+
+    pub fn for_foreign_field(owner: &Type, name: Ref<Str>, definition: &'static MemberDef) -> Ref<Self> {
+        Self { head: Object::NEW, owner: owner.to_ref(), name, offset: 0, foreign: Some(definition), native: None }
+            .create()
     }
 
     pub fn offset(&self) -> usize {

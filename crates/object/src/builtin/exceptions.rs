@@ -7,7 +7,7 @@ use crate::native::ClassSpec;
 use crate::{Class, Dict, Field, Object, OptField, Ref, Tuple, Type, assert_offsets, class, flags};
 
 /// The base of every exception.
-#[class(subclassable, flags = flags::BASE_EXC_SUBCLASS, symbol = BaseExceptionType)]
+#[class(subclassable, flags = flags::BASE_EXC_SUBCLASS | flags::SHOWS_FIELDS, symbol = BaseExceptionType)]
 #[derive(Default)]
 pub struct BaseException {
     head: Object,

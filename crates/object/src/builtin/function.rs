@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// A function defined in Python.
-#[class(name = "function", weakref, dict, flags = flags::METHOD_DESCRIPTOR)]
+#[class(name = "function", weakref, dict, flags = flags::METHOD_DESCRIPTOR | flags::SHOWS_FIELDS)]
 pub struct Function {
     head: Object,
     #[member(readonly, name = "__globals__")]
@@ -36,6 +36,7 @@ pub struct Function {
     pub type_params: OptField<Ref<Tuple>>,
     /// Code objects that `__code__` once held, which calls in progress may still be running.
     retired_code: OptField<Ref<Tuple>>,
+    pub c_vectorcall: Cell<usize>,
     watched: Cell<bool>,
 }
 
@@ -85,6 +86,7 @@ impl Function {
             annotate: OptField::empty(),
             type_params: OptField::empty(),
             retired_code: OptField::empty(),
+            c_vectorcall: Cell::new(0),
             watched: Cell::new(false),
         }
         .create()
@@ -179,22 +181,23 @@ impl Drop for Function {
 }
 
 /// A callable bound to the object that it was looked up on.
-#[class(name = "method", weakref)]
+#[class(name = "method", weakref, flags = flags::SHOWS_FIELDS)]
 pub struct Method {
     head: Object,
     #[member(readonly, name = "__func__")]
     pub function: Value,
     #[member(readonly, name = "__self__")]
     pub receiver: Value,
-    c_reserved: (usize, usize),
+    c_reserved: usize,
+    pub c_vectorcall: Cell<usize>,
 }
 
-assert_offsets!(Method: function @ 16, receiver @ 24);
+assert_offsets!(Method: function @ 16, receiver @ 24, c_vectorcall @ 40);
 
 impl Method {
     #[inline]
     pub fn new(function: Value, receiver: Value) -> Ref<Self> {
-        Self { head: Object::NEW, function, receiver, c_reserved: (0, 0) }.create()
+        Self { head: Object::NEW, function, receiver, c_reserved: 0, c_vectorcall: Cell::new(0) }.create()
     }
 }
 

@@ -53,6 +53,22 @@ impl List {
         list
     }
 
+    /// An exposed list of null items.
+    ///
+    /// # Safety
+    /// The caller fills it before Python code sees it.
+    #[inline]
+    pub unsafe fn unfilled(length: usize) -> Option<Ref<Self>> {
+        let list = Self::new();
+        list.head.bits.set(0);
+        if length > 0 {
+            list.set_capacity(length)?;
+            list.items.get().write_bytes(0, length);
+            list.length.set(length);
+        }
+        Some(list)
+    }
+
     pub fn from_slice(items: &[Value]) -> Ref<Self> {
         Self::from_exact_iter(items.len(), items.iter().cloned())
     }
@@ -83,7 +99,7 @@ impl List {
     }
 
     #[inline(always)]
-    pub(crate) fn items_pointer(&self) -> *mut Value {
+    pub fn items_pointer(&self) -> *mut Value {
         NonNull::new(self.items.get()).unwrap_or(NonNull::dangling()).as_ptr()
     }
 
@@ -317,7 +333,7 @@ impl List {
         if !items.is_null() {
             // SAFETY: the buffer has been detached, so finalizers cannot reach it.
             unsafe {
-                (0..length).rev().for_each(|index| drop(items.add(index).read()));
+                crate::heap::release_items(&self.head, items, length);
                 alloc::free(items.cast());
             }
         }
@@ -326,7 +342,7 @@ impl List {
 
 impl Trace for List {
     fn trace(&self, visitor: &mut Visitor<'_>) {
-        self.with_items(|items| items.iter().for_each(|item| visitor.visit(item)));
+        visitor.visit_items(self.items_pointer(), self.len());
     }
 
     fn break_cycles(&self) {

@@ -1,5 +1,7 @@
 //! Modules, and the declarations of native ones.
 
+use std::cell::Cell;
+
 use crate::native::MethodTable;
 use crate::{BuiltinFunction, Class, Dict, IntoValue, Object, PyResult, Ref, Str, Type, Value, Vm, class, intern};
 
@@ -9,6 +11,9 @@ pub struct Module {
     head: Object,
     #[member(readonly, name = "__dict__")]
     dict: Ref<Dict>,
+    /// The `PyModuleDef` and the state of an extension module, or null.
+    pub c_definition: Cell<usize>,
+    pub c_state: Cell<usize>,
 }
 
 /// A native module. Start from [`ModuleDef::EMPTY`].
@@ -48,7 +53,7 @@ impl Module {
 
     /// An instance of `module` or a subclass, over a dict that is left as it is.
     pub fn with_dict(class: &Type, dict: Ref<Dict>) -> Ref<Self> {
-        Self { head: Object::NEW, dict }.create_as(class)
+        Self { head: Object::NEW, dict, c_definition: Cell::new(0), c_state: Cell::new(0) }.create_as(class)
     }
 
     /// Sets the attributes that every module starts with.

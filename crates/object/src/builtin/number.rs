@@ -6,7 +6,7 @@ use crate::value::{SMALL_INT_MAX, SMALL_INT_MIN};
 use crate::{Class, Object, Ref, Type, Value, assert_offsets, class, flags, heap};
 
 /// An integer of any size.
-#[class(name = "int", subclassable, item_size = 4, flags = flags::LONG_SUBCLASS | flags::MATCH_SELF)]
+#[class(name = "int", subclassable, item_size = 4, flags = flags::LONG_SUBCLASS | flags::MATCH_SELF, symbol = INT)]
 pub struct Int {
     head: Object,
     /// The number of 30-bit digits that follow, shifted by 3, over the sign: 0 plus, 1 zero, 2 minus.
@@ -49,6 +49,32 @@ impl Bool {
     }
 }
 
+#[repr(C)]
+struct SharedBox(Int, u32);
+
+const FIRST_SHARED: i64 = -5;
+
+/// The boxes of -5 to 256, which C may compare by address.
+static SHARED_BOXES: crate::Global<[SharedBox; 262]> = crate::Global::new({
+    const fn of(int: i64) -> SharedBox {
+        let tag = if int == 0 { 1 } else { 1 << 3 | if int < 0 { 2 } else { 0 } };
+        SharedBox(Int { head: Object::new_static(&raw const INT), tag }, int.unsigned_abs() as u32)
+    }
+    let (mut boxes, mut index) = ([const { of(0) }; 262], 0);
+    while index < boxes.len() {
+        boxes[index] = of(index as i64 + FIRST_SHARED);
+        index += 1;
+    }
+    boxes
+});
+
+/// How many digits a magnitude has, and the digits.
+#[inline(always)]
+fn split_into_digits(magnitude: u64) -> (usize, [u32; 3]) {
+    let digits = [0, 30, 60].map(|shift| (magnitude >> shift) as u32 & scoria_numeric::big::DIGIT_MASK);
+    ((u64::BITS - magnitude.leading_zeros()).div_ceil(30) as usize, digits)
+}
+
 impl Int {
     #[inline]
     pub fn view(&self) -> BigRef<'_> {
@@ -60,7 +86,11 @@ impl Int {
 
     #[inline]
     pub fn to_i64(&self) -> Option<i64> {
-        self.view().to_i64()
+        let view = self.view();
+        match view.digits {
+            [digit] => Some(if view.negative { -i64::from(*digit) } else { i64::from(*digit) }),
+            _ => view.to_i64(),
+        }
     }
 
     /// An exact `int`: an immediate if it fits.
@@ -77,8 +107,23 @@ impl Int {
         Self::from_big(Big::from(int).view())
     }
 
-    pub fn boxed(int: i128) -> Ref<Self> {
-        Self::new_as(Self::class(), Big::from(int).view())
+    /// An int as C sees it, always on the heap.
+    #[inline]
+    pub fn boxed(int: i64) -> Ref<Self> {
+        if let Some(shared) = SHARED_BOXES.get(int.wrapping_sub(FIRST_SHARED) as usize) {
+            return shared.0.to_ref();
+        }
+        let magnitude = int.unsigned_abs();
+        let (length, digits) = split_into_digits(magnitude);
+        let tag = length << 3 | (2 * usize::from(int < 0));
+        // One size for all but the largest, so that the size class is a constant.
+        let object = match length {
+            ..=2 => heap::create_with_tail(Self { head: Object::NEW, tag }, Self::class(), 8),
+            _ => return Self::new_as(Self::class(), BigRef { negative: int < 0, digits: &digits }),
+        };
+        // SAFETY: the tail has room for two digits.
+        unsafe { ((object.address() + size_of::<Self>()) as *mut [u32; 2]).write([digits[0], digits[1]]) };
+        object
     }
 
     /// An instance of `int` or a subclass, always on the heap.
@@ -143,9 +188,7 @@ impl Value {
         let Some(small) = self.as_small_int() else {
             return self.downcast::<Int>().map(|int| IntDigits::Heap(int.view()));
         };
-        let magnitude = small.unsigned_abs();
-        let digits = [0, 30, 60].map(|shift| (magnitude >> shift) as u32 & scoria_numeric::big::DIGIT_MASK);
-        let length = (u64::BITS - magnitude.leading_zeros()).div_ceil(30) as usize;
+        let (length, digits) = split_into_digits(small.unsigned_abs());
         Some(IntDigits::Small { negative: small < 0, length, digits })
     }
 

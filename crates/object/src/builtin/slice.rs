@@ -3,7 +3,7 @@
 use crate::{Class, Object, PyResult, Ref, Value, Vm, assert_offsets, class, flags, raise, slots};
 
 /// The bounds and the step of a subscript such as `[start:stop:step]`.
-#[class(name = "slice")]
+#[class(name = "slice", flags = flags::SHOWS_FIELDS)]
 pub struct Slice {
     head: Object,
     #[member(readonly)]

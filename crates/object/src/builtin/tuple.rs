@@ -84,6 +84,19 @@ impl Tuple {
         Self::from_exact_iter(N, items.into_iter())
     }
 
+    /// An exposed tuple of null items.
+    ///
+    /// # Safety
+    /// The caller fills it before Python code sees it.
+    #[inline]
+    pub unsafe fn of_nulls(length: usize) -> Option<Ref<Self>> {
+        let tuple = Self::try_fill(Self::class(), length, std::iter::empty())?;
+        tuple.head.bits.update(|bits| bits & !Object::MAY_HOLD_IMMEDIATES);
+        tuple.items_pointer().write_bytes(0, length);
+        tuple.length.set(length);
+        Some(tuple)
+    }
+
     pub fn from_slice(items: &[Value]) -> Ref<Self> {
         Self::from_exact_iter(items.len(), items.iter().cloned())
     }
@@ -109,7 +122,7 @@ impl Tuple {
     }
 
     #[inline(always)]
-    pub(crate) fn items_pointer(&self) -> *mut Value {
+    pub fn items_pointer(&self) -> *mut Value {
         (self.address() + size_of::<Self>()) as *mut Value
     }
 
@@ -167,16 +180,14 @@ impl std::ops::Deref for Tuple {
 
 impl Trace for Tuple {
     fn trace(&self, visitor: &mut Visitor<'_>) {
-        self.iter().for_each(|item| visitor.visit(item));
+        visitor.visit_items(self.items_pointer(), self.length.get());
     }
 }
 
 impl Drop for Tuple {
     #[inline]
     fn drop(&mut self) {
-        for index in (0..self.len()).rev() {
-            // SAFETY: each item is read once, and the tuple is not used again.
-            drop(unsafe { self.items_pointer().add(index).read() });
-        }
+        // SAFETY: the tuple is not used again.
+        unsafe { heap::release_items(&self.head, self.items_pointer(), self.length.get()) };
     }
 }

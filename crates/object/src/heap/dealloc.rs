@@ -66,8 +66,10 @@ pub unsafe extern "C" fn dealloc(object: *mut Object) {
         return (*object).count.set(Object::IMMORTAL_COUNT);
     }
     let class = (*object).class();
-    if !class.has_flag(flags::HAVE_GC) {
-        return class.dealloc.get()(object);
+    match class.flags() & (flags::HAVE_GC | flags::FOREIGN_LAYOUT) {
+        0 => return class.dealloc.get()(object),
+        flags::HAVE_GC => {}
+        _ => return dealloc_foreign(object),
     }
     tracking::untrack(&*object);
     if DEPTH.get() >= MAX_DEPTH {
@@ -75,6 +77,47 @@ pub unsafe extern "C" fn dealloc(object: *mut Object) {
     }
     let _level = Level::enter();
     class.dealloc.get()(object);
+}
+
+/// C may keep uncounted pointers that its deallocator clears, so its objects wait only if the stack is half used.
+#[inline(never)]
+unsafe fn dealloc_foreign(object: *mut Object) {
+    (*object).stop_tracking();
+    if DEPTH.get() >= MAX_DEPTH && Vm::current().has_used_half_of_stack() {
+        return deposit(&*object);
+    }
+    let _level = Level::enter();
+    (*object).class().dealloc.get()(object);
+}
+
+/// Holds the place in the list of an object that has no collector word.
+#[crate::class(name = "deferred", flags = flags::HAVE_GC)]
+struct StandIn(Object, #[untraced] *mut Object);
+
+impl Drop for StandIn {
+    fn drop(&mut self) {
+        // SAFETY: the object was put off whole and unreferenced.
+        unsafe { (*self.1).class().dealloc.get()(self.1) }
+    }
+}
+
+/// Puts off the deallocation of any object until the outermost one ends.
+///
+/// # Safety
+/// Nothing refers to the object, it is not tracked, and its deallocation has not begun.
+#[cold]
+pub unsafe fn deposit(object: &Object) {
+    if object.collector_word().is_some() {
+        return defer(object);
+    }
+    let stand_in = &*(Value::from(StandIn(Object::NEW, object.address() as _).create()).into_word() as *const Object);
+    tracking::untrack(stand_in);
+    defer(stand_in);
+}
+
+/// Frees what has been put off, unless a deallocation in progress is going to.
+pub fn empty_trashcan() {
+    drop(Level::enter());
 }
 
 /// The link shares the collector word with its flags, which fit below an aligned pointer.
@@ -105,6 +148,9 @@ fn drain() {
 /// # Safety
 /// Only a type's deallocator calls this, on the untracked object that it was given.
 pub unsafe extern "C" fn dealloc_plain<T: Class>(object: *mut Object) {
+    if T::FLAGS & flags::BASETYPE != 0 && (*object).class().has_flag(flags::FOREIGN_LAYOUT) {
+        return super::foreign::dealloc_native_part(object);
+    }
     object.cast::<T>().drop_in_place();
     alloc::free(object.cast::<u8>().sub(prefix_size(T::FLAGS)));
 }
@@ -115,6 +161,9 @@ pub unsafe extern "C" fn dealloc_plain<T: Class>(object: *mut Object) {
 /// Only a type's deallocator calls this, on the untracked object that it was given.
 pub unsafe extern "C" fn dealloc_general(pointer: *mut Object) {
     let object = &*pointer;
+    if object.class().has_flag(flags::FOREIGN_LAYOUT) {
+        return super::foreign::dealloc_native_part(pointer);
+    }
     if object.class().slot(slots::DEL).is_some() && resurrected_by_finalizer(object) {
         return;
     }
@@ -154,7 +203,10 @@ pub(crate) unsafe extern "C" fn dealloc_after_readying(object: *mut Object) {
 /// Deallocates an instance of a Python class that has a dict and a weak list, but no `__slots__` or native fields.
 pub(crate) unsafe extern "C" fn dealloc_instance(pointer: *mut Object) {
     let (object, class) = (&*pointer, (*pointer).class());
-    if class.slot(slots::DEL).is_some() || *object.at::<usize>(super::WEAK_LIST_OFFSET) != 0 {
+    if class.slot(slots::DEL).is_some()
+        || class.has_flag(flags::FOREIGN_LAYOUT)
+        || *object.at::<usize>(super::WEAK_LIST_OFFSET) != 0
+    {
         return dealloc_general(pointer);
     }
     Attributes::of(object).release_all();
@@ -163,16 +215,16 @@ pub(crate) unsafe extern "C" fn dealloc_instance(pointer: *mut Object) {
 }
 
 /// Runs the finalizer on a live, tracked object, as it expects.
-unsafe fn resurrected_by_finalizer(object: &Object) -> bool {
-    let collected = object.collector_word().is_some();
+///
+/// # Safety
+/// The object is whole, and its count is zero.
+pub unsafe fn resurrected_by_finalizer(object: &Object) -> bool {
     object.count.set(1);
-    if collected {
-        tracking::track(object);
-    }
+    object.start_tracking();
     finalize_once(object);
     let resurrected = !object.release_is_last();
-    if collected && !resurrected {
-        tracking::untrack(object);
+    if !resurrected {
+        object.stop_tracking();
     }
     resurrected
 }

@@ -12,11 +12,16 @@ pub mod alloc;
 pub mod collector;
 mod dealloc;
 pub mod expose;
+pub mod foreign;
 mod trace;
 pub mod tracking;
 
-pub use dealloc::{MAX_DEPTH, dealloc, dealloc_general, dealloc_plain, finalize_once};
+pub use dealloc::{
+    MAX_DEPTH, dealloc, dealloc_general, dealloc_plain, deposit, empty_trashcan, finalize_once,
+    resurrected_by_finalizer,
+};
 pub(crate) use dealloc::{Trashcan, dealloc_after_readying, dealloc_instance, dealloc_managed};
+pub(crate) use trace::release_items;
 pub use trace::{Trace, Visitor};
 
 use crate::types::attributes::Attributes;
@@ -29,10 +34,12 @@ pub const COLLECTOR_OFFSET: isize = -8;
 /// The number of bytes before the header.
 #[inline(always)]
 pub const fn prefix_size(type_flags: u64) -> usize {
+    // C counts on its objects being aligned to 16.
+    let padding = if type_flags & flags::FOREIGN_LAYOUT != 0 { 8 } else { 0 };
     if type_flags & flags::MANAGED != 0 {
-        24
+        24 + padding
     } else if type_flags & flags::HAVE_GC != 0 {
-        8
+        8 + padding
     } else {
         0
     }
@@ -42,15 +49,16 @@ pub const fn prefix_size(type_flags: u64) -> usize {
 #[inline(always)]
 pub(crate) fn try_allocate_object(class: &Type, type_flags: u64, size: usize) -> Option<*mut Object> {
     let prefix = prefix_size(type_flags);
+    let size = if type_flags & flags::FOREIGN_LAYOUT != 0 { size.checked_next_multiple_of(16)? } else { size };
     let block = alloc::try_allocate(size.checked_add(prefix)?)?.as_ptr();
     // SAFETY: the block has room for the prefix and a header.
     unsafe {
+        let object = block.add(prefix).cast::<Object>();
         match prefix {
-            24 => block.cast::<[u64; 3]>().write([0; 3]),
-            8 => block.cast::<u64>().write(0),
+            24.. => object.cast::<[u64; 3]>().sub(1).write([0; 3]),
+            8.. => object.cast::<u64>().sub(1).write(0),
             _ => {}
         }
-        let object = block.add(prefix).cast::<Object>();
         object.write(Object::NEW);
         (*object).class.set(class);
         Some(object)
@@ -109,6 +117,9 @@ pub fn trace_object(object: &Object, visitor: &mut Visitor<'_>) {
     let layout = class.data().layout;
     // SAFETY: the layout, the slots and the attribute word are those of the object's own type.
     unsafe {
+        if class.has_flag(flags::FOREIGN_LAYOUT) {
+            return foreign::trace(object, visitor);
+        }
         if class.has_flag(flags::MANAGED_DICT) {
             Attributes::of(object).trace(visitor);
         }
@@ -135,6 +146,9 @@ fn break_cycles(object: &Object) {
     let class = object.class().to_ref();
     // SAFETY: the layout, the slots and the attribute word are those of the object's own type.
     unsafe {
+        if class.has_flag(flags::FOREIGN_LAYOUT) {
+            return foreign::break_cycles(object);
+        }
         class.member_slots(object).for_each(Trace::break_cycles);
         if class.has_flag(flags::MANAGED_DICT) {
             Attributes::of(object).clear();

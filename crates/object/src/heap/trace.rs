@@ -23,6 +23,29 @@ impl<'a> Visitor<'a> {
     }
 }
 
+impl Visitor<'_> {
+    /// Visits the items of a list or a tuple, which C may have left null.
+    #[inline]
+    pub(crate) fn visit_items(&mut self, items: *const Value, length: usize) {
+        // SAFETY: the container passes its own items, and an optional value is the same word.
+        let items = unsafe { std::slice::from_raw_parts(items.cast::<Option<Value>>(), length) };
+        items.iter().flatten().for_each(|item| self.visit(item));
+    }
+}
+
+/// Releases the items of a list or a tuple, last first. C may have left some null.
+///
+/// # Safety
+/// The items are not used again.
+#[inline(always)]
+pub(crate) unsafe fn release_items(container: &Object, items: *const Value, length: usize) {
+    if container.is_exposed() {
+        (0..length).rev().for_each(|index| drop(items.cast::<Option<Value>>().add(index).read()));
+    } else {
+        (0..length).rev().for_each(|index| drop(items.add(index).read()));
+    }
+}
+
 /// Something that may own references. Each owned reference is visited exactly once.
 pub trait Trace {
     const HOLDS_REFERENCES: bool = true;

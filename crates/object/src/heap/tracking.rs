@@ -69,6 +69,21 @@ impl Object {
         self.collector_word().is_some_and(|word| word.index.get() != 0)
     }
 
+    /// Shows the object to the collector, if it can be shown and is not already. It must be whole.
+    #[inline]
+    pub fn start_tracking(&self) {
+        if self.collector_word().is_some_and(|word| word.index.get() == 0) {
+            // SAFETY: both conditions were just checked.
+            unsafe { track(self) };
+        }
+    }
+
+    #[inline]
+    pub fn stop_tracking(&self) {
+        // SAFETY: it has the word.
+        self.collector_word().inspect(|_| unsafe { untrack(self) });
+    }
+
     pub fn is_finalized(&self) -> bool {
         self.collector_word().is_some_and(|word| word.state.get() & CollectorWord::FINALIZED != 0)
     }

@@ -15,9 +15,9 @@ pub use signature::{Parser, Signature};
 use crate::slots::SlotDef;
 use crate::{PyResult, Tuple, Type, Value, Vm, raise};
 
-/// A native function: the receiver, then the parts of an [`Args`]. Compiled code calls it directly.
+/// A native function: the receiver, then the parts of an [`Args`] and its own definition. Compiled code calls it directly.
 #[allow(improper_ctypes_definitions)]
-pub type NativeEntry = unsafe extern "C" fn(&Vm, &Value, *const Value, usize, Option<&Tuple>) -> PyResult;
+pub type NativeEntry = unsafe extern "C" fn(&Vm, &Value, *const Value, usize, Option<&Tuple>, &FunctionDef) -> PyResult;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FunctionKind {
@@ -40,7 +40,7 @@ impl FunctionDef {
     #[inline(always)]
     pub fn call(&self, vm: &Vm, receiver: &Value, args: Args<'_>) -> PyResult {
         // SAFETY: these are the parts of an `Args`.
-        unsafe { (self.entry)(vm, receiver, args.all().as_ptr(), args.len(), args.keyword_names()) }
+        unsafe { (self.entry)(vm, receiver, args.all().as_ptr(), args.len(), args.keyword_names(), self) }
     }
 }
 

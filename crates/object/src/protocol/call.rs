@@ -93,7 +93,17 @@ impl Vm {
 }
 
 /// What `type.__call__` does: `__new__`, and then `__init__` if that made an instance of the class.
+#[inline]
 pub fn call_type(vm: &Vm, class: &Type, args: Args<'_>) -> PyResult {
+    if class.has_flag(flags::FOREIGN_LAYOUT) {
+        (crate::foreign::bridge().call_class)(vm, class, args)
+    } else {
+        construct(vm, class, args)
+    }
+}
+
+/// As [`call_type`], without the shortcut that a class from C may have.
+pub fn construct(vm: &Vm, class: &Type, args: Args<'_>) -> PyResult {
     if let ([object], false, true) = (args.positional(), args.has_keywords(), class.is(Type::class())) {
         return Ok(object.class().to_value());
     }

@@ -60,7 +60,10 @@ impl Value {
     }
 
     pub fn is_sequence(&self) -> bool {
-        self.class().slot(slots::GETITEM).is_some() && !self.is_a::<Dict>() && !self.class().has_flag(KEYED_ONLY)
+        let class = self.class();
+        let is_mapping =
+            self.is_a::<Dict>() || class.has_flag(KEYED_ONLY) || class.has_flag(crate::flags::FOREIGN_LAYOUT) && !class.has_c_item_slot();
+        class.slot(slots::GETITEM).is_some() && !is_mapping
     }
 
     pub fn is_iterator(&self) -> bool {
@@ -75,8 +78,7 @@ impl Vm {
             if !iterable.is_sequence() {
                 return raise!(self, TypeError, "'{}' object is not iterable", iterable.type_name());
             }
-            let sequence = OptField::new(iterable.clone());
-            return Ok(SequenceIterator { head: Object::NEW, sequence, index: Cell::new(0) }.create().into());
+            return Ok(SequenceIterator::over(iterable.clone()).into());
         };
         let iterator = iter(self, iterable)?;
         if !iterator.is_iterator() {
@@ -143,6 +145,12 @@ pub struct SequenceIterator {
     /// Empty once it is exhausted.
     sequence: OptField,
     index: Cell<isize>,
+}
+
+impl SequenceIterator {
+    pub fn over(sequence: Value) -> Ref<Self> {
+        Self { head: Object::NEW, sequence: OptField::new(sequence), index: Cell::new(0) }.create()
+    }
 }
 
 #[methods]

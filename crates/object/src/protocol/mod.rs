@@ -10,7 +10,7 @@ mod number;
 mod text;
 
 pub use attribute::BoundMethod;
-pub use call::call_type;
+pub use call::{call_type, construct};
 pub use compare::CompareOp;
 pub use iterate::{Iter, KEYED_ONLY, SequenceIterator};
 pub use number::BinaryOp;

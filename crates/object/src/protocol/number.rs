@@ -2,7 +2,7 @@
 
 use crate::builtin::string::Name;
 use crate::slots::{self, Slot, Unary};
-use crate::{Class, Float, Int, OrRaise, PyResult, Str, Type, Value, Vm, exc, raise};
+use crate::{Class, Float, Int, OrRaise, PyResult, Str, Type, Value, Vm, exc, flags, raise};
 
 /// In the order of the bytecode's `BINARY_OP` argument.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -56,7 +56,8 @@ operators! {
 fn reflects_first(left: &Type, right: &Type, op: BinaryOp) -> bool {
     let method = |class: &Type| class.lookup_entry(op.method_names()[1]).map(|entry| entry.value().word());
     right.is_subtype_of(left)
-        && (!right.shares_slot(left, op.reflected_slot()) || left.is_heap_type() && method(right) != method(left))
+        && (!right.shares_slot(left, op.reflected_slot())
+            || left.has_flag(flags::HEAPTYPE | flags::FOREIGN) && method(right) != method(left))
 }
 
 impl Vm {

@@ -33,6 +33,10 @@ static SWITCH_MICROS: AtomicU64 = AtomicU64::new(5000);
 static LAST_THREAD: AtomicU64 = AtomicU64::new(0);
 static THREADS: Global<RefCell<Vec<*const Vm>>> = Global::new(RefCell::new(Vec::new()));
 
+thread_local! {
+    static THIS_THREAD: std::cell::Cell<*const Vm> = const { std::cell::Cell::new(std::ptr::null()) };
+}
+
 impl Gil {
     fn get() -> &'static Self {
         // SAFETY: it points to a static or to a leaked box.
@@ -86,6 +90,16 @@ pub fn set_switch_interval(interval: Duration) {
 ///
 /// Objects are not `Send`: a new thread is handed its references in a wrapper that it opens inside `body`.
 pub fn run_thread<R>(body: impl FnOnce(&Vm) -> R) -> R {
+    let vm = enter_thread();
+    let result = body(vm);
+    // SAFETY: `body` has returned, and its result cannot borrow the state.
+    unsafe { leave_thread(vm) };
+    result
+}
+
+/// Makes the calling thread a Python thread, which holds the GIL.
+#[inline(always)]
+pub fn enter_thread<'a>() -> &'a Vm {
     Gil::get().acquire();
     Trashcan::default().install();
     stats::count(&INTERRUPTIONS);
@@ -93,19 +107,57 @@ pub fn run_thread<R>(body: impl FnOnce(&Vm) -> R) -> R {
     if is_first {
         crate::builtin::string::initialize();
     }
-    let vm = Vm::for_this_thread();
+    let vm = Box::leak(Vm::for_this_thread());
     if is_first {
         RUNTIME.main_thread.set(vm.ident.get());
     }
     vm.stack_base.set(super::stack_pointer());
-    CURRENT.set(&raw const *vm);
-    THREADS.borrow_mut().push(&raw const *vm);
-    let result = body(&vm);
-    vm.clear();
-    THREADS.borrow_mut().retain(|&other| !std::ptr::eq(other, &raw const *vm));
-    drop(vm);
+    CURRENT.set(vm);
+    THIS_THREAD.set(vm);
+    THREADS.borrow_mut().push(vm);
+    vm
+}
+
+/// Frees the calling thread's state, and gives up the GIL.
+///
+/// # Safety
+/// `vm` came from [`enter_thread`], holds the GIL, has no calls in progress, and is not used again.
+pub unsafe fn leave_thread(vm: &Vm) {
+    discard_thread(vm);
+    THIS_THREAD.set(std::ptr::null());
     Gil::get().release();
-    result
+}
+
+/// Frees a thread's state.
+///
+/// # Safety
+/// The caller holds the GIL. `vm` came from [`enter_thread`], has no calls in progress, and is not used again.
+pub unsafe fn discard_thread(vm: &Vm) {
+    vm.clear();
+    THREADS.borrow_mut().retain(|&other| !std::ptr::eq(other, vm));
+    drop(Box::from_raw(std::ptr::from_ref(vm).cast_mut()));
+}
+
+/// The calling thread's state, if it is a Python thread, whether or not it holds the GIL.
+#[inline]
+pub fn this_thread<'a>() -> Option<&'a Vm> {
+    // SAFETY: the state lives until this same thread leaves it.
+    unsafe { THIS_THREAD.get().as_ref() }
+}
+
+/// Runs `body` with the GIL, from a callback that any thread may make, with or without it.
+pub fn with_gil<R>(body: impl FnOnce(&Vm) -> R) -> R {
+    match this_thread() {
+        None => run_thread(body),
+        Some(vm) if vm.holds_gil() => body(vm),
+        // SAFETY: the state is this thread's, and has given up the GIL, as it has again afterwards.
+        Some(vm) => unsafe {
+            vm.take_gil();
+            let result = body(vm);
+            vm.give_up_gil();
+            result
+        },
+    }
 }
 
 /// The state of every Python thread. Use them before the GIL is next released.
@@ -141,18 +193,43 @@ pub fn on_fork_in_child(repair: Repair) {
 impl Vm {
     /// Runs a blocking call without the GIL. `Send` keeps objects out of it.
     pub fn allow_threads<R>(&self, blocking: impl FnOnce() -> R + Send) -> R {
-        let trashcan = Trashcan::default().install();
+        // SAFETY: `blocking` touches no object, and the GIL is taken back before anything else does.
+        unsafe {
+            self.give_up_gil();
+            let result = blocking();
+            self.take_gil();
+            result
+        }
+    }
+
+    /// Only the state's own thread may ask.
+    #[inline]
+    pub fn holds_gil(&self) -> bool {
+        self.parked_trashcan.get().is_none()
+    }
+
+    /// # Safety
+    /// The thread holds the GIL, and touches no object until it has taken it again.
+    #[inline(never)]
+    pub unsafe fn give_up_gil(&self) {
+        self.parked_trashcan.set(Some(Trashcan::default().install()));
         self.parked_at.set(super::stack_pointer());
         Gil::get().release();
-        let result = blocking();
+    }
+
+    /// # Safety
+    /// This is the calling thread's state, and it has given up the GIL.
+    #[inline(never)]
+    pub unsafe fn take_gil(&self) {
         Gil::get().acquire();
         CURRENT.set(self);
-        trashcan.install();
+        self.parked_trashcan.take().unwrap_or_default().install();
+        // A thread that C started may come back from further out.
+        self.stack_base.update(|base| base.max(super::stack_pointer()));
         stats::count(&INTERRUPTIONS);
         if self.is_main_thread() {
             poll::resume_signals();
         }
-        result
     }
 
     /// Runs a system call without the GIL, again after each `EINTR` unless a signal handler raises.

@@ -10,8 +10,8 @@ use std::mem::offset_of;
 use std::ptr::{null, null_mut};
 
 pub use gil::{
-    after_fork_in_child, on_fork_in_child, run_thread, set_switch_interval, stop_other_threads, switch_interval,
-    threads,
+    after_fork_in_child, discard_thread, enter_thread, leave_thread, on_fork_in_child, run_thread, set_switch_interval,
+    stop_other_threads, switch_interval, this_thread, threads, with_gil,
 };
 pub use runtime::{HOOKS, Hook, RUNTIME};
 
@@ -40,7 +40,7 @@ pub struct Vm {
     pub top_frame: Cell<*mut Activation>,
     /// Python calls left before `RecursionError`.
     pub calls_left: Cell<isize>,
-    c_interpreter: usize,
+    c_interpreter: &'static Interpreter,
     /// Native recursion below this address raises `RecursionError`.
     stack_limit: Cell<usize>,
     c_status: usize,
@@ -52,9 +52,14 @@ pub struct Vm {
     /// The `pthread_t`, which `threading.get_ident` reports.
     pub ident: Cell<u64>,
     c_reserved_72: [usize; 5],
-    pub(crate) error: OptField<Ref<BaseException>>,
+    /// The exception that is being raised.
+    pub error: OptField<Ref<BaseException>>,
     pub handling: Cell<*const Handling>,
-    c_reserved_128: [usize; 8],
+    /// What `PyThreadState_GetDict` returns.
+    pub c_dict: OptField<Ref<Dict>>,
+    /// How many times C has asked for this state and not yet released it. The runtime's own use counts as one.
+    pub c_entries: Cell<i32>,
+    c_reserved_144: [usize; 6],
     pub async_gen_first_iter: OptField,
     pub async_gen_finalizer: OptField,
     /// The current `contextvars.Context`.
@@ -73,6 +78,10 @@ pub struct Vm {
     /// Where the native stack stood when the thread became a Python thread, and when it last gave up the GIL.
     stack_base: Cell<usize>,
     parked_at: Cell<usize>,
+    /// The thread's trashcan while it does not hold the GIL.
+    parked_trashcan: Cell<Option<crate::heap::Trashcan>>,
+    /// Whether C started the thread, and may end it without telling.
+    pub is_from_c: Cell<bool>,
     own_handling: Handling,
     /// The containers whose `repr` is in progress.
     in_repr: RefCell<Vec<u64>>,
@@ -82,6 +91,10 @@ const _: () = assert!(offset_of!(Vm, c_interpreter) == 16 && offset_of!(Vm, c_st
 const _: () = assert!(offset_of!(Vm, error) == 112 && offset_of!(Vm, handling) == 120);
 const _: () = assert!(offset_of!(Vm, async_gen_first_iter) == 192 && offset_of!(Vm, async_gen_finalizer) == 200);
 
+/// What C takes for the one interpreter's state. It reads nothing there.
+pub type Interpreter = [usize; 128];
+pub static INTERPRETER: Interpreter = [0; _];
+
 static CURRENT: Global<Cell<*const Vm>> = Global::new(Cell::new(null()));
 static INTERRUPTIONS: Global<Cell<u64>> = Global::new(Cell::new(0));
 
@@ -89,6 +102,12 @@ static INTERRUPTIONS: Global<Cell<u64>> = Global::new(Cell::new(0));
 #[inline]
 pub fn interruptions() -> u64 {
     INTERRUPTIONS.get()
+}
+
+/// Says that such code may be about to run.
+#[inline(always)]
+pub fn note_interruption() {
+    crate::stats::count(&INTERRUPTIONS);
 }
 
 #[inline(always)]
@@ -125,7 +144,7 @@ impl Vm {
         let vm = Box::new(Self {
             top_frame: Cell::new(null_mut()),
             calls_left: Cell::new(RUNTIME.recursion_limit() as isize),
-            c_interpreter: 0,
+            c_interpreter: &INTERPRETER,
             stack_limit: Cell::new(low + (size / 4).min(192 << 10)),
             c_status: 0,
             compiled_stack_limit: Cell::new(low + size / 2),
@@ -135,7 +154,9 @@ impl Vm {
             c_reserved_72: [0; 5],
             error: OptField::empty(),
             handling: Cell::new(null()),
-            c_reserved_128: [0; 8],
+            c_dict: OptField::empty(),
+            c_entries: Cell::new(1),
+            c_reserved_144: [0; 6],
             async_gen_first_iter: OptField::empty(),
             async_gen_finalizer: OptField::empty(),
             context: OptField::empty(),
@@ -149,6 +170,8 @@ impl Vm {
             usual_compiled_stack_limit: low + size / 2,
             stack_base: Cell::new(0),
             parked_at: Cell::new(0),
+            parked_trashcan: Cell::new(None),
+            is_from_c: Cell::new(false),
             own_handling: Handling::default(),
             in_repr: RefCell::default(),
         });
@@ -167,6 +190,10 @@ impl Vm {
     #[inline(always)]
     pub fn check_stack(&self, activity: &'static str) -> PyResult<()> {
         if stack_pointer() < self.stack_limit.get() { self.recursion_error(activity) } else { Ok(()) }
+    }
+
+    pub(crate) fn has_used_half_of_stack(&self) -> bool {
+        stack_pointer() < self.usual_compiled_stack_limit
     }
 
     #[cold]
@@ -194,6 +221,9 @@ impl Vm {
     /// The words of the thread's native stack that belong to calls which the runtime made.
     pub fn native_stack(&self) -> impl Iterator<Item = usize> + use<> {
         let innermost = if std::ptr::eq(self, Self::current()) { stack_pointer() } else { self.parked_at.get() };
+        // A thread from C with no calls in progress may have ended, and its stack with it.
+        let innermost =
+            if self.is_from_c.get() && self.top_frame.get().is_null() { self.stack_base.get() } else { innermost };
         // SAFETY: the range is part of a live stack, whose thread is this one or is waiting for the GIL below it.
         (innermost.next_multiple_of(8)..self.stack_base.get())
             .step_by(8)
@@ -217,7 +247,8 @@ impl Vm {
         // SAFETY: each link is to the thread's own item or to a running generator's.
         let chain =
             std::iter::successors(Some(self.innermost_handling()), |item| unsafe { item.previous.get().as_ref() });
-        chain.into_iter().find_map(|item| item.exception.get())
+        // Cython's generators store `None` there for no exception.
+        chain.into_iter().find_map(|item| item.exception.get().filter(|exception| !exception.value().is_none()))
     }
 
     /// Runs code that the current function did not ask for, such as a finalizer, with any exception in
@@ -260,6 +291,7 @@ impl Vm {
     /// Drops the thread's references while it can still run their finalizers.
     fn clear(&self) {
         self.locals.clear();
+        self.c_dict.clear();
         let fields = [&self.async_gen_first_iter, &self.async_gen_finalizer, &self.context];
         fields.into_iter().chain([&self.trace_function, &self.profile_function]).for_each(OptField::clear);
         self.own_handling.exception.clear();

@@ -74,7 +74,8 @@ impl Vm {
             return Ok(());
         }
         crate::stats::count(&super::INTERRUPTIONS);
-        HOOKS.run_signal_handlers.get()(self)
+        HOOKS.run_signal_handlers.get()(self)?;
+        HOOKS.run_pending_calls.try_get().map_or(Ok(()), |run| run(self))
     }
 
     pub fn is_main_thread(&self) -> bool {

@@ -91,6 +91,7 @@ type ImportFrom = fn(&Vm, &Value, &Str) -> PyResult;
 /// One of the bytecode's intrinsic functions, by its number, with one or two operands.
 type Intrinsic = fn(&Vm, u32, &[Value]) -> PyResult;
 
+type SwitchContext = fn(&Vm, &Value, bool) -> PyResult<()>;
 type Audit = fn(&Vm, &str, &[Value]) -> PyResult<()>;
 
 impl Vm {
@@ -109,6 +110,18 @@ pub struct Hooks {
     pub current_globals: Hook<CurrentGlobals>,
     pub report_unraisable: Hook<ReportUnraisable>,
     pub warn: Hook<Warn>,
+    /// `_imp.create_dynamic`, of a module spec, and `_imp.exec_dynamic`, of what that returned.
+    pub create_extension: Hook<fn(&Vm, &Value) -> PyResult>,
+    pub run_extension: Hook<fn(&Vm, &Value) -> PyResult<()>>,
+    /// Makes `datetime_CAPI` from the `_datetime` module.
+    pub datetime_capsule: Hook<fn(&crate::Module) -> Value>,
+    /// Makes a `contextvars.Context` the current one, or with `false` goes back to the one before it.
+    pub switch_context: Hook<SwitchContext>,
+    /// What has to happen around a fork. The second is told whether this is the child.
+    pub before_fork: Hook<fn(&Vm) -> PyResult<()>>,
+    pub after_fork: Hook<fn(&Vm, bool) -> PyResult<()>>,
+    /// Runs what C has queued for the main thread. Unset until an extension has loaded.
+    pub run_pending_calls: Hook<fn(&Vm) -> PyResult<()>>,
     pub import: Hook<fn(&Vm, &Str) -> PyResult>,
     pub import_name: Hook<ImportName>,
     pub import_from: Hook<ImportFrom>,
@@ -128,6 +141,13 @@ pub static HOOKS: Global<Hooks> = Global::new(Hooks {
     current_globals: Hook::unset(),
     report_unraisable: Hook::unset(),
     warn: Hook::unset(),
+    create_extension: Hook::unset(),
+    run_extension: Hook::unset(),
+    datetime_capsule: Hook::unset(),
+    switch_context: Hook::unset(),
+    before_fork: Hook::unset(),
+    after_fork: Hook::unset(),
+    run_pending_calls: Hook::unset(),
     import: Hook::unset(),
     import_name: Hook::unset(),
     import_from: Hook::unset(),

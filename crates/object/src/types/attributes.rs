@@ -196,7 +196,8 @@ impl Object {
         self.instance_dict()?.remove_str(name)
     }
 
-    fn dict_field(&self) -> Option<&OptField<Ref<Dict>>> {
+    /// The field that holds `__dict__`, after moving the attributes out of their slots.
+    pub fn dict_field(&self) -> Option<&OptField<Ref<Dict>>> {
         Some(self.storage()?.err().unwrap_or_else(|| Attributes(self).dict_field()))
     }
 

@@ -133,8 +133,10 @@ pub fn create_class(
         .into_ref()
         .or_else(|other| raise!(vm, TypeError, "type __qualname__ must be a str, not {}", other.type_name()))?;
 
-    let class = Type::allocate_heap_type(metaclass, name.to_ref(), base, dict.clone(), added.slots.len(), added.flags);
-    class.data().qualname.set(qualname);
+    let from_c = classes(&bases).chain([metaclass]).fold(0, |all, other| all | other.flags() & flags::FOREIGN_LAYOUT);
+    let class =
+        Type::allocate_heap_type(metaclass, name.to_ref(), base, dict.clone(), added.slots.len(), added.flags | from_c);
+    class.set_qualname(qualname);
     class.set_bases(bases.clone(), base);
     fill_cell(vm, &dict, intern!("__classcell__"), class.to_value())?;
     fill_cell(vm, &dict, intern!("__classdictcell__"), dict.to_value())?;
@@ -147,6 +149,7 @@ pub fn create_class(
         add(slot, SlotMember::new(&class, slot.clone(), base.basic_size() + 8 * index).into());
     }
     class.data().slot_names.replace(added.slots);
+    class.list_members_for_c(base.basic_size());
     for (definition, flag) in instance::TABLE.properties.iter().zip([flags::MANAGED_DICT, flags::MANAGED_WEAKREF]) {
         if added.flags & flag != 0 {
             let descriptor = GetSet::new(&class, definition);

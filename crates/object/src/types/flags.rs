@@ -11,6 +11,7 @@ pub const DISALLOW_INSTANTIATION: u64 = 1 << 7;
 pub const IMMUTABLETYPE: u64 = 1 << 8;
 pub const HEAPTYPE: u64 = 1 << 9;
 pub const BASETYPE: u64 = 1 << 10;
+pub const HAVE_VECTORCALL: u64 = 1 << 11;
 pub const READY: u64 = 1 << 12;
 pub const HAVE_GC: u64 = 1 << 14;
 /// Binding an instance and calling the result is the same as calling it with the receiver first.
@@ -27,10 +28,20 @@ pub const DICT_SUBCLASS: u64 = 1 << 29;
 pub const BASE_EXC_SUBCLASS: u64 = 1 << 30;
 pub const TYPE_SUBCLASS: u64 = 1 << 31;
 
+// The high half is the runtime's own.
+/// Defined in C.
+pub const FOREIGN: u64 = 1 << 32;
+/// The class, a base or the metaclass is defined in C, so instances are freed and traced through the C slots.
+pub const FOREIGN_LAYOUT: u64 = 1 << 33;
+/// C reads fields of the instances, which each exposure has to prepare.
+pub const SHOWS_FIELDS: u64 = 1 << 34;
+pub const PUBLIC: u64 = u32::MAX as u64;
+
 pub const MANAGED: u64 = MANAGED_DICT | MANAGED_WEAKREF;
 pub const FAST_SUBCLASS: u64 = 0xff << 24;
 /// What a subclass takes from the base that gives it its layout.
-pub const INHERITED: u64 = MANAGED | FAST_SUBCLASS | HAVE_GC | MATCH_SELF | SEQUENCE | MAPPING;
+pub const INHERITED: u64 =
+    MANAGED | FAST_SUBCLASS | HAVE_GC | MATCH_SELF | SEQUENCE | MAPPING | FOREIGN_LAYOUT | SHOWS_FIELDS;
 
 /// The flags of the native class `T`, from its own and its base's.
 pub const fn inherit<Base: Class, T: Class>(own: u64) -> u64 {

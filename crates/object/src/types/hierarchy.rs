@@ -18,7 +18,7 @@ pub fn most_derived_metaclass(vm: &Vm, metaclass: &Type, bases: &[Value]) -> PyR
 }
 
 /// The base whose layout includes that of all the others.
-pub(super) fn best_base<'a>(vm: &Vm, bases: &'a [Value]) -> PyResult<&'a Type> {
+pub fn best_base<'a>(vm: &Vm, bases: &'a [Value]) -> PyResult<&'a Type> {
     let mut best: Option<&Type> = None;
     for base in bases {
         let Some(base) = base.downcast::<Type>() else { return raise!(vm, TypeError, "bases must be types") };
@@ -98,7 +98,7 @@ impl Type {
 
     /// False while the class is being made, and once the collector has cleared it.
     pub fn has_mro(&self) -> bool {
-        !self.is_heap_type() || self.mro.is_set()
+        self.spec.is_some() || self.mro.is_set()
     }
 
     /// Computes and stores the MRO, and says whether the metaclass made it up.
@@ -131,12 +131,14 @@ impl Type {
 
     /// Checks that an instance of this class can become one of `new`.
     fn check_compatible(&self, vm: &Vm, new: &Self, attribute: &str) -> PyResult<()> {
-        let prefix = |class: &Self| (class.flags() & (flags::MANAGED | flags::HAVE_GC), class.weak_list_offset.get());
+        let prefix = |class: &Self| {
+            (class.flags() & (flags::MANAGED | flags::HAVE_GC | flags::FOREIGN_LAYOUT), class.weak_list_offset.get())
+        };
         // Two classes that add the same `__slots__` to the same base give their instances the same fields.
         let fields = |class: &Self| {
             let solid = class.solid_base();
             let names: Vec<_> = solid.data().slot_names.borrow().iter().map(|name| name.address()).collect();
-            (solid.base().filter(|_| solid.is_heap_type()).unwrap_or(solid).address(), names)
+            (solid.base().filter(|_| solid.is_python_class()).unwrap_or(solid).address(), names)
         };
         let (old, differs) = (self, |what| {
             raise!(vm, TypeError, "{attribute} assignment: '{}' {what} differs from '{}'", new.name(), self.name())

@@ -6,6 +6,7 @@
 pub mod attributes;
 mod create;
 pub mod flags;
+mod foreign;
 mod hierarchy;
 mod lookup;
 mod native_dict;
@@ -22,7 +23,8 @@ use std::mem::offset_of;
 use std::ptr::null;
 
 pub use create::{INSTANCE_PROPERTIES, check_class_name, create_class, new_class, new_exception_class};
-pub use hierarchy::most_derived_metaclass;
+pub use foreign::offsets;
+pub use hierarchy::{best_base, most_derived_metaclass};
 pub use lookup::is_plain_data;
 pub use ready::Layout;
 
@@ -33,7 +35,7 @@ use crate::native::ClassSpec;
 use crate::{Class, Dict, Object, OptField, Ref, Str, Trace, Tuple, Visitor, class, heap};
 
 /// A class. The layout is CPython's `PyTypeObject`; the `c_` fields are the slots that only C calls.
-#[class(name = "type", subclassable, manual_trace, flags = flags::TYPE_SUBCLASS, symbol = TYPE)]
+#[class(name = "type", subclassable, manual_trace, flags = flags::TYPE_SUBCLASS | flags::SHOWS_FIELDS, symbol = TYPE)]
 pub struct Type {
     head: Object,
     c_size: Cell<usize>,
@@ -209,6 +211,16 @@ impl Type {
     #[inline(never)]
     fn has_base(&self, wanted: &Self) -> bool {
         std::iter::successors(self.base(), |class| class.base()).any(|class| class.is(wanted))
+            || self.has_flag(flags::FOREIGN_LAYOUT) && self.builtin_base().is_subtype_of(wanted)
+    }
+
+    /// The nearest native class. For a type from C it need not be on the chain of `__base__`.
+    pub fn builtin_base(&self) -> &Self {
+        let is_it = |class: &&Self| class.spec.is_some() && class.data().layout.is(self.data().layout);
+        // SAFETY: the result is a static, and the MRO is borrowed only to find it.
+        let mro =
+            unsafe { self.mro.peek() }.map_or(&[][..], |mro| mro.as_slice()).iter().filter_map(crate::Value::downcast);
+        std::iter::successors(Some(self), |class| class.base()).chain(mro).find(is_it).unwrap_or(Self::object())
     }
 
     /// Whether the native part of instances is exactly a `T`.
@@ -263,6 +275,7 @@ impl Type {
     pub fn name(&self) -> Cow<'static, str> {
         match self.spec {
             Some(spec) => spec.name.to_string_lossy(),
+            None if !self.is_python_class() => self.c_name().to_string_lossy().into_owned().into(),
             None => self.data().name.get().map(|name| name.to_string()).unwrap_or_default().into(),
         }
     }

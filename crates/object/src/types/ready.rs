@@ -5,6 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::mem::offset_of;
 
 use super::{HEAP_TYPE_SIZE, TYPE, Type, TypeData, flags, slots};
+use crate::foreign::{BRIDGE, MemberDef};
 use crate::heap::{self, WEAK_LIST_OFFSET};
 use crate::native::{ClassSpec, MethodTable};
 use crate::{Class, Dict, Global, Object, OptField, Ref, Str, Tuple, Visitor};
@@ -55,7 +56,7 @@ impl Layout {
 static EXTENSIONS: Global<RefCell<Vec<(&Type, &MethodTable)>>> = Global::new(RefCell::new(Vec::new()));
 
 impl TypeData {
-    fn leak(layout: &'static Layout, member_offsets: Box<[u32]>) -> &'static Self {
+    pub(super) fn leak(layout: &'static Layout, member_offsets: Box<[u32]>) -> &'static Self {
         Box::leak(Box::new(Self {
             slots: [const { Cell::new(None) }; slots::COUNT],
             layout,
@@ -114,7 +115,8 @@ impl Type {
     #[cold]
     pub(super) fn ready(&self) -> &TypeData {
         let (Some(spec), Some(layout)) = (self.spec, self.native_layout) else {
-            unreachable!("a heap type is ready when it is allocated")
+            (crate::foreign::bridge().ready)(self);
+            return self.data();
         };
         let data = TypeData::leak(layout, Box::default());
         if let Some(base) = spec.base.map(|base| base()) {
@@ -144,6 +146,7 @@ impl Type {
         }
         self.flags.set(self.flags() | flags::READY);
         self.data.set(data);
+        BRIDGE.get().inspect(|bridge| (bridge.class_made)(self));
         data
     }
 
@@ -163,7 +166,6 @@ impl Type {
         let data = TypeData::leak(base.data().layout, offsets);
         data.slots.iter().zip(&base.data().slots).for_each(|(slot, inherited)| slot.set(inherited.get()));
         data.slots[slots::NEXT_PAIR.0].set(None);
-        data.name.set(name);
 
         let class = Self::blank(Object::NEW, heap::dealloc_general);
         class.basic_size.set(base.basic_size() + 8 * extra_slots);
@@ -175,10 +177,16 @@ impl Type {
         if class.basic_size() == size_of::<Object>() && class.flags() & flags::MANAGED == flags::MANAGED {
             class.dealloc.set(heap::dealloc_instance);
         }
+        if class.has_flag(flags::FOREIGN_LAYOUT) {
+            class.dealloc.set(heap::foreign::dealloc_subtype);
+        }
         class.dict_offset.set(base.dict_offset.get());
         class.base.set(base.to_ref());
         class.data.set(data);
-        let class = heap::create_instance(class, metaclass, 0);
+        let members = if metaclass.has_flag(flags::FOREIGN_LAYOUT) { extra_slots + 1 } else { 0 };
+        let class = heap::create_instance(class, metaclass, members * size_of::<MemberDef>());
+        class.set_name(name);
+        BRIDGE.get().inspect(|bridge| (bridge.class_made)(&class));
         dict.set_owner(Some(&class));
         class.dict.set(dict);
         class
@@ -236,6 +244,10 @@ impl Object {
 
 impl Drop for Type {
     fn drop(&mut self) {
+        // C has allocated it and given up.
+        if !self.is_ready() {
+            return;
+        }
         self.modified();
         self.leave_bases();
         self.dict.get().inspect(|dict| dict.set_owner(None));

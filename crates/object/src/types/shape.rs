@@ -58,7 +58,8 @@ impl Shapes {
     /// How many slots a new instance of `class`, which owns this tree, gets. Zero means that it has no shape.
     #[inline]
     pub fn capacity_for_new_instance(&self, class: &Type) -> usize {
-        if class.flags() & (flags::MANAGED_DICT | flags::HEAPTYPE) != flags::MANAGED_DICT | flags::HEAPTYPE
+        if class.flags() & (flags::MANAGED_DICT | flags::HEAPTYPE | flags::FOREIGN)
+            != flags::MANAGED_DICT | flags::HEAPTYPE
             || class.item_size() != 0
         {
             return 0;

@@ -221,16 +221,19 @@ enum Found {
 }
 
 impl Special {
-    pub(super) fn named(name: &Str) -> Option<&'static Self> {
-        let name = name.as_ascii().filter(|name| name.starts_with("__") && name.ends_with("__"))?;
+    pub fn named(name: &Str) -> Option<&'static Self> {
+        name.as_ascii().filter(|name| name.starts_with("__") && name.ends_with("__")).and_then(Self::called)
+    }
+
+    pub fn called(name: &str) -> Option<&'static Self> {
         SPECIALS.iter().find(|special| special.text == name)
     }
 
-    pub(super) fn slot(&self) -> usize {
+    pub fn slot(&self) -> usize {
         self.trampoline.index
     }
 
-    pub(super) fn second_slot(&self) -> Option<usize> {
+    pub fn second_slot(&self) -> Option<usize> {
         match self.form {
             Form::Add(_, slot) => Some(slot.0),
             Form::Multiply(_, slot) => Some(slot.0),
@@ -242,6 +245,9 @@ impl Special {
     fn find(&self, class: &Type) -> Found {
         let Some(method) = class.lookup(self.name.get()) else { return Found::Nothing };
         match (method.downcast_exact::<SlotWrapper>(), self.form) {
+            // The bridge replaces the trampoline if all the methods of a C slot lead to the same function.
+            (Some(wrapper), _) if wrapper.owner.is_foreign() => Found::Other,
+            (_, Form::New) if class.native_base().is_foreign() => Found::Other,
             (Some(wrapper), _) if std::ptr::eq(wrapper.special, self) && class.is_subtype_of(&wrapper.owner) => {
                 Found::Native(wrapper.owner.clone())
             }
@@ -256,7 +262,7 @@ impl Type {
     /// The nearest class, starting with this one, that was not defined in Python.
     pub fn native_base(&self) -> &Self {
         let mut chain = std::iter::successors(Some(self), |class| class.base());
-        chain.find(|class| !class.is_heap_type()).unwrap_or(Type::object())
+        chain.find(|class| !class.is_python_class()).unwrap_or(Type::object())
     }
 
     /// The native function that all the methods of a slot lead to, or `Err` if they need a trampoline.
@@ -286,6 +292,12 @@ impl Type {
 
     /// Brings the slots behind one special method up to date, in this class alone.
     pub(super) fn derive_slots(&self, special: &Special) {
+        self.derive_runtime_slots(special);
+        crate::foreign::BRIDGE.get().inspect(|bridge| (bridge.special_changed)(self, special.text));
+    }
+
+    /// As [`Type::derive_slots`], leaving the C slots alone.
+    pub fn derive_runtime_slots(&self, special: &Special) {
         self.derive_slot(special.slot(), Some(special.trampoline));
         let Some(second) = special.second_slot() else { return };
         self.derive_slot(second, POWER_TRAMPOLINES.into_iter().find(|trampoline| trampoline.index == second));

@@ -12,9 +12,16 @@ pub struct SlotWrapper {
     #[member(readonly, name = "__objclass__")]
     #[untraced]
     pub owner: Ref<Type>,
+    c_name: usize,
     #[untraced]
     pub special: &'static Special,
+    /// Cython copies the struct that this points to, and points it to the copy.
+    c_base: Cell<&'static [usize; 7]>,
+    /// For an owner from C, the function and which of its slots held it.
+    pub foreign: Cell<(usize, usize)>,
 }
+
+crate::assert_offsets!(SlotWrapper: c_base @ 40);
 
 /// A special method of a native class, with its receiver.
 #[class(name = "method-wrapper")]
@@ -74,8 +81,9 @@ impl Vm {
 }
 
 impl SlotWrapper {
-    pub(super) fn new(owner: &Type, special: &'static Special) -> Ref<Self> {
-        Self { head: Object::NEW, owner: owner.to_ref(), special }.create()
+    pub fn new(owner: &Type, special: &'static Special) -> Ref<Self> {
+        let (c_name, c_base, foreign) = (special.name.get().address(), Cell::new(&[0; 7]), Cell::default());
+        Self { head: Object::NEW, owner: owner.to_ref(), c_name, special, c_base, foreign }.create()
     }
 
     #[cold]
@@ -98,6 +106,9 @@ impl SlotWrapper {
         let (owner, (least, most)) = (&*self.owner, self.special.form.arity());
         if most != usize::MAX && (args.has_keywords() || !(least..=most).contains(&args.len())) {
             return self.wrong_arguments(vm, args);
+        }
+        if owner.is_foreign() {
+            return (crate::foreign::bridge().call_wrapper)(vm, self, this, args);
         }
         macro_rules! own {
             ($slot:expr) => {
@@ -169,7 +180,7 @@ impl SlotWrapper {
 }
 
 /// The comparisons of `object`, whose slot is empty.
-fn compare_objects(vm: &Vm, this: &Value, other: &Value, op: CompareOp) -> PyResult {
+pub fn compare_objects(vm: &Vm, this: &Value, other: &Value, op: CompareOp) -> PyResult {
     match op {
         CompareOp::Eq if this.is(other) => Ok(Value::bool(true)),
         CompareOp::Ne => {
@@ -181,7 +192,7 @@ fn compare_objects(vm: &Vm, this: &Value, other: &Value, op: CompareOp) -> PyRes
 }
 
 /// `object.__init__`, whose slot is empty.
-fn initialize_object(vm: &Vm, this: &Value, args: Args<'_>) -> PyResult<()> {
+pub fn initialize_object(vm: &Vm, this: &Value, args: Args<'_>) -> PyResult<()> {
     let class = this.class();
     let culprit = match class.slot(slots::INIT) {
         _ if args.all().is_empty() => return Ok(()),
@@ -228,7 +239,7 @@ pub(super) fn new_definition() -> &'static FunctionDef {
     &native_new::TABLE.functions[0]
 }
 
-pub(super) fn is_native_new(method: &Value) -> bool {
+pub fn is_native_new(method: &Value) -> bool {
     method
         .downcast_exact::<BuiltinFunction>()
         .is_some_and(|function| std::ptr::eq(function.definition, new_definition()))

@@ -217,13 +217,12 @@ mod functions {
 
     #[function("(spec, file=None, /)")]
     fn create_dynamic(vm: &Vm, spec: &Value, _file: Option<&Value>) -> PyResult {
-        let (name, path) = (vm.get_attr(spec, intern!("name"))?, vm.get_attr(spec, intern!("origin"))?);
-        Err(import_error(vm, format!("{}: Scoria cannot load C extension modules yet", vm.str(&path)?), name, path))
+        scoria_object::HOOKS.create_extension.get()(vm, spec)
     }
 
     #[function("(mod, /)")]
     fn exec_dynamic(vm: &Vm, module: &Value) -> PyResult<i32> {
-        exec_builtin(vm, module)
+        scoria_object::HOOKS.run_extension.get()(vm, module).map(|()| 0)
     }
 
     #[function("(name, /)")]

@@ -90,17 +90,25 @@ pub fn fork_with(vm: &Vm, fork: impl FnOnce() -> i32) -> PyResult<i32> {
     if RUNTIME.finalizing.get() {
         return raise!(vm, PythonFinalizationError, "can't fork at interpreter shutdown");
     }
+    before_fork(vm)?;
+    let pid = check(fork());
+    after_fork(vm, matches!(pid, Ok(0)))?;
+    pid.or_raise(vm)
+}
+
+pub fn before_fork(vm: &Vm) -> PyResult<()> {
     let importer = vm.import("_imp")?;
     run_callbacks(vm, &BEFORE);
-    vm.call_method(&importer, intern!("acquire_lock"), &[])?;
-    let pid = check(fork());
-    let is_child = matches!(pid, Ok(0));
+    vm.call_method(&importer, intern!("acquire_lock"), &[]).map(drop)
+}
+
+pub fn after_fork(vm: &Vm, is_child: bool) -> PyResult<()> {
     if is_child {
         thread::after_fork_in_child(vm);
     }
-    vm.call_method(&importer, intern!("release_lock"), &[]).catch(vm, &exc::RuntimeError)?;
+    vm.call_method(&vm.import("_imp")?, intern!("release_lock"), &[]).catch(vm, &exc::RuntimeError)?;
     run_callbacks(vm, if is_child { &IN_CHILD } else { &IN_PARENT });
-    pid.or_raise(vm)
+    Ok(())
 }
 
 fn fork_and_warn(vm: &Vm, name: &str, fork: impl FnOnce() -> i32) -> PyResult<i32> {

@@ -390,7 +390,7 @@ impl Dict {
 
     /// The first live entry at or after `position`, which then moves past it.
     #[inline]
-    fn next_entry(&self, position: &mut usize) -> Option<&Entry> {
+    pub fn next_entry(&self, position: &mut usize) -> Option<&Entry> {
         let table = self.table();
         let start = (*position).max(table.first.get() as usize);
         let skipped = table.entries().get(start..)?.iter().position(Entry::is_live)?;
@@ -399,6 +399,12 @@ impl Dict {
         }
         *position = start + skipped + 1;
         table.entries().get(start + skipped)
+    }
+
+    /// The entry for a key. Any insertion or call into Python may move it.
+    #[inline]
+    pub fn entry(&self, vm: &Vm, key: &Value) -> PyResult<Option<&Entry>> {
+        self.find(vm, Hashed::new(vm, key)?)
     }
 
     /// The cursor behind iteration: start `position` at zero.

@@ -58,6 +58,19 @@ impl Entry {
         self.value.get().unwrap_or_default()
     }
 
+    /// The key, exposed where it stands, for C to borrow.
+    #[inline]
+    pub fn lend_key(&self) -> *const crate::Object {
+        // SAFETY: the field is an optional value, and lookups compare numbers by value.
+        unsafe { crate::heap::expose::expose_in_place((&raw const self.key).cast()) }
+    }
+
+    #[inline]
+    pub fn lend_value(&self) -> *const crate::Object {
+        // SAFETY: the field is an optional value, and whoever has cached an immediate from it still has an equal one.
+        unsafe { crate::heap::expose::expose_in_place((&raw const self.value).cast()) }
+    }
+
     #[inline(always)]
     pub fn is_watched(&self) -> bool {
         self.tagged_hash.get() & Self::WATCHED != 0

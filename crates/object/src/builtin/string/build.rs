@@ -42,6 +42,23 @@ impl Str {
         Some(string)
     }
 
+    /// A string whose widest character needs `bound`'s storage.
+    ///
+    /// # Safety
+    /// The caller writes the characters before anything reads them.
+    #[inline]
+    pub unsafe fn unfilled(length: usize, bound: u32) -> Option<Ref<Self>> {
+        if length == 0 { Some(Self::empty().to_ref()) } else { Self::allocate(length, bound) }
+    }
+
+    /// Overwrites characters with ones that fit the string's storage.
+    ///
+    /// # Safety
+    /// The string is still being built: nothing has hashed or borrowed it.
+    pub unsafe fn overwrite(&self, start: usize, text: Text<'_>) {
+        self.write(start, text);
+    }
+
     /// # Safety
     /// There is room for one character after the last.
     #[inline(always)]
@@ -155,25 +172,45 @@ impl Str {
 
     /// `left + right`, in place if nothing else refers to `left`. On failure `left` is unchanged.
     pub fn append(vm: &Vm, left: &mut Ref<Self>, right: &Self) -> PyResult<()> {
-        let reusable = left.head.is_unique() && left.is_exact() && !left.is_interned() && !std::ptr::eq(&**left, right);
-        if !reusable || right.char_bound() > left.char_bound() {
+        if !left.can_change() || std::ptr::eq(&**left, right) || right.char_bound() > left.char_bound() {
             *left = Self::concat(vm, [&**left, right].into_iter())?;
             return Ok(());
         }
-        let (start, block) = (left.len(), left.address() as *mut u8);
-        let size = left.data() as usize - block as usize + (start + right.len() + 1) * left.width();
-        left.free_utf8_cache();
-        // SAFETY: an exact string is one block with no prefix. This is the only reference, so it may move.
-        unsafe {
-            if size > alloc::usable_size(block) {
-                let moved = alloc::reallocate(block, size + size / 4).ok_or_else(|| vm.memory_error())?;
-                std::ptr::write(left, Ref::from_value(Value::from_word(moved.as_ptr() as u64)));
-            }
-            left.length.set(start + right.len());
-            left.terminate();
-        }
-        left.hash.set(-1);
+        let start = left.len();
+        // SAFETY: the new characters are written next.
+        unsafe { Self::resize(vm, left, start + right.len()) }?;
         left.write(start, right.text());
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn can_change(&self) -> bool {
+        self.head.is_unique() && self.is_exact() && !self.is_interned()
+    }
+
+    /// Gives a string another length and the same storage, in place if nothing else refers to it.
+    ///
+    /// # Safety
+    /// The caller writes any new characters, and leaves one that needs that storage.
+    #[inline(always)]
+    pub unsafe fn resize(vm: &Vm, string: &mut Ref<Self>, length: usize) -> PyResult<()> {
+        if !string.can_change() || length == 0 {
+            let copy = Self::unfilled(length, string.char_bound()).ok_or_else(|| vm.memory_error())?;
+            copy.write(0, string.text().slice(0..length.min(string.len())));
+            *string = copy;
+            return Ok(());
+        }
+        let block = string.address() as *mut u8;
+        let size = (length + 1).saturating_mul(string.width()).saturating_add(string.data() as usize - block as usize);
+        string.free_utf8_cache();
+        // An exact string is one block with no prefix. This is the only reference, so it may move.
+        if size > alloc::usable_size(block) {
+            let moved = alloc::reallocate(block, size.saturating_add(size / 4)).ok_or_else(|| vm.memory_error())?;
+            std::ptr::write(string, Ref::from_value(Value::from_word(moved.as_ptr() as u64)));
+        }
+        string.length.set(length);
+        string.terminate();
+        string.hash.set(-1);
         Ok(())
     }
 

@@ -150,7 +150,7 @@ impl Str {
     }
 
     #[inline(always)]
-    fn data(&self) -> *mut u8 {
+    pub fn data(&self) -> *mut u8 {
         match self.state.get() & Self::COMPACT_ASCII {
             Self::COMPACT_ASCII => (self.address() + size_of::<Self>()) as *mut u8,
             COMPACT => (self.address() + Self::WIDE_DATA_OFFSET) as *mut u8,
@@ -238,8 +238,11 @@ impl Str {
 
     fn free_utf8_cache(&self) {
         if let Some(cache) = self.utf8_cache().filter(|cache| !cache.bytes.get().is_null()) {
-            // SAFETY: the cache owns the block.
-            unsafe { alloc::free(cache.bytes.replace(null_mut())) };
+            let bytes = cache.bytes.replace(null_mut());
+            if bytes != self.data() {
+                // SAFETY: the cache owns the block, unless C has pointed it at ASCII characters.
+                unsafe { alloc::free(bytes) };
+            }
         }
     }
 }
@@ -279,7 +282,7 @@ impl Drop for Str {
             intern::forget(self);
         }
         self.free_utf8_cache();
-        if self.state.get() & COMPACT == 0 {
+        if self.state.get() & COMPACT == 0 && !self.data().is_null() {
             // SAFETY: a string that is not compact owns its characters' block.
             unsafe { alloc::free(self.data()) };
         }

@@ -1,0 +1,239 @@
+//! `sys`, files, signals and the process.
+
+use scoria_object::{HOOKS, RUNTIME};
+
+use super::building::build_values;
+use super::family;
+use super::formatting::{format, vsnprintf};
+use crate::prelude::*;
+
+pub fn fatal(message: &str) -> ! {
+    eprintln!("Fatal Python error: {message}");
+    std::process::abort()
+}
+
+/// Writes to one of `sys`'s streams, or failing that to the process's own.
+fn write_to(vm: &Vm, name: &Str, text: &str) {
+    let write = |stream: Value| vm.call_method(&stream, intern!("write"), &tuple![text]).ok();
+    if vm.run_aside(|| vm.sys_attribute(name).and_then(write)).is_none() {
+        if name == "stdout" { print!("{text}") } else { eprint!("{text}") }
+    }
+}
+
+unsafe fn print_to(vm: &Vm, name: &Str, template: *const c_char, list: *mut VaList) {
+    let mut buffer = [0; 1001];
+    vsnprintf(buffer.as_mut_ptr(), buffer.len(), template, list);
+    write_to(vm, name, &CStr::from_ptr(buffer.as_ptr()).to_string_lossy());
+}
+
+unsafe fn format_to(vm: &Vm, name: &Str, template: &CStr, list: &mut VaList) {
+    vm.run_aside(|| format(vm, template, list).ok()).inspect(|text| write_to(vm, name, &text.to_string()));
+}
+
+// The string stays in `sys` for as long as the program leaves it there.
+family! { (vm: &Vm) -> *const u8, |name| vm.str(&vm.import_from("sys", name)?)?.leak().to_str(vm).map(str::as_ptr);
+    Py_GetVersion = "version", Py_GetPlatform = "platform", Py_GetCopyright = "copyright",
+}
+
+#[exports]
+mod exported {
+    pub fn Py_FatalError(message: &CStr) {
+        fatal(&message.to_string_lossy());
+    }
+
+    pub fn _Py_FatalErrorFunc(function: &CStr, message: &CStr) {
+        fatal(&format!("{}: {}", function.to_string_lossy(), message.to_string_lossy()));
+    }
+
+    pub fn Py_IsInitialized() -> bool {
+        !Py_IsFinalizing()
+    }
+
+    #[alias(_Py_IsFinalizing)]
+    pub fn Py_IsFinalizing() -> bool {
+        RUNTIME.finalizing.get()
+    }
+
+    /// An extension can only be running in a runtime that has started.
+    #[alias(Py_InitializeEx)]
+    pub fn Py_Initialize() {}
+
+    pub fn Py_AtExit(function: usize) -> c_int {
+        libc::atexit(std::mem::transmute::<usize, extern "C" fn()>(function))
+    }
+
+    pub fn Py_Exit(vm: &Vm, status: c_int) {
+        _ = call_in(vm, "atexit", "_run_exitfuncs", &[]);
+        [intern!("stdout"), intern!("stderr")]
+            .into_iter()
+            .filter_map(|name| vm.sys_attribute(name))
+            .for_each(|stream| _ = vm.call_method(&stream, intern!("flush"), &[]));
+        std::process::exit(status);
+    }
+
+    pub fn Py_GetRecursionLimit() -> c_int {
+        RUNTIME.recursion_limit() as c_int
+    }
+
+    pub fn Py_SetRecursionLimit(limit: c_int) {
+        RUNTIME.set_recursion_limit(limit.max(1) as usize);
+    }
+
+    pub fn Py_PACK_FULL_VERSION(major: u8, minor: u8, micro: u8, level: u8, serial: u8) -> u32 {
+        u32::from_be_bytes([major, minor, micro, level << 4 | serial & 0xf])
+    }
+
+    pub fn Py_PACK_VERSION(major: u8, minor: u8) -> u32 {
+        Py_PACK_FULL_VERSION(major, minor, 0, 0, 0)
+    }
+
+    pub fn PySys_GetObject(name: &str) -> Ptr {
+        RUNTIME.sys().entry_for_str(&Str::new(name)).map_or(null(), |entry| entry.lend_value())
+    }
+
+    pub fn PySys_GetXOptions() -> Ptr {
+        PySys_GetObject("_xoptions")
+    }
+
+    pub fn PySys_SetObject(_vm: &Vm, name: &str, value: Option<Obj>) -> c_int {
+        match value {
+            Some(value) => RUNTIME.sys().define(name, value),
+            None => drop(RUNTIME.sys().remove_str(&Str::new(name))),
+        }
+        0
+    }
+
+    #[variadic(PySys_WriteStdout)]
+    pub fn print_to_stdout(vm: &Vm, template: *const c_char, list: *mut VaList) {
+        print_to(vm, intern!("stdout"), template, list);
+    }
+
+    #[variadic(PySys_WriteStderr)]
+    pub fn print_to_stderr(vm: &Vm, template: *const c_char, list: *mut VaList) {
+        print_to(vm, intern!("stderr"), template, list);
+    }
+
+    #[variadic(PySys_FormatStdout)]
+    pub fn format_to_stdout(vm: &Vm, template: &CStr, list: &mut VaList) {
+        format_to(vm, intern!("stdout"), template, list);
+    }
+
+    #[variadic(PySys_FormatStderr)]
+    pub fn format_to_stderr(vm: &Vm, template: &CStr, list: &mut VaList) {
+        format_to(vm, intern!("stderr"), template, list);
+    }
+
+    pub fn PySys_AuditTuple(vm: &Vm, event: &str, arguments: Option<&Tuple>) -> PyResult<()> {
+        vm.audit(event, || arguments.map_or_else(Tuple::empty, Class::to_ref))
+    }
+
+    #[variadic(PySys_Audit)]
+    pub fn audit(vm: &Vm, event: &str, template: Option<&CStr>, list: &mut VaList) -> PyResult<()> {
+        let values = Tuple::from_vec(build_values(vm, template.unwrap_or_default(), list)?);
+        PySys_AuditTuple(
+            vm,
+            event,
+            Some(if let [only] = &values[..] { only.downcast().unwrap_or(&values) } else { &values }),
+        )
+    }
+
+    pub fn PyFile_WriteObject(vm: &Vm, object: Obj, file: Obj, is_raw: bool) -> PyResult<()> {
+        vm.call_method(&file, intern!("write"), &tuple![if is_raw { vm.str(&object)? } else { vm.repr(&object)? }])
+            .map(drop)
+    }
+
+    pub fn PyFile_WriteString(vm: &Vm, text: &str, file: Obj) -> PyResult<()> {
+        vm.call_method(&file, intern!("write"), &tuple![text]).map(drop)
+    }
+
+    pub fn PyFile_GetLine(vm: &Vm, file: Obj, most: c_int) -> PyResult {
+        let line = vm.call_method(&file, intern!("readline"), &tuple![most][..usize::from(most > 0)])?;
+        match most {
+            0.. => Ok(line),
+            _ if vm.len(&line)? == 0 => raise!(vm, EOFError, "EOF when reading a line"),
+            _ => vm.call_method(
+                &line,
+                intern!("removesuffix"),
+                &[if line.is_a::<Str>() { "\n".into_value() } else { b"\n"[..].into_value() }],
+            ),
+        }
+    }
+
+    pub fn PyFile_FromFd(
+        vm: &Vm,
+        descriptor: c_int,
+        _name: usize,
+        mode: &str,
+        buffering: c_int,
+        encoding: Option<&str>,
+        errors: Option<&str>,
+        newline: Option<&str>,
+        closes: bool,
+    ) -> PyResult {
+        call_in(vm, "_io", "open", &tuple![descriptor, mode, buffering, encoding, errors, newline, closes])
+    }
+
+    pub fn PyObject_AsFileDescriptor(vm: &Vm, file: Obj) -> PyResult<c_int> {
+        let number = match vm.lookup_attr(&file, intern!("fileno"))? {
+            _ if file.is_a::<Int>() => file.to_value(),
+            Some(method) => vm.call(&method, &[])?,
+            None => return raise!(vm, TypeError, "argument must be an int, or have a fileno() method."),
+        };
+        match vm.to_integer(&number, "int")? {
+            descriptor @ 0.. => Ok(descriptor),
+            negative => raise!(vm, ValueError, "file descriptor cannot be a negative integer ({negative})"),
+        }
+    }
+
+    pub fn PyErr_SetInterruptEx(signal: c_int) -> c_int {
+        scoria_object::thread::with_gil(|vm| {
+            vm.run_aside(|| call_in(vm, "_thread", "interrupt_main", &tuple![signal]).map_or(-1, |_| 0))
+        })
+    }
+
+    pub fn PyErr_SetInterrupt() {
+        PyErr_SetInterruptEx(libc::SIGINT);
+    }
+
+    pub fn PyOS_getsig(signal: c_int) -> usize {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        if libc::sigaction(signal, null(), &raw mut current) == 0 { current.sa_sigaction } else { libc::SIG_ERR }
+    }
+
+    pub fn PyOS_setsig(signal: c_int, handler: usize) -> usize {
+        let (previous, action) = (
+            PyOS_getsig(signal),
+            libc::sigaction { sa_sigaction: handler, sa_flags: libc::SA_ONSTACK, ..std::mem::zeroed() },
+        );
+        if libc::sigaction(signal, &raw const action, null_mut()) == 0 { previous } else { libc::SIG_ERR }
+    }
+
+    pub fn PyOS_BeforeFork(vm: &Vm) -> PyResult<Void> {
+        HOOKS.before_fork.get()(vm).map(|()| Void)
+    }
+
+    pub fn PyOS_AfterFork_Parent(vm: &Vm) -> PyResult<Void> {
+        HOOKS.after_fork.get()(vm, false).map(|()| Void)
+    }
+
+    #[alias(PyOS_AfterFork)]
+    pub fn PyOS_AfterFork_Child(vm: &Vm) -> PyResult<Void> {
+        HOOKS.after_fork.get()(vm, true).map(|()| Void)
+    }
+
+    pub fn PyOS_strtol(text: *const c_char, end: *mut *mut c_char, base: c_int) -> i64 {
+        libc::strtol(text, end, base)
+    }
+
+    pub fn PyOS_strtoul(text: *const c_char, end: *mut *mut c_char, base: c_int) -> u64 {
+        libc::strtoul(text, end, base)
+    }
+
+    pub fn PyOS_mystricmp(left: *const c_char, right: *const c_char) -> c_int {
+        libc::strcasecmp(left, right)
+    }
+
+    pub fn PyOS_mystrnicmp(left: *const c_char, right: *const c_char, most: usize) -> c_int {
+        libc::strncasecmp(left, right, most)
+    }
+}
