@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use scoria_interp::generator::Resumable;
 use scoria_object::heap::collector::{self, COLLECTOR, Generation};
 use scoria_object::heap::referents;
 use scoria_object::prelude::*;
@@ -96,6 +97,17 @@ fn observe(vm: &Vm, generation: Generation, found: Option<usize>) {
 
 fn tracked(generation: Generation) -> impl Iterator<Item = Value> {
     collector::tracked_objects(generation).into_iter().map(Value::from)
+}
+
+/// The variables of a generator or coroutine that is running, which the collector does not see.
+fn running_variables(vm: &Vm, holder: &Value) -> PyResult<Vec<Value>> {
+    let is_running = Resumable::of(holder).is_some_and(|resumable| !resumable.is_waiting() && !resumable.is_finished());
+    for name in [intern!("cr_frame"), intern!("gi_frame"), intern!("ag_frame")].into_iter().filter(|_| is_running) {
+        if let Some(frame) = vm.lookup_attr(holder, name)? {
+            return vm.collect(&vm.call_method(&vm.get_attr(&frame, intern!("f_locals"))?, intern!("values"), &[])?);
+        }
+    }
+    Ok(Vec::new())
 }
 
 #[methods]
@@ -212,8 +224,15 @@ mod functions {
     fn get_referrers(vm: &Vm, objects: &[Value]) -> PyResult<Vec<Value>> {
         vm.audit("gc.get_referrers", || tuple![Tuple::from_slice(objects)])?;
         let is_wanted = |child: &Value| objects.iter().any(|object| object.is(child));
-        let holds_one = |holder: &Value| referents_of(std::slice::from_ref(holder)).iter().any(is_wanted);
-        Ok(tracked(Generation::All).filter(holds_one).collect())
+        let mut holders = Vec::new();
+        for holder in tracked(Generation::All) {
+            let mut children =
+                referents_of(std::slice::from_ref(&holder)).into_iter().chain(running_variables(vm, &holder)?);
+            if children.any(|child| is_wanted(&child)) {
+                holders.push(holder);
+            }
+        }
+        Ok(holders)
     }
 
     /// Say whether the collector tracks the object.

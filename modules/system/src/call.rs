@@ -104,14 +104,14 @@ pub unsafe trait Plain: Sized {
 
 macro_rules! plain {
     ($($name:ident)*) => {$(
-        // SAFETY: the struct holds only numbers, arrays of them and raw pointers.
+        // SAFETY: the struct holds only numbers, arrays of them, raw pointers and optional functions.
         unsafe impl Plain for libc::$name {}
     )*};
 }
 
 plain!(stat statvfs timespec tm tms utsname winsize rusage siginfo_t cpu_set_t termios flock rlimit fd_set);
 plain!(sigset_t posix_spawnattr_t posix_spawn_file_actions_t);
-plain!(itimerspec addrinfo msghdr);
+plain!(sigaction itimerspec addrinfo msghdr);
 
 /// The bytes before the first NUL.
 pub fn until_nul(chars: &[c_char]) -> Vec<u8> {

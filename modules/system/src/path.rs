@@ -96,7 +96,12 @@ pub struct Directory(pub i32);
 
 impl FromArg<'_> for Directory {
     fn from_arg(vm: &Vm, value: &Value) -> Result<Self, Mismatch> {
-        value.class().slot(slots::INDEX).ok_or(Mismatch::Expected("integer or None"))?;
+        if value.class().slot(slots::INDEX).is_none() {
+            let found = value.type_name();
+            return Err(vm
+                .error(&exc::TypeError, format_args!("argument should be integer or None, not {found}"))
+                .into());
+        }
         Ok(Self(to_fd(vm, value)?))
     }
 }

@@ -2,7 +2,7 @@
 
 use scoria_object::prelude::*;
 
-use crate::call::{Plain, add_constants, check, convert_all};
+use crate::call::{Plain, add_constants, check};
 use crate::posix::process::{USAGE, to_usage};
 
 pub static MODULE: ModuleDef = ModuleDef {
@@ -22,6 +22,19 @@ pub static MODULE: ModuleDef = ModuleDef {
     },
 };
 
+/// No limit is -1.
+fn to_limit(vm: &Vm, limit: &Value) -> PyResult<u64> {
+    match vm.to_saturated_index(limit)? {
+        -1 => Ok(libc::RLIM_INFINITY),
+        ..-1 => raise!(vm, ValueError, "Cannot convert negative int"),
+        _ => vm.to_integer(limit, "rlim_t"),
+    }
+}
+
+fn from_limit(limit: u64) -> i128 {
+    if limit == libc::RLIM_INFINITY { -1 } else { limit.into() }
+}
+
 #[methods]
 mod functions {
     /// Return the resources that this process, this thread or the finished children have used.
@@ -34,7 +47,7 @@ mod functions {
 
     /// Return the soft and the hard limit on a resource.
     #[function("(resource, /)")]
-    fn getrlimit(vm: &Vm, resource: i32) -> PyResult<(i64, i64)> {
+    fn getrlimit(vm: &Vm, resource: i32) -> PyResult<(i128, i128)> {
         prlimit(vm, 0, resource, None)
     }
 
@@ -48,11 +61,11 @@ mod functions {
 
     /// Return a process's limits on a resource, and set new ones if they are given.
     #[function("(pid, resource, limits=None, /)")]
-    fn prlimit(vm: &Vm, pid: i32, resource: i32, limits: Option<&Value>) -> PyResult<(i64, i64)> {
+    fn prlimit(vm: &Vm, pid: i32, resource: i32, limits: Option<&Value>) -> PyResult<(i128, i128)> {
         vm.audit("resource.prlimit", || tuple![pid, resource, limits])?;
         let resource @ 0..16 = resource as u32 else { return raise!(vm, ValueError, "invalid resource specified") };
-        let new = match limits.map(|limits| convert_all::<i64>(vm, limits)).transpose()?.as_deref() {
-            Some(&[soft, hard]) => Some(libc::rlimit { rlim_cur: soft as u64, rlim_max: hard as u64 }),
+        let new = match limits.map(|limits| vm.collect(limits)).transpose()?.as_deref() {
+            Some([soft, hard]) => Some(libc::rlimit { rlim_cur: to_limit(vm, soft)?, rlim_max: to_limit(vm, hard)? }),
             Some(_) => return raise!(vm, ValueError, "expected a tuple of 2 integers"),
             None => None,
         };
@@ -61,7 +74,7 @@ mod functions {
             Err(error) if error.raw_os_error() == Some(libc::EINVAL) => {
                 raise!(vm, ValueError, "current limit exceeds maximum limit")
             }
-            outcome => outcome.map(|_| (old.rlim_cur as i64, old.rlim_max as i64)).or_raise(vm),
+            outcome => outcome.map(|_| (from_limit(old.rlim_cur), from_limit(old.rlim_max))).or_raise(vm),
         }
     }
 

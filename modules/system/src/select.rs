@@ -94,8 +94,9 @@ mod poll_methods {
         if poll.is_waiting.replace(true) {
             return raise!(vm, RuntimeError, "concurrent poll() invocation");
         }
-        let outcome =
-            blocking!(vm, poll(entries.as_mut_ptr(), entries.len() as libc::nfds_t, deadline.milliseconds_left()));
+        let outcome = vm.check_signals().and_then(|()| {
+            blocking!(vm, poll(entries.as_mut_ptr(), entries.len() as libc::nfds_t, deadline.milliseconds_left()))
+        });
         poll.is_waiting.set(false);
         outcome.map(|_| {
             entries
@@ -190,6 +191,7 @@ mod epoll_methods {
         };
         events.try_reserve_exact(most as usize).or_raise(vm)?;
         events.resize(most as usize, libc::epoll_event { events: 0, u64: 0 });
+        vm.check_signals()?;
         let count = blocking!(vm, epoll_wait(fd, events.as_mut_ptr(), most, deadline.milliseconds_left()))?;
         Ok(events[..count as usize].iter().map(|event| (event.u64 as i32, { event.events }).into_value()).collect())
     }
@@ -245,6 +247,7 @@ mod functions {
         let left = left.as_mut().map_or(std::ptr::null_mut(), std::ptr::from_mut);
         let mut sets = [descriptor_set(vm, readers)?, descriptor_set(vm, writers)?, descriptor_set(vm, others)?];
         let end = sets.iter().flat_map(|set| &set.0).map(|entry| entry.1 + 1).max().unwrap_or(0);
+        vm.check_signals()?;
         blocking!(vm, select(end, &mut sets[0].1, &mut sets[1].1, &mut sets[2].1, left))?;
         Ok(Tuple::new(sets.map(|(listed, set)| {
             listed

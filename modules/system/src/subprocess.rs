@@ -1,12 +1,14 @@
 //! `_posixsubprocess`.
 //!
-//! Unless there is a `preexec_fn`, the child allocates nothing and takes no lock before it runs its program.
+//! Unless there is a `preexec_fn`, the child allocates nothing and takes no lock before it runs its program. It can
+//! therefore borrow the parent's memory until then, which saves copying the page tables of a large process.
 
 use std::io::{self, Write};
+use std::ptr::{null, null_mut};
 
 use scoria_object::prelude::*;
 
-use crate::call::{Id, check, convert_all};
+use crate::call::{Id, Plain, check, convert_all};
 use crate::path::{CStrings, Encoded};
 use crate::posix::descriptors::{close_range, set_inheritable_flag};
 use crate::posix::process::fork_with;
@@ -115,6 +117,32 @@ impl Child {
         raw!(write(self.report, message.get_ref().as_ptr().cast(), message.position() as usize));
         raw!(_exit(255))
     }
+
+    /// Like `fork` and `run`, but the child shares this memory, and this thread waits until the child has done with it.
+    fn spawn(&self) -> io::Result<i32> {
+        const STACK_SIZE: usize = 64 << 10;
+        extern "C" fn enter(shared: *mut libc::c_void) -> i32 {
+            // SAFETY: this is the pair below, whose thread is suspended.
+            let (child, mask) = unsafe { *shared.cast::<(&Child, &libc::sigset_t)>() };
+            // A handler of the parent's would act on the parent's memory.
+            for signal in 1..=libc::SIGRTMAX() {
+                let mut action = libc::sigaction::zeroed();
+                if raw!(sigaction(signal, null(), &mut action)) == 0 && action.sa_sigaction > libc::SIG_IGN {
+                    raw!(signal(signal, libc::SIG_DFL));
+                }
+            }
+            raw!(sigprocmask(libc::SIG_SETMASK, mask, null_mut()));
+            child.run(|| true)
+        }
+        let (mut all, mut mask) = (libc::sigset_t::zeroed(), libc::sigset_t::zeroed());
+        raw!(sigfillset(&mut all));
+        raw!(pthread_sigmask(libc::SIG_SETMASK, &all, &mut mask));
+        let (mut stack, mut shared) = (Vec::<u128>::with_capacity(STACK_SIZE / 16), (self, &mask));
+        let (top, flags) = (stack.spare_capacity_mut().as_mut_ptr_range().end, libc::CLONE_VM | libc::CLONE_VFORK);
+        let pid = check(raw!(clone(enter, top.cast(), flags | libc::SIGCHLD, (&raw mut shared).cast())));
+        raw!(pthread_sigmask(libc::SIG_SETMASK, &mask, null_mut()));
+        pid
+    }
 }
 
 #[methods]
@@ -187,7 +215,10 @@ mod functions {
                 return raise!(vm, PythonFinalizationError, "preexec_fn not supported at interpreter shutdown");
             }
             Some(_) => fork_with(vm, || raw!(fork()))?,
-            None => quick!(vm, fork())?,
+            // The C library changes the identity of every thread that it sees in memory, which would be the parent's.
+            None if user.or(group).is_some() || child.extra_groups.is_some() => quick!(vm, fork())?,
+            // With the GIL, which keeps other threads from changing the environment that the child reads.
+            None => child.spawn().or_raise(vm)?,
         };
         if pid == 0 {
             child.run(|| prepare.is_none_or(|prepare| vm.call(prepare, &[]).is_ok()));

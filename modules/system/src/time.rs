@@ -223,6 +223,8 @@ mod calendar {
         };
         let deadline = Deadline::after(Some(duration));
         let left = || to_timespec(deadline.left().unwrap_or(duration).as_nanos() as i128);
+        // A signal that has already arrived would not interrupt the wait.
+        vm.check_signals()?;
         blocking!(vm, nanosleep(&left(), std::ptr::null_mut())).map(drop)
     }
 

@@ -53,8 +53,23 @@ mod plain {
     /// Take the lock, waiting as the arguments allow, and say whether that succeeded.
     #[method("(blocking=True, timeout=-1)")]
     #[method("(blocking=True, timeout=-1)", name = "acquire_lock")]
-    #[method("(blocking=True, timeout=-1)", name = "__enter__")]
     fn acquire(vm: &Vm, lock: &Lock, blocking: bool, timeout: Option<f64>) -> PyResult<bool> {
+        let patience = patience(vm, blocking, timeout)?;
+        if lock.futex.try_acquire() {
+            return Ok(true);
+        }
+        let acquired = lock.futex.acquire(vm, patience)?;
+        // Left to the next poll, a signal that came with the end of the wait would break the caller's `finally` instead.
+        let outcome = vm.check_signals();
+        if acquired && outcome.is_err() {
+            lock.futex.release();
+        }
+        outcome.map(|()| acquired)
+    }
+
+    /// Take the lock.
+    #[method("(blocking=True, timeout=-1)")]
+    fn __enter__(vm: &Vm, lock: &Lock, blocking: bool, timeout: Option<f64>) -> PyResult<bool> {
         lock.futex.acquire(vm, patience(vm, blocking, timeout)?)
     }
 

@@ -244,7 +244,10 @@ mod functions {
     #[function("(name, data=None, /)")]
     fn get_frozen_object(vm: &Vm, name: &Str, data: Option<&Value>) -> PyResult {
         match data {
-            Some(data) => crate::marshal::loads(vm, &Buffer::new(vm, data)?),
+            Some(data) => crate::marshal::loads(vm, &Buffer::new(vm, data)?).or_else(|Raised| {
+                vm.clear_error();
+                raise!(vm, ImportError, "Frozen object named {} is invalid", vm.repr(&name.as_value())?)
+            }),
             None => Ok(Frozen::require(vm, name)?.code().into()),
         }
     }

@@ -153,6 +153,8 @@ pub mod functions {
     /// Like `CMSG_LEN`, with the padding that follows the item.
     #[function("(length, /)")]
     fn CMSG_SPACE(vm: &Vm, length: isize) -> PyResult<i32> {
+        // The limit allows for a whole word of padding.
+        checked_size(vm, length, |length| HEADER + length + WORD)?;
         checked_size(vm, length, |length| HEADER + length.next_multiple_of(WORD))
     }
 }

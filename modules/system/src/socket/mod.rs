@@ -82,7 +82,8 @@ fn close_descriptor(vm: &Vm, fd: i32) -> PyResult<()> {
     }
 }
 
-fn unsigned<T: TryFrom<i128>>(vm: &Vm, number: i128) -> PyResult<T> {
+fn unsigned<T: TryFrom<isize>>(vm: &Vm, number: &Value) -> PyResult<T> {
+    let number = vm.to_saturated_index(number)?;
     match number.try_into() {
         Ok(number) => Ok(number),
         Err(_) if number < 0 => raise!(vm, ValueError, "Cannot convert negative int"),
@@ -139,14 +140,14 @@ mod functions {
     /// Convert a 16-bit number between this machine's byte order and the network's.
     #[function("(integer, /)")]
     #[function("(integer, /)", name = "ntohs")]
-    fn htons(vm: &Vm, number: i128) -> PyResult<u16> {
+    fn htons(vm: &Vm, number: &Value) -> PyResult<u16> {
         unsigned(vm, number).map(u16::to_be)
     }
 
     /// Convert a 32-bit number between this machine's byte order and the network's.
     #[function("(integer, /)")]
     #[function("(integer, /)", name = "ntohl")]
-    fn htonl(vm: &Vm, number: i128) -> PyResult<u32> {
+    fn htonl(vm: &Vm, number: &Value) -> PyResult<u32> {
         unsigned(vm, number).map(u32::to_be)
     }
 }

@@ -240,7 +240,7 @@ pub mod functions {
 
     /// Return the name of a network interface.
     #[function("(if_index, /)")]
-    fn if_indextoname(vm: &Vm, index: i128) -> PyResult<Ref<Str>> {
+    fn if_indextoname(vm: &Vm, index: &Value) -> PyResult<Ref<Str>> {
         let mut name = [0; libc::IF_NAMESIZE];
         let is_known = !raw!(if_indextoname(crate::socket::unsigned(vm, index)?, name.as_mut_ptr())).is_null();
         if is_known { Ok(fs_decode(&until_nul(&name))) } else { Err(std::io::Error::last_os_error()).or_raise(vm) }

@@ -319,6 +319,12 @@ mod socket {
     #[method("(level, option, buffersize=0, /)")]
     fn getsockopt(vm: &Vm, socket: &Socket, level: i32, option: i32, size: i32) -> PyResult {
         match size {
+            // The options of VM sockets have 64 bits.
+            0 if socket.family.get() == libc::AF_VSOCK && level != libc::SOL_SOCKET => {
+                let (mut value, mut length) = (0_u64, 8);
+                quick!(vm, getsockopt(socket.fd.get(), level, option, (&raw mut value).cast(), &mut length))?;
+                Ok(value.into_value())
+            }
             0 => int_option(socket.fd.get(), level, option).map(IntoValue::into_value).or_raise(vm),
             1..=1024 => {
                 let (mut value, mut length) = ([0_u8; 1024], size as u32);
@@ -344,6 +350,9 @@ mod socket {
                 return quick!(vm, setsockopt(socket.fd.get(), level, option, std::ptr::null(), length)).map(drop);
             }
             Some(_) => return raise!(vm, TypeError, "setsockopt() takes a length only when the value is None"),
+            None if socket.family.get() == libc::AF_VSOCK && value.is_a::<Int>() => {
+                convert::<u64>(vm, value)?.to_ne_bytes().into()
+            }
             None if value.class().slot(slots::INDEX).is_some() => convert::<i32>(vm, value)?.to_ne_bytes().into(),
             None => Buffer::new(vm, value)?.to_vec(),
         };
