@@ -70,7 +70,9 @@ def test_wrong():
 
 
 def run(*command, status=0, **options):
-    outcome = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=300, **options)
+    outcome = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=300, check=False, **options
+    )
     assert outcome.returncode == status, f"{command}\n{outcome.stdout}"
     return outcome.stdout
 

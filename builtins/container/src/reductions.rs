@@ -175,7 +175,8 @@ pub mod functions {
         }
     }
 
-    /// min(iterable, *, default, key) or min(a, b, ..., *, key)
+    /// min(iterable, *, default=..., key=None)
+    /// min(a, b, ..., *, key=None)
     ///
     /// Return the smallest item of an iterable, or the smallest of several arguments.
     #[function("(*args, default=<unrepresentable>, key=None)")]
@@ -183,7 +184,8 @@ pub mod functions {
         extreme(vm, arguments, default, key, CompareOp::Lt)
     }
 
-    /// max(iterable, *, default, key) or max(a, b, ..., *, key)
+    /// max(iterable, *, default=..., key=None)
+    /// max(a, b, ..., *, key=None)
     ///
     /// Return the largest item of an iterable, or the largest of several arguments.
     #[function("(*args, default=<unrepresentable>, key=None)")]

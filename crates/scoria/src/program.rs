@@ -178,8 +178,7 @@ impl Runner<'_> {
     }
 
     fn script(&self, contents: &[u8], filename: &Str) -> PyResult<Exit> {
-        let text = source::decode(self.vm, contents, filename)?;
-        source::reject_null_bytes(self.vm, text.as_bytes(), filename)?;
+        let text = source::decode_script(self.vm, contents, filename)?;
         let code = eval::compile_text(self.vm, &text, filename, &eval::options(Mode::Exec, 0))?;
         self.as_file(filename, || self.execute(&code))
     }

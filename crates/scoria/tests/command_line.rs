@@ -75,6 +75,25 @@ fn scripts_may_have_a_bom_crlf_a_coding_line_and_an_odd_name() {
 }
 
 #[test]
+fn a_script_that_is_not_valid_source_gets_the_cause_and_the_line() {
+    let cases: [(&[u8], &str); 6] = [
+        (b"x = '\xe9'", "Non-UTF-8 code starting with '\\xe9' in file"),
+        (b"x\0 \0=\0 \0\xe9\0", "source code cannot contain null bytes"),
+        (b"\xef\xbb\xbf\xef\xbb\xbfpass", "invalid non-printable character U+FEFF"),
+        (b"# coding: latin-1\rx = '\xe9'; return\r", "line 2\n    x = 'é'; return\n"),
+        (b"if 1:\n\tx = 1\n        y = 2\n", "TabError"),
+        (b"# coding: unheard-of\n", "unknown encoding: unheard-of"),
+    ];
+    for (source, message) in cases {
+        assert_fails(
+            Sandbox::with_files(&[("bad.py", source)]).run_with(&["bad.py"], &[("LC_ALL", "C")], ""),
+            1,
+            message,
+        );
+    }
+}
+
+#[test]
 fn failures_have_pythons_statuses_and_messages() {
     assert_fails(run(&["missing.py"]), 2, "missing.py': [Errno 2] No such file or directory");
     assert_fails(run(&["-Z"]), 2, "Unknown option: -Z");
@@ -153,7 +172,8 @@ fn first_runs_at_the_same_time_all_find_the_library() {
 fn a_virtual_environment_has_pip_and_packages_of_its_own() {
     let sandbox = Sandbox::with_files(&[("env/lib/python3.14/site-packages/local.py", b"print('inside')")]);
     assert_prints(sandbox.run(&["-m", "venv", "env"]), "");
-    let program = "import os; os.system('env/bin/python -c \"import local\" && env/bin/pip --version | grep -c /env/lib')";
+    let program =
+        "import os; os.system('env/bin/python -c \"import local\" && env/bin/pip --version | grep -c /env/lib')";
     assert_prints(sandbox.run_with(&["-c", program], &[("PATH", "/usr/bin:/bin")], ""), "inside\n1\n");
     assert_fails(sandbox.run(&["-c", "import local"]), 1, "ModuleNotFoundError");
 }

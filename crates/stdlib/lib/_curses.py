@@ -11,10 +11,9 @@ import tempfile as _tempfile
 from collections import namedtuple as _namedtuple
 
 import _scoria_ncurses as _c
-from _scoria_curses_window import window as window
+from _scoria_curses_window import window
 from _scoria_curses_window import wrap as _wrap
-from _scoria_ncurses import ERR as ERR
-from _scoria_ncurses import error as error
+from _scoria_ncurses import ERR, error
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,9 +25,8 @@ del TYPE_CHECKING, annotations
 
 OK = 0
 version = __version__ = b"2.2"
-ncurses_version = _namedtuple("ncurses_version", "major minor patch", module="curses")(  # type: ignore[call-arg]
-    *map(int, _re.findall(rb"\d+", _c.call("curses_version", "s:"))[:3])
-)
+_Version = _namedtuple("ncurses_version", "major minor patch", module="curses")  # type: ignore[name-match]
+ncurses_version = _Version._make(map(int, _re.findall(rb"\d+", _c.call("curses_version", "s:"))[:3]))
 A_NORMAL, A_CHARTEXT, A_COLOR, A_ATTRIBUTES = 0, 0xFF, _c.A_COLOR, 0xFFFFFF00
 KEY_MIN, KEY_MAX = 0o401, 0o777
 BUTTON_CTRL, BUTTON_SHIFT, BUTTON_ALT, REPORT_MOUSE_POSITION = (1 << bit for bit in (25, 26, 27, 28))

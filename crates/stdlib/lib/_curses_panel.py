@@ -38,7 +38,7 @@ class panel:
     # In a list that the finalizer shares, since the window must outlive the panel.
     _shown: list[_window]
 
-    def __new__(cls, *arguments: object) -> panel:
+    def __init__(self, *arguments: object) -> None:
         raise TypeError("cannot create '_curses_panel.panel' instances")
 
     def _do(self, function: str, letters: str = "", *arguments: object) -> int:

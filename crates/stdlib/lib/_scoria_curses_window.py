@@ -54,14 +54,17 @@ class window:
     _parent: window | None
     _pointer: int | None
 
-    def __new__(cls, *arguments: object) -> window:
+    def __init__(self, *arguments: object) -> None:
         raise TypeError("cannot create '_curses.window' instances")
 
     def __del__(self, call: Callable[..., int] = call) -> None:
-        pointer, self._pointer = self._pointer, None
-        if self._is_owned:
-            with contextlib.suppress(TypeError):
+        if getattr(self, "_is_owned", False):
+            pointer, self._pointer = self._pointer, None
+            # At exit, the module that makes the call may have been emptied.
+            try:
                 call("delwin", "i:p", pointer)
+            except TypeError, AttributeError:
+                return
 
     @property
     def encoding(self) -> str:

@@ -12,7 +12,7 @@ from _pyrepl.historical_reader import HistoricalReader  # type: ignore[import-no
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from readline import _Settings  # type: ignore[attr-defined]
+    from readline import _Settings
 
 _BINDING = re.compile(r"""\s*(?:"(?P<keys>(?:\\.|[^"\\])+)"|(?P<name>[\w-]+))\s*:\s*(?P<action>\S.*?)\s*""")
 _KEY_NAMES = {"tab": r"\t", "esc": r"\e", "escape": r"\e", "space": " ", "ret": r"\r", "return": r"\r"}
@@ -36,7 +36,7 @@ def _quietly(function: Callable[..., object] | None, *arguments: object) -> obje
     return None
 
 
-class _Console(unix_console.UnixConsole):  # type: ignore[misc]
+class _Console(unix_console.UnixConsole):
     """Echoes what is typed as plain text, which is what programs that drive a terminal look for."""
 
     def __init__(self, encoding: str) -> None:
@@ -50,17 +50,17 @@ class _Console(unix_console.UnixConsole):  # type: ignore[misc]
         """Pasted lines are to be read one at a time."""
 
 
-class _Complete(commands.Command):  # type: ignore[misc]
+class _Complete(commands.Command):
     def do(self) -> None:
         self.reader.complete(is_repeated=self.reader.last_command_is(_Complete))
 
 
-class _InsertTab(commands.Command):  # type: ignore[misc]
+class _InsertTab(commands.Command):
     def do(self) -> None:
         self.reader.insert("\t")
 
 
-class Editor(HistoricalReader):  # type: ignore[misc]
+class Editor(HistoricalReader):
     buffer: list[str]
     pos: int
     keymap: tuple[tuple[str, object], ...]
@@ -94,7 +94,7 @@ class Editor(HistoricalReader):  # type: ignore[misc]
     def _command(self, action: str) -> type:
         """The command with this name, or one that types a quoted text."""
         if action[0] not in "\"'":
-            return self.commands[_COMMAND_NAMES.get(action, action)]  # type: ignore[no-any-return]
+            return self.commands[_COMMAND_NAMES.get(action, action)]
         text = re.sub(r"\\(.)", lambda escape: {"t": "\t"}.get(escape[1], escape[1]), action[1:-1])
         return type("Macro", (commands.Command,), {"do": lambda command: command.reader.insert(text)})
 

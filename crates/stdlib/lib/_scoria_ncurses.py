@@ -56,7 +56,7 @@ def require(step: str) -> None:
 @functools.cache
 def _function(owner: ctypes.CDLL, name: str, signature: str) -> Callable[..., Any]:
     function = owner[name]
-    function.restype, *function.argtypes = (_TYPES[letter] for letter in signature.replace(":", ""))  # type: ignore[assignment]
+    function.restype, *function.argtypes = (_TYPES[letter] for letter in signature.replace(":", ""))
     return function
 
 

@@ -41,7 +41,7 @@ def _read_statement(compiler: codeop.CommandCompiler) -> CodeType:
                 source += "\n" + _read_line("ps2")
             except EOFError:
                 sys.stderr.write("\n")
-                code = compiler.compiler(source + "\n", filename, "single", incomplete_input=False)
+                code = compiler.compiler(source + "\n", filename, "single", incomplete_input=False)  # type: ignore[call-arg]
                 break
     except SyntaxError as error:
         error.filename = "<stdin>"

@@ -30,57 +30,54 @@ fn normal_name(encoding: &str) -> &str {
     }
 }
 
-/// A script with a null byte gets an error that shows where it is.
-pub fn reject_null_bytes(vm: &Vm, source: &[u8], filename: &Str) -> PyResult<()> {
-    let Some(position) = source.iter().position(|&byte| byte == 0) else { return Ok(()) };
-    let lines = source[..position].split(|&byte| byte == b'\n');
-    let (line, text) =
-        (lines.clone().count() as i32, lines.last().map(|text| String::from_utf8_lossy(text).into_owned()));
+/// Decodes a script. Its errors differ a little from those of an imported file.
+pub fn decode_script<'a>(vm: &Vm, source: &'a [u8], filename: &Str) -> PyResult<Cow<'a, str>> {
+    let mut pieces = source.splitn(2, |&byte| byte == 0);
+    let text = decode_from(vm, pieces.next().unwrap_or_default(), filename, &format!("in file {filename} "))?;
+    if pieces.next().is_none() {
+        return Ok(text);
+    }
+    let (line, text) = (text.split('\n').count() as i32, text.rsplit('\n').next().map(str::to_owned));
     let error = Error::new(ErrorKind::Syntax, "source code cannot contain null bytes");
     Err(raise(vm, &Error { line, end_line: line, offset: 0, end_offset: 0, text, ..*error }, filename))
 }
 
 /// Decodes the bytes of a source file by its byte order mark and its coding comment.
 pub fn decode<'a>(vm: &Vm, source: &'a [u8], filename: &Str) -> PyResult<Cow<'a, str>> {
-    let unmarked = source.strip_prefix(b"\xef\xbb\xbf");
-    let source = unmarked.unwrap_or(source);
+    if source.contains(&0) {
+        return raise!(vm, SyntaxError, "source code string cannot contain null bytes");
+    }
+    decode_from(vm, source, filename, "")
+}
+
+/// A byte order mark is left for the parser to skip.
+fn decode_from<'a>(vm: &Vm, marked: &'a [u8], filename: &Str, place: &str) -> PyResult<Cow<'a, str>> {
+    let unmarked = marked.strip_prefix(b"\xef\xbb\xbf");
+    let source = unmarked.unwrap_or(marked);
     let declared = declared_encoding(source).map(normal_name);
     let reject_at = |message: String, line: i32, offset: i32| {
-        let text = source
-            .split_inclusive(|&byte| byte == b'\n')
-            .nth((line - 1) as usize)
-            .map(|text| String::from_utf8_lossy(text).into_owned());
-        Err(raise(
-            vm,
-            &Error {
-                line,
-                offset,
-                end_line: line,
-                end_offset: offset,
-                text,
-                ..*Error::new(ErrorKind::Syntax, message)
-            },
-            filename,
-        ))
+        let text = source.split_inclusive(|&byte| byte == b'\n').nth((line - 1) as usize);
+        let text = text.map(|text| String::from_utf8_lossy(text).into_owned());
+        let error =
+            Error { line, offset, end_line: line, end_offset: offset, text, ..*Error::new(ErrorKind::Syntax, message) };
+        Err(raise(vm, &error, filename))
     };
     let reject = |message, line| reject_at(message, line, 0);
     match declared.unwrap_or("utf-8") {
-        "utf-8" => str::from_utf8(source).map(Cow::from).or_else(|error| {
-            let (before, byte) = (&source[..error.valid_up_to()], source[error.valid_up_to()]);
-            let line = before.iter().filter(|&&byte| byte == b'\n').count() as i32 + 1;
-            let start_of_line =
-                String::from_utf8_lossy(before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default());
-            let reject = |message, line| reject_at(message, line, start_of_line.chars().count() as i32 + 1);
-            if declared.is_some() || unmarked.is_some() {
-                return reject(format!("(unicode error) 'utf-8' codec can't decode byte {byte:#04x}"), line);
-            }
-            let place = if filename.text().try_get(0) == Some('<'.into()) {
-                String::new()
-            } else {
-                format!("in file {filename} ")
-            };
+        "utf-8" => str::from_utf8(marked).map(Cow::from).or_else(|error| {
+            let (before, byte) =
+                (&marked[marked.len() - source.len()..error.valid_up_to()], marked[error.valid_up_to()]);
+            let lines = before.split(|&byte| byte == b'\n');
+            let (line, start) =
+                (lines.clone().count() as i32, String::from_utf8_lossy(lines.last().unwrap_or_default()));
             let advice = "but no encoding declared; see https://peps.python.org/pep-0263/ for details";
-            reject(format!("Non-UTF-8 code starting with '\\x{byte:02x}' {place}on line {line}, {advice}"), line)
+            let message = match declared.is_some() && !place.is_empty() {
+                true => {
+                    format!("(unicode error) 'utf-8' codec can't decode byte {byte:#04x} in position {}", start.len())
+                }
+                false => format!("Non-UTF-8 code starting with '\\x{byte:02x}' {place}on line {line}, {advice}"),
+            };
+            reject_at(message, line, start.chars().count() as i32 + 1)
         }),
         encoding if unmarked.is_some() => reject(format!("encoding problem: {encoding} with BOM"), 1),
         encoding => {
@@ -97,11 +94,15 @@ pub fn decode<'a>(vm: &Vm, source: &'a [u8], filename: &Str) -> PyResult<Cow<'a,
 }
 
 /// A line of a file, for an error found after parsing.
-fn line_of_file(filename: &Str, line: i32) -> Option<String> {
+fn line_of_file(vm: &Vm, filename: &Str, line: i32) -> Option<String> {
     let path = filename.as_str().filter(|path| std::path::Path::new(path).is_file())?;
-    let contents = std::fs::read(path).ok()?;
-    let text = contents.split_inclusive(|&byte| byte == b'\n').nth(usize::try_from(line - 1).ok()?)?;
-    Some(String::from_utf8_lossy(text).trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    let (index, contents) = (usize::try_from(line - 1).ok()?, std::fs::read(path).ok()?);
+    let encoding = declared_encoding(&contents).map_or("utf-8", normal_name);
+    let text = vm.run_aside(|| {
+        vm.str(&vm.call_method(&contents.as_slice().into_value(), intern!("decode"), &tuple![encoding, "replace"])?)
+    });
+    let text = text.ok()?.to_string().replace("\r\n", "\n").replace('\r', "\n");
+    text.trim_start_matches('\u{feff}').split_inclusive('\n').nth(index).map(str::to_owned)
 }
 
 pub fn class_of(kind: ErrorKind) -> &'static Type {
@@ -122,7 +123,7 @@ pub fn raise(vm: &Vm, error: &Error, filename: &Str) -> Raised {
     if error.line < 0 {
         return vm.error(class, &error.message);
     }
-    let text = error.text.clone().or_else(|| line_of_file(filename, error.line));
+    let text = error.text.clone().or_else(|| line_of_file(vm, filename, error.line));
     let place = tuple![filename, error.line, error.offset, text, error.end_line, error.end_offset];
     vm.error_with(class, &[error.message.as_str().into_value(), place.into()])
 }

@@ -70,7 +70,14 @@ for _ in range(3):
 
     seen = watch("PY_START PY_RESUME PY_YIELD PY_RETURN", [numbers], monitoring.DISABLE)
     assert sum(numbers()) == sum(range(HOT)) - 1
-    assert [event[0] for event in seen] == "PY_START PY_YIELD PY_RESUME PY_YIELD PY_RESUME PY_RETURN".split(), seen
+    assert [event[0] for event in seen] == [
+        "PY_START",
+        "PY_YIELD",
+        "PY_RESUME",
+        "PY_YIELD",
+        "PY_RESUME",
+        "PY_RETURN",
+    ], seen
 
 # Events that stay on are all reported, from a function that its caller had inlined.
 seen = watch("PY_START LINE PY_RETURN", [rare], None)

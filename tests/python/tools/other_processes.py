@@ -7,7 +7,9 @@ import tempfile
 
 
 def run(*arguments, **options):
-    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, timeout=120, **options)
+    return subprocess.run(
+        [sys.executable, *arguments], capture_output=True, text=True, timeout=120, check=False, **options
+    )
 
 
 assert run("-X", "cpu_count=77", "-c", "import os; print(os.cpu_count())").stdout == "77\n"
@@ -41,7 +43,9 @@ with tempfile.TemporaryDirectory() as directory:
             assert child.communicate(timeout=60)[0] == b"stopped\n"
         finally:
             child.kill()
-    with subprocess.Popen([sys.executable, "-X", "disable-remote-debug", "-c", spinning], stdout=subprocess.PIPE) as child:
+    with subprocess.Popen(
+        [sys.executable, "-X", "disable-remote-debug", "-c", spinning], stdout=subprocess.PIPE
+    ) as child:
         try:
             child.stdout.readline()
             sys.remote_exec(child.pid, script)

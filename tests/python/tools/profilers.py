@@ -73,7 +73,7 @@ block += bytes(10)
 assert tracemalloc.get_traced_memory()[0] - before > 1_000_000
 del block
 current, peak = tracemalloc.get_traced_memory()
-assert current - before < 10_000 < 1_000_000 < peak
+assert current - before < 10_000 and peak > 1_000_000
 tracemalloc.stop()
 assert tracemalloc.get_traced_memory() == (0, 0)
 

@@ -1,7 +1,7 @@
 """Drawing on a character-cell terminal, and reading its keys."""
 
 import contextlib as _contextlib
-from _curses import *  # noqa: F403
+from _curses import *
 from _curses import cbreak, echo, endwin, error, initscr, nocbreak, noecho, start_color
 from collections.abc import Callable as _Callable
 

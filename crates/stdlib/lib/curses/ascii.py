@@ -1,11 +1,11 @@
 """The classes of ASCII characters, whatever the locale. A character is a str or its code."""
 
-NUL, SOH, STX, ETX, EOT, ENQ, ACK, BEL, BS, HT, LF, VT, FF, CR, SO, SI = range(0, 16)
+NUL, SOH, STX, ETX, EOT, ENQ, ACK, BEL, BS, HT, LF, VT, FF, CR, SO, SI = range(16)
 DLE, DC1, DC2, DC3, DC4, NAK, SYN, ETB, CAN, EM, SUB, ESC, FS, GS, RS, US = range(16, 32)
 TAB, NL, SP, DEL = HT, LF, 32, 127
 controlnames = [
-    *"NUL SOH STX ETX EOT ENQ ACK BEL BS HT LF VT FF CR SO SI".split(),
-    *"DLE DC1 DC2 DC3 DC4 NAK SYN ETB CAN EM SUB ESC FS GS RS US SP".split(),
+    *["NUL", "SOH", "STX", "ETX", "EOT", "ENQ", "ACK", "BEL", "BS", "HT", "LF", "VT", "FF", "CR", "SO", "SI"],
+    *["DLE", "DC1", "DC2", "DC3", "DC4", "NAK", "SYN", "ETB", "CAN", "EM", "SUB", "ESC", "FS", "GS", "RS", "US", "SP"],
 ]
 
 

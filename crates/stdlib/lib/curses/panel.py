@@ -1,3 +1,3 @@
 """Windows that are stacked."""
 
-from _curses_panel import *  # noqa: F403
+from _curses_panel import *

@@ -76,7 +76,12 @@ class Textbox:
         self._measure()
         win, (y, x) = self.win, self.win.getyx()
         key = self.lastcmd = ord(ch) if isinstance(ch, str) else ch
-        if ascii.isprint(key) or key > ascii.DEL and (isinstance(ch, str) or key < curses.KEY_MIN) and chr(key).isprintable():
+        if (
+            ascii.isprint(key)
+            or key > ascii.DEL
+            and (isinstance(ch, str) or key < curses.KEY_MIN)
+            and chr(key).isprintable()
+        ):
             self._type(chr(key))
             return 1
         match key:
