@@ -96,12 +96,11 @@ pub unsafe extern "C" fn free_often(frame: &NativeFrame, object: *mut Object) {
     }
 }
 
-/// Puts a block on the empty free list for `size`.
+/// Puts a block on the empty free list for `size`. Once the arena is full the block is the system's, which may be on a
+/// list only because the caller takes it off at once.
 pub unsafe extern "C" fn refill(size: usize, _: usize, _: usize) {
-    alloc::free(alloc::allocate(size).as_ptr());
-    if alloc::free_list(size).get().is_null() {
-        alloc::out_of_memory();
-    }
+    let block = alloc::allocate(size).as_ptr();
+    block.cast::<*mut u8>().write(alloc::free_list(size).replace(block));
 }
 
 pub extern "C" fn make_room_to_track(_: usize, _: usize, _: usize) {

@@ -11,6 +11,7 @@ use std::cell::{Cell, RefCell};
 use std::ptr::{NonNull, null_mut};
 
 use crate::Global;
+use crate::thread::poll;
 
 pub const MAX_SMALL: usize = 512;
 const CLASSES: usize = MAX_SMALL / 8 + 1;
@@ -193,10 +194,33 @@ impl Arena {
             // SAFETY: the range has just been made writable. One call costs less than a fault for each page.
             unsafe { libc::madvise(start, COMMIT, libc::MADV_POPULATE_WRITE) };
             self.committed.set(offset + COMMIT);
+            note_growth(COMMIT);
         }
         self.used.set(offset + PAGE);
         self.recycled.set(offset + PAGE);
         Some(offset)
+    }
+}
+
+/// A small allocation cannot fail gracefully, so a growing heap checks now and then that there is room ahead. If not,
+/// the next poll raises `MemoryError`, while there is still memory to handle it with.
+fn note_growth(bytes: usize) {
+    const INTERVAL: usize = 1 << 20;
+    static UNCHECKED: Global<Cell<usize>> = Global::new(Cell::new(0));
+    UNCHECKED.update(|unchecked| unchecked + bytes);
+    if UNCHECKED.get() < INTERVAL {
+        return;
+    }
+    UNCHECKED.set(0);
+    // The collector's table may have to double meanwhile.
+    let room = 4 * INTERVAL + 16 * super::tracking::TABLE.top.get();
+    let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+    // SAFETY: a new anonymous mapping disturbs nothing, and nothing refers to it.
+    unsafe {
+        match libc::mmap(null_mut(), room, access, flags, -1, 0) {
+            libc::MAP_FAILED => poll::request(poll::Request::LowMemory),
+            mapping => _ = libc::munmap(mapping, room),
+        }
     }
 }
 
@@ -206,6 +230,7 @@ impl Arena {
 fn refill(class: usize) -> Option<NonNull<u8>> {
     let size = class * 8;
     let Some(offset) = OBSERVER.get().is_none().then(|| ARENA.take_page()).flatten() else {
+        note_growth(size + 16);
         return allocate_from_system(size);
     };
     PAGE_CLASS[offset / PAGE].set(class as u8);

@@ -11,6 +11,8 @@ use crate::heap::collector;
 #[derive(Clone, Copy)]
 #[repr(u32)]
 pub enum Request {
+    /// The heap is about to reach a limit.
+    LowMemory = 64,
     Signals = 1,
     HandOver = 2,
     Collect = 4,
@@ -66,6 +68,12 @@ impl Vm {
     /// The poll for long loops in builtins. It keeps the GIL, so `list(d)` stays atomic between threads.
     #[inline]
     pub fn check_signals(&self) -> PyResult<()> {
+        if !is_pending() {
+            return Ok(());
+        }
+        if take(Request::LowMemory) {
+            return Err(self.memory_error());
+        }
         if !take(Request::Signals) {
             return Ok(());
         }
