@@ -6,9 +6,10 @@ use crate::patches::Edit;
 #[rustfmt::skip]
 pub const SAFETY: &[Edit] = &[
     // A server must not keep a client reading for ever.
+    ("http/client.py", "_MAXHEADERS = 100\n", "", "_MAXHEADERS = _MAXINTERIMRESPONSES = 100\n"),
     ("http/client.py", "        # read until we get a non-100 response\n", "while True:",
-     "        interim = 0\n        while True:\n            if interim == 100:\n                \
-      raise HTTPException('got more than 100 interim responses')\n            interim += 1"),
+     "        interim = 0\n        while True:\n            if interim == _MAXINTERIMRESPONSES:\n                \
+      raise HTTPException(f'got more than {interim} interim responses')\n            interim += 1"),
     ("http/client.py", "    def _read_and_discard_trailer(", "while True:",
      "    def _read_and_discard_trailer(self):\n        for _ in range(_MAXHEADERS + 1):"),
     ("http/client.py", "\n    def _get_chunk_left(", "",
@@ -113,6 +114,22 @@ pub const CONCURRENCY: &[Edit] = &[
     ("asyncio/base_subprocess.py", "os.kill(self._proc.pid, signal)", "",
      "if self._returncode is None:\n                    os.kill(self._proc.pid, signal)"),
     ("asyncio/unix_events.py", "self.call_soon_threadsafe(transp._process_exited, ", "", "transp._process_exited("),
+    ("asyncio/unix_events.py", "    def _do_waitpid(", "expected_pid > 0\n", "    \
+    def _do_waitpid(self, *details):
+        loop, pid = details[:2]
+        try:
+            os.waitid(os.P_PID, pid, os.WNOWAIT | os.WEXITED)
+        except ChildProcessError:
+            pass
+        # The loop reaps, so that it never signals an id that has been released.
+        try:
+            loop.call_soon_threadsafe(self._collect, *details)
+        except RuntimeError:
+            self._collect(*details)
+        del self._threads[pid]
+
+    def _collect(self, loop, expected_pid, callback, args):\n"),
+    ("asyncio/unix_events.py", "loop.call_soon_threadsafe(callback, pid, ", "pop(expected_pid)", "callback(pid, returncode, *args)"),
     ("asyncio/unix_events.py", "await transp._wait()", "", "await tasks.shield(transp._wait())"),
     ("asyncio/graph.py", "st.append(FrameCallGraphEntry(coro.cr_frame))", "",
      "st += [FrameCallGraphEntry(coro.cr_frame)] if coro.cr_frame else []"),

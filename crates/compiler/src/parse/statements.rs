@@ -186,6 +186,11 @@ impl Lowering<'_> {
         let Some(params) = params else { return Ok(Vec::new()) };
         self.each(&params.type_params, |this, param| {
             let name = this.name(param.name());
+            if let Some(default) = param.default().filter(|_| this.options.feature_version < 13) {
+                return Err(this
+                    .source
+                    .error(default, "Type parameter defaults are only supported in Python 3.13 and greater"));
+            }
             let kind = match param {
                 ruff::TypeParam::TypeVar(node) => TypeParamKind::TypeVar {
                     name,

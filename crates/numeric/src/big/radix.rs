@@ -29,6 +29,11 @@ impl Big {
             (0, _) => (10, text),
             _ => (base, text),
         };
+        // Without a branch for each digit, so that refusing a huge number costs next to nothing.
+        let is_decimal = || text.iter().fold(true, |all, byte| all & byte.is_ascii_digit());
+        if radix == 10 && max_digits != 0 && text.len() > max_digits && is_decimal() {
+            return Err(ParseError::TooManyDigits(text.len()));
+        }
         let text = without_underscores(text, u8::is_ascii_alphanumeric).ok_or(ParseError::Invalid)?;
         if text.is_empty() || !(2..=36).contains(&radix) || text.iter().any(|&byte| digit_value(byte) >= radix) {
             return Err(ParseError::Invalid);

@@ -135,7 +135,9 @@ pub mod functions {
     /// Write bytes, and return how many were taken.
     #[function("(fd, data, /)")]
     fn write(vm: &Vm, fd: i32, data: Buffer) -> PyResult<isize> {
-        blocking!(vm, write(fd, data.as_ptr().cast(), data.len()))
+        let written = blocking!(vm, write(fd, data.as_ptr().cast(), data.len()))?;
+        // A signal may be what cut the write short.
+        if written as usize == data.len() { Ok(written) } else { vm.check_signals().map(|()| written) }
     }
 
     /// Write bytes at `offset`, without moving the file's position.
