@@ -186,10 +186,12 @@ pub const CONCURRENCY: &[Edit] = &[
                     executor._idle_worker_semaphore.release()
                     del executor\n"),
     ("concurrent/futures/process.py", "    def add_call_item_to_queue(", "", "    \
+    failure = None
+
     def replace_worker(self):
         executor, cause = self.executor_reference(), None
         with self.shutdown_lock:
-            is_wanted = executor and not executor._is_killed and (self.pending_work_items or not self.is_shutting_down())
+            is_wanted = executor and not executor._force_shutting_down and (self.pending_work_items or not self.is_shutting_down())
             if is_wanted and len(self.processes) < executor._max_workers:
                 settings = executor._initializer, executor._initargs, self.max_tasks_per_child
                 try:
@@ -199,19 +201,21 @@ pub const CONCURRENCY: &[Edit] = &[
                     self.processes[worker.pid] = worker
                 except Exception as error:
                     cause = format_exception(error)
+        situation = 'the executor had been ' + ('forcefully shut down' if executor else 'garbage collected')
         del executor
         if self.processes or not (cause or self.pending_work_items):
             return True
+        self.failure = f'The last worker reached max_tasks_per_child, and {'no other would start' if cause else situation}.'
         self.terminate_broken(cause)
         return False
 
     def add_call_item_to_queue("),
-    ("concurrent/futures/process.py", "    def _adjust_process_count(", "", "    _is_killed = False\n\n    def _adjust_process_count("),
+    ("concurrent/futures/process.py", "    def _adjust_process_count(", "", "    _force_shutting_down = False\n\n    def _adjust_process_count("),
     ("concurrent/futures/process.py", "        processes = {}\n        if self._processes:", "",
-     "        with self._shutdown_lock:\n            self._is_killed = True\n        processes = {}\n        if self._processes:"),
+     "        with self._shutdown_lock:\n            self._force_shutting_down = True\n        processes = {}\n        if self._processes:"),
     // Futures that share one exception would share its traceback.
     ("concurrent/futures/process.py", "work_item.future.set_exception(bpe)", "",
-     "own = BrokenProcessPool(*bpe.args)\n                own.__cause__ = bpe.__cause__\n                work_item.future.set_exception(own)"),
+     "own = BrokenProcessPool(self.failure or str(bpe))\n                own.__cause__ = bpe.__cause__\n                work_item.future.set_exception(own)"),
     ("multiprocessing/managers.py", "segment_names=[]", "", "segment_names=()"),
     ("multiprocessing/managers.py", "self.segment_names = segment_names", "", "self.segment_names = list(segment_names or ())"),
     ("queue.py", "        if timeout is not None and timeout < 0:\n            raise ValueError(\"'timeout' must be a non-negative number\")\n        if not self._count", "",

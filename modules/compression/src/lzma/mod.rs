@@ -38,7 +38,6 @@ pub static MODULE: ModuleDef = ModuleDef {
         module.add("LZMAError", ERROR.class(vm)?);
         Ok(())
     },
-    ..ModuleDef::EMPTY
 };
 
 fn failure(vm: &Vm, status: Status) -> Raised {

@@ -35,7 +35,6 @@ pub static MODULE: ModuleDef = ModuleDef {
         }
         Ok(())
     },
-    ..ModuleDef::EMPTY
 };
 
 fn failure(vm: &Vm, task: &str, reason: &str) -> Raised {

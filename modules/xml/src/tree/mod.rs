@@ -19,7 +19,6 @@ pub static MODULE: ModuleDef = ModuleDef {
     tables: &[&functions::TABLE],
     classes: &[Element::class, TreeBuilder::class, parser::TreeParser::class],
     initialize: |vm, module| PARSE_ERROR.class(vm).map(|class| module.add("ParseError", class)),
-    ..ModuleDef::EMPTY
 };
 
 #[methods]
