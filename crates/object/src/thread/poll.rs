@@ -11,13 +11,13 @@ use crate::heap::collector;
 #[derive(Clone, Copy)]
 #[repr(u32)]
 pub enum Request {
-    /// The heap is about to reach a limit.
-    LowMemory = 64,
     Signals = 1,
     HandOver = 2,
     Collect = 4,
     /// The background compiler has finished something.
     InstallCode = 8,
+    /// The heap is about to reach a limit.
+    LowMemory = 16,
 }
 
 /// The requests that the next poll will answer.
