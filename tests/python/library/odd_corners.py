@@ -2,6 +2,7 @@ import abc
 import ast
 import collections
 import contextlib
+import ctypes
 import gc
 import io
 import marshal
@@ -97,3 +98,10 @@ for key in ordered:
     if key == "a":
         del ordered[key]
 assert list(ordered) == ["b", "c"]
+
+
+class Empty(ctypes.Structure):
+    pass
+
+
+assert memoryview(Empty()).cast("B").shape == (0,)

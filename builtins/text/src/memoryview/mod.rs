@@ -315,7 +315,7 @@ pub mod memory {
         let (size, is_flat) = (view.size_in_bytes(), view.dimensions().len() == 1);
         if !view.is_contiguous(Order::C) {
             return raise!(vm, TypeError, "memoryview: casts are restricted to C-contiguous views");
-        } else if size == 0 && (shape.is_some() || !is_flat) {
+        } else if view.dimensions().iter().any(|dimension| dimension.length == 0) && (shape.is_some() || !is_flat) {
             return raise!(vm, TypeError, "memoryview: cannot cast view with zeros in shape or strides");
         }
         let shape = shape.map(|shape| parse_shape(vm, shape)).transpose()?;
