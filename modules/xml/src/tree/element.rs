@@ -42,22 +42,20 @@ pub fn merged_attributes(vm: &Vm, given: Option<&Dict>, extra: Kwargs<'_>) -> Py
 
 /// Whether a search is for one tag among the children, and so needs no path engine.
 fn is_plain_tag(path: &Value, namespaces: Option<&Value>) -> bool {
-    let Some(text) =
-        path.downcast::<Str>().map(Str::text).or(path.downcast::<Bytes>().map(|bytes| Text::Latin1(bytes)))
-    else {
-        return false;
-    };
-    let starts_with = |prefix: &str| text.slice(0..prefix.len().min(text.len())) == prefix;
+    let text = path.downcast::<Str>().and_then(Str::as_str).map(str::as_bytes);
+    let Some(text) = text.or_else(|| path.downcast::<Bytes>().map(Bytes::as_slice)) else { return false };
     let mut is_in_uri = false;
-    let has_operator = text.chars().filter_map(char::from_u32).any(|c| {
-        is_in_uri = c == '{' || is_in_uri && c != '}';
-        !is_in_uri && matches!(c, '/' | '*' | '[' | '@' | '.')
+    let has_operator = text.iter().any(|&byte| {
+        is_in_uri = byte == b'{' || is_in_uri && byte != b'}';
+        !is_in_uri && matches!(byte, b'/' | b'*' | b'[' | b'@' | b'.')
     });
-    namespaces.is_none() && !has_operator && !starts_with("{}") && !starts_with("{*}")
+    namespaces.is_none() && !has_operator && !matches!(text, [b'{', b'}', ..] | [b'{', b'*', b'}', ..])
 }
 
-fn search_path(vm: &Vm, function: &str, arguments: &[Value]) -> PyResult {
-    vm.call(&vm.import_from("xml.etree.ElementPath", function)?, arguments)
+fn search_path(vm: &Vm, function: &Str, arguments: &[Value]) -> PyResult {
+    let imported = scoria_object::RUNTIME.modules().get_str(intern!("xml.etree.ElementPath"));
+    let module = imported.map_or_else(|| vm.import("xml.etree.ElementPath"), Ok)?;
+    vm.call(&vm.get_attr(&module, function)?, arguments)
 }
 
 impl Element {
@@ -74,6 +72,16 @@ impl Element {
         self.children.get_or_init(List::new)
     }
 
+    #[inline]
+    pub fn has_tag(&self, vm: &Vm, wanted: &Value) -> PyResult<bool> {
+        let own = self.tag.get();
+        match (own.downcast_exact::<Str>(), wanted.downcast_exact::<Str>()) {
+            (Some(own), Some(wanted)) => Ok(own.hash() == wanted.hash() && own == wanted),
+            _ => vm.is_or_equals(&own, wanted),
+        }
+    }
+
+    #[inline]
     pub fn child(&self, index: usize) -> Option<Ref<Self>> {
         self.children.get()?.get(index)?.into_ref().ok()
     }
@@ -89,7 +97,7 @@ impl Element {
 
     fn first_tagged(&self, vm: &Vm, tag: &Value) -> PyResult<Option<Ref<Self>>> {
         for child in self.each_child() {
-            if vm.is_or_equals(&child.tag.get(), tag)? {
+            if child.has_tag(vm, tag)? {
                 return Ok(Some(child));
             }
         }
@@ -283,7 +291,7 @@ mod element_methods {
     #[method("(path, namespaces=None)")]
     fn find(vm: &Vm, this: &Element, path: &Value, namespaces: Option<&Value>) -> PyResult {
         if !is_plain_tag(path, namespaces) {
-            return search_path(vm, "find", &tuple![this, path, namespaces]);
+            return search_path(vm, intern!("find"), &tuple![this, path, namespaces]);
         }
         Ok(this.first_tagged(vm, path)?.into_value())
     }
@@ -298,7 +306,7 @@ mod element_methods {
         namespaces: Option<&Value>,
     ) -> PyResult {
         if !is_plain_tag(path, namespaces) {
-            return search_path(vm, "findtext", &tuple![this, path, default, namespaces]);
+            return search_path(vm, intern!("findtext"), &tuple![this, path, default, namespaces]);
         }
         let text = this.first_tagged(vm, path)?.map(|child| child.text.get());
         Ok(text
@@ -309,11 +317,11 @@ mod element_methods {
     #[method("(path, namespaces=None)")]
     fn findall(vm: &Vm, this: &Element, path: &Value, namespaces: Option<&Value>) -> PyResult {
         if !is_plain_tag(path, namespaces) {
-            return search_path(vm, "findall", &tuple![this, path, namespaces]);
+            return search_path(vm, intern!("findall"), &tuple![this, path, namespaces]);
         }
         let found = List::new();
         for child in this.each_child() {
-            if vm.is_or_equals(&child.tag.get(), path)? {
+            if child.has_tag(vm, path)? {
                 found.push(child);
             }
         }
@@ -323,7 +331,7 @@ mod element_methods {
     /// Iterate over the elements that a tag or path matches.
     #[method("(path, namespaces=None)")]
     fn iterfind(vm: &Vm, this: &Element, path: &Value, namespaces: Option<&Value>) -> PyResult {
-        search_path(vm, "iterfind", &tuple![this, path, namespaces])
+        search_path(vm, intern!("iterfind"), &tuple![this, path, namespaces])
     }
 
     /// Iterate in document order over this element and those below it, or only those with a tag.

@@ -27,6 +27,7 @@ impl Walk {
             .create()
     }
 
+    #[inline(always)]
     fn step(&self) -> Option<Step> {
         let mut path = self.path.borrow_mut();
         let next = self.root.take().or_else(|| {
@@ -57,7 +58,7 @@ mod walk_methods {
                     element.text.get()
                 }
                 (Step::Leave(element), _) if walk.gives_text && !walk.path.borrow().is_empty() => element.tail.get(),
-                (Step::Enter(element), Some(tag)) if !vm.is_or_equals(&element.tag.get(), tag)? => continue,
+                (Step::Enter(element), Some(tag)) if !element.has_tag(vm, tag)? => continue,
                 (Step::Enter(element), _) => return Ok(Some(element.into())),
                 (Step::Leave(_), _) => continue,
             };
