@@ -261,9 +261,17 @@ mod attributes {
             return (line.starts_with('(') && !line.contains("\n\n")).then(|| format!("{line})"));
         }
         let mut signatures = class.method_tables().into_iter().map(|table| table.constructor_signature);
-        signatures
-            .rfind(|signature| !signature.is_empty() && !signature.contains("<unrepresentable>"))
-            .map(str::to_owned)
+        let declared = signatures.rfind(|signature| !signature.is_empty() && !signature.contains("<unrepresentable>"));
+        match &*class.full_name() {
+            // These have several forms, which their docstrings give.
+            "bytearray" | "bytes" | "dict" | "int" | "str" => None,
+            "map" => Some("(function, iterable, /, *iterables, strict=False)".to_owned()),
+            // These take other keywords only for a subclass's `__init__`.
+            "filter" | "float" | "frozenset" | "list" | "reversed" | "tuple" | "zip" => {
+                declared.map(|declared| declared.replace(", **kwargs", ""))
+            }
+            _ => declared.map(str::to_owned),
+        }
     }
 
     #[getter]

@@ -251,7 +251,7 @@ pub const RESULTS: &[Edit] = &[
     ("_pyrepl/console.py", "except (OverflowError, ValueError)", "", "except Exception"),
     ("_pyrepl/simple_interact.py", "except (OverflowError, SyntaxError, ValueError)", "", "except Exception"),
     ("pdb.py", "'exec')\n                except SyntaxError", "", "'exec')\n                except Exception"),
-    ("pdb.py", "\"eval\")\n        except SyntaxError", "", "\"eval\")\n        except Exception"),
+    ("pdb.py", "\"<stdin>\", \"eval\")\n        except SyntaxError", "", "\"<stdin>\", \"eval\")\n        except Exception"),
     // White space can be the delimiter, and then it does not join the words of a name.
     ("configparser.py", r"(?:\s+(?:", "", r"(?:(?:(?!{delim})\s)+(?:"),
     ("configparser.py", r"(?:\s+(?:", "", r"(?:(?:(?!{delim})\s)+(?:"),

@@ -147,7 +147,8 @@ pub fn parse(vm: &Vm, text: &str, filename: &Str, options: &Options) -> PyResult
 /// indented further. Zero if there is none.
 fn previous_statement(text: &str, line: i32) -> usize {
     let end = text.split_inclusive('\n').take(line.max(0) as usize).map(str::len).sum();
-    let (mut tokenizer, mut starts, mut is_first) = (Tokenizer::new(text[..end].to_owned(), false), Vec::new(), true);
+    let (mut tokenizer, mut starts, mut is_first) =
+        (Tokenizer::new(text[..end].replace('\r', " ") + "\n", false), Vec::new(), true);
     while let Ok(token) = tokenizer.next(&mut |_| false)
         && token.kind != Kind::End
     {

@@ -5,7 +5,7 @@ use scoria_numeric::{Big, BigRef};
 use crate::value::{SMALL_INT_MAX, SMALL_INT_MIN};
 use crate::{Class, Object, Ref, Type, Value, assert_offsets, class, flags, heap};
 
-/// An integer of any size.
+/// int(x=0, /) or int(text, /, base=10) is an integer of any size.
 #[class(name = "int", subclassable, item_size = 4, flags = flags::LONG_SUBCLASS | flags::MATCH_SELF, symbol = INT)]
 pub struct Int {
     head: Object,

@@ -61,8 +61,9 @@ impl Value {
 
     pub fn is_sequence(&self) -> bool {
         let class = self.class();
-        let is_mapping =
-            self.is_a::<Dict>() || class.has_flag(KEYED_ONLY) || class.has_flag(crate::flags::FOREIGN_LAYOUT) && !class.has_c_item_slot();
+        let is_mapping = self.is_a::<Dict>()
+            || class.has_flag(KEYED_ONLY)
+            || class.has_flag(crate::flags::FOREIGN_LAYOUT) && !class.has_c_item_slot();
         class.slot(slots::GETITEM).is_some() && !is_mapping
     }
 

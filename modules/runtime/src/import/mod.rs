@@ -185,7 +185,9 @@ fn import_at_level(vm: &Vm, name: &Str, globals: Option<&Value>, from: &Value, l
 fn import_submodules(vm: &Vm, module: Value, from: &Value) -> PyResult {
     let is_complete =
         module.downcast_exact::<Module>().zip(from.downcast_exact::<Tuple>()).is_some_and(|(module, names)| {
-            names.iter().all(|name| name.downcast_exact().is_some_and(|name| module.dict().get_str(name).is_some()))
+            let has = |name: &Str| module.dict().get_str(name).is_some();
+            // A module's `__getattr__` is asked for `__path__`, which coverage tools can see.
+            names.iter().all(|name| name.downcast_exact().is_some_and(has)) && !has(intern!("__getattr__"))
         });
     if is_complete || attribute(vm, &module, intern!("__path__"))?.is_none() {
         return Ok(module);

@@ -18,7 +18,7 @@ use crate::{
     Class, Object, PyResult, Raised, Ref, Str, Trace, Type, Value, Visitor, Vm, assert_offsets, class, exc, flags,
 };
 
-/// A mapping that keeps its keys in insertion order.
+/// dict(mapping_or_pairs, /, **items) is a mapping that keeps its keys in insertion order.
 #[class(name = "dict", subclassable, manual_trace, flags = flags::DICT_SUBCLASS | flags::MAPPING | flags::MATCH_SELF)]
 pub struct Dict {
     head: Object,

@@ -21,7 +21,7 @@ use scoria_text::Text;
 use crate::heap::alloc;
 use crate::{Class, Global, Object, PyResult, Vm, assert_offsets, class, exc, flags};
 
-/// An immutable sequence of Unicode code points.
+/// str(object) or str(buffer, encoding, errors) is an immutable sequence of Unicode code points.
 #[class(name = "str", subclassable, flags = flags::UNICODE_SUBCLASS | flags::MATCH_SELF, symbol = STR)]
 pub struct Str {
     head: Object,
