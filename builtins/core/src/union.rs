@@ -6,7 +6,7 @@ use scoria_object::prelude::*;
 use crate::alias::{GenericAlias, as_tuple, cached_parameters, substitute, type_reprs};
 
 /// A type that stands for any one of several.
-#[class(name = "typing.Union", weakref, flags = scoria_object::protocol::KEYED_ONLY, methods(union_methods, lenient_operand))]
+#[class(name = "typing.Union", weakref, flags = flags::KEYED_ONLY, methods(union_methods, lenient_operand))]
 pub struct Union {
     head: Object,
     #[member(readonly, name = "__args__")]

@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 use scoria_object::thread::poll::{self, Request};
-use scoria_object::thread::threads;
+use scoria_object::thread::stacks;
 use scoria_object::{Global, Value, Vm};
 
 use crate::counters::COUNTERS;
@@ -43,7 +43,7 @@ pub fn free_unused() {
     let mut dead = DEAD_CODE.take();
     dead.sort_unstable_by_key(|code| code.start);
     let mut is_in_use = vec![false; dead.len()];
-    for word in threads().flat_map(Vm::native_stack) {
+    for word in stacks().flat_map(Vm::native_stack) {
         let position = dead.partition_point(|code| code.end < word);
         if dead.get(position).is_some_and(|code| code.start < word) {
             is_in_use[position] = true;

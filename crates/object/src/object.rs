@@ -169,7 +169,7 @@ static OBJECT_CLASS: Type = Type::native::<Object>(&OBJECT_SPEC, flags::BASETYPE
 
 // SAFETY: every object starts with a header.
 unsafe impl Class for Object {
-    const FLAGS: u64 = 0;
+    const FLAGS: u64 = flags::BASETYPE;
     const FAST_SUBCLASS: u64 = 0;
 
     #[inline(always)]

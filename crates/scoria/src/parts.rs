@@ -27,6 +27,7 @@ static NATIVE_MODULES: &[&[&ModuleDef]] = &[
     scoria_modules_cjk::MODULES,
     scoria_modules_sqlite::MODULES,
     scoria_modules_xml::MODULES,
+    scoria_modules_greenlet::MODULES,
     scoria_modules_io::MODULES,
     scoria_modules_system::MODULES,
     scoria_modules_runtime::MODULES,

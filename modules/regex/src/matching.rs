@@ -151,7 +151,7 @@ mod match_iterator {
 }
 
 /// Where a pattern and each of its groups matched.
-#[class(name = "re.Match", flags = scoria_object::protocol::KEYED_ONLY, methods(match_methods, immutable, generic))]
+#[class(name = "re.Match", flags = flags::KEYED_ONLY, methods(match_methods, immutable, generic))]
 pub struct Match {
     head: Object,
     #[member(readonly)]

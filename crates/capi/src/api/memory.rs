@@ -214,8 +214,10 @@ pub mod exported {
         (*object).is_immortal()
     }
 
-    pub fn PyUnstable_Object_IsUniquelyReferenced(object: Ptr) -> bool {
-        (*object).is_unique()
+    pub fn PyUnstable_Object_IsUniquelyReferenced(vm: &Vm, object: Ptr) -> bool {
+        // `ndarray.resize` asks. For the runtime's own types, "no" only costs a copy.
+        let may_be_lent = (*object).count() == 2 && (*object).class().has_flag(flags::FOREIGN_LAYOUT);
+        (*object).is_unique() || may_be_lent && scoria_interp::frames::is_lending(vm, &*object)
     }
 
     /// Neither tier can tell, and "no" is always a safe answer. Counting is never deferred.

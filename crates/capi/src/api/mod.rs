@@ -17,6 +17,7 @@ mod formatting;
 mod frames;
 mod imports;
 mod ints;
+mod legacy;
 mod locks;
 pub mod memory;
 mod numbers;

@@ -55,7 +55,19 @@ pub mod exported {
     }
 
     pub fn PyObject_SetAttr(vm: &Vm, object: Obj, name: Obj, value: Option<Obj>) -> PyResult<()> {
-        vm.store_attr(&object, &*vm.attribute_name(&name)?, value.as_deref())
+        let name = vm.attribute_name(&name)?;
+        // mypyc sets an attribute of a class that it has yet to fill in, and which must not be readied now.
+        if let Some((class, value)) =
+            object.downcast::<Type>().filter(|class| !class.is_ready() && class.spec().is_none()).zip(value)
+        {
+            class
+                .header()
+                .at::<OptField<Ref<Dict>>>(offsets::DICT as isize)
+                .get_or_init(Dict::new)
+                .set_str(&name, value.to_value());
+            return Ok(());
+        }
+        vm.store_attr(&object, &name, value.as_deref())
     }
 
     pub fn PyObject_SetAttrString(vm: &Vm, object: Obj, name: &str, value: Option<Obj>) -> PyResult<()> {

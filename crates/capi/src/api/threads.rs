@@ -61,12 +61,12 @@ mod exported {
         attached().is_some()
     }
 
-    #[alias(PyEval_ReleaseThread)]
+    #[alias(PyEval_ReleaseThread, PyEval_ReleaseLock)]
     pub fn PyEval_SaveThread() -> *const Vm {
         attached().inspect(|vm| vm.give_up_gil()).map_or(null(), std::ptr::from_ref)
     }
 
-    #[alias(PyEval_AcquireThread)]
+    #[alias(PyEval_AcquireThread, PyEval_AcquireLock)]
     pub fn PyEval_RestoreThread(_thread: *const Vm) {
         attach();
     }
@@ -123,6 +123,13 @@ mod exported {
 
     pub fn PyThreadState_GetDict() -> Ptr {
         attached().map_or(null(), |vm| lend(&*vm.c_dict.get_or_init(Dict::new)))
+    }
+
+    /// The answer is the number of threads that have this identity.
+    pub fn PyThreadState_SetAsyncExc(ident: u64, class: Option<&Type>) -> bool {
+        poll::request(Request::Raise);
+        let thread = scoria_object::thread::threads().find(|thread| thread.ident.get() == ident);
+        thread.inspect(|thread| thread.requested_error.set(class.map(Class::to_ref))).is_some()
     }
 
     pub fn PyThreadState_GetID(thread: *const Vm) -> u64 {

@@ -114,7 +114,7 @@ pub fn class_made(class: &Type) {
 unsafe fn fill_native(class: &'static Type) {
     let function = |class: &Type, index| class.slot_def(index).map(|slot| slot.function as usize);
     let has = |slot: usize| function(class, slot).is_some();
-    let is_sequence = has(slots::LEN.0) && !class.has_flag(flags::MAPPING | flags::DICT_SUBCLASS);
+    let is_sequence = has(slots::LEN.0) && !class.has_flag(flags::MAPPING | flags::DICT_SUBCLASS | flags::KEYED_ONLY);
     for row in ROWS {
         if class
             .base()

@@ -99,7 +99,7 @@ pub unsafe fn interpreted(link: &Link) -> Option<Running> {
 unsafe fn link_to<'a>(wanted: Running) -> Option<&'a Link> {
     let links =
         |vm: &'a Vm| std::iter::successors(Some(&vm.top_frame), |link| Some(&link.get().as_ref()?.shadow.previous));
-    scoria_object::thread::threads().flat_map(links).find(|link| link.get() == wanted.0)
+    scoria_object::thread::stacks().flat_map(links).find(|link| link.get() == wanted.0)
 }
 
 /// Takes an activation back from compiled code, if that has taken it over.
@@ -146,6 +146,18 @@ pub fn frame_at(vm: &Vm, mut depth: usize) -> Option<Ref<Frame>> {
             depth -= calls;
             link = &activation.shadow.previous;
         }
+    }
+}
+
+/// Whether the innermost call holds `object` in a variable, and once more as the receiver or an argument of the call
+/// that it is making. CPython counts those as one reference.
+pub fn is_lending(vm: &Vm, object: &Object) -> bool {
+    // SAFETY: the link is the thread's own, and the registers are those of the activation's own code.
+    unsafe {
+        interpreted(&vm.top_frame).is_some_and(|frame| {
+            let (record, holds) = (frame.record(), |register| frame.word(register) == object.address() as u64);
+            (0..record.local_count).any(holds) && (record.local_count..record.register_count).any(holds)
+        })
     }
 }
 

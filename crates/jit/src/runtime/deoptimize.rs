@@ -175,7 +175,7 @@ pub unsafe fn describe(activation: &Activation, visit: InlinedCalls<'_>) {
 
 /// Deoptimizes every frame, on any thread, that is running a unit.
 pub fn all_frames_of(unit: &Unit) {
-    for vm in scoria_object::thread::threads() {
+    for vm in scoria_object::thread::stacks() {
         let mut link = &vm.top_frame;
         // SAFETY: each link is a thread's own or a linked activation's, and compiled code names its site before it
         // calls anything that could invalidate it.

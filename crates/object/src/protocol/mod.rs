@@ -12,5 +12,5 @@ mod text;
 pub use attribute::BoundMethod;
 pub use call::{call_type, construct};
 pub use compare::CompareOp;
-pub use iterate::{Iter, KEYED_ONLY, SequenceIterator};
+pub use iterate::{Iter, SequenceIterator};
 pub use number::BinaryOp;

@@ -227,6 +227,9 @@ impl Vm {
         // A thread that C started may come back from further out.
         self.stack_base.update(|base| base.max(super::stack_pointer()));
         stats::count(&INTERRUPTIONS);
+        if self.requested_error.is_set() {
+            poll::request(Request::Raise);
+        }
         if self.is_main_thread() {
             poll::resume_signals();
         }

@@ -1,5 +1,6 @@
 //! The thread state, the GIL, polls, and what all threads share.
 
+mod fiber;
 pub mod frame;
 mod gil;
 pub mod poll;
@@ -9,6 +10,7 @@ use std::cell::{Cell, RefCell};
 use std::mem::offset_of;
 use std::ptr::{null, null_mut};
 
+pub use fiber::{Fiber, stacks};
 pub use gil::{
     after_fork_in_child, discard_thread, enter_thread, leave_thread, on_fork_in_child, run_thread, set_switch_interval,
     stop_other_threads, switch_interval, this_thread, threads, with_gil,
@@ -74,7 +76,7 @@ pub struct Vm {
     pub in_monitor_callback: Cell<bool>,
     monitored: Cell<bool>,
     /// What `compiled_stack_limit` is while the thread is not traced.
-    usual_compiled_stack_limit: usize,
+    usual_compiled_stack_limit: Cell<usize>,
     /// Where the native stack stood when the thread became a Python thread, and when it last gave up the GIL.
     stack_base: Cell<usize>,
     parked_at: Cell<usize>,
@@ -82,6 +84,8 @@ pub struct Vm {
     parked_trashcan: Cell<Option<crate::heap::Trashcan>>,
     /// Whether C started the thread, and may end it without telling.
     pub is_from_c: Cell<bool>,
+    /// The class of an exception that another thread has asked this one to raise at its next poll.
+    pub requested_error: OptField<Ref<crate::Type>>,
     own_handling: Handling,
     /// The containers whose `repr` is in progress.
     in_repr: RefCell<Vec<u64>>,
@@ -145,7 +149,7 @@ impl Vm {
             top_frame: Cell::new(null_mut()),
             calls_left: Cell::new(RUNTIME.recursion_limit() as isize),
             c_interpreter: &INTERPRETER,
-            stack_limit: Cell::new(low + (size / 4).min(192 << 10)),
+            stack_limit: Cell::new(0),
             c_status: 0,
             compiled_stack_limit: Cell::new(low + size / 2),
             data_top: Cell::new(null_mut()),
@@ -167,16 +171,23 @@ impl Vm {
             data_chunks: RefCell::default(),
             in_monitor_callback: Cell::new(false),
             monitored: Cell::new(RUNTIME.monitors_all_threads.get()),
-            usual_compiled_stack_limit: low + size / 2,
+            usual_compiled_stack_limit: Cell::new(0),
             stack_base: Cell::new(0),
             parked_at: Cell::new(0),
             parked_trashcan: Cell::new(None),
             is_from_c: Cell::new(false),
+            requested_error: OptField::empty(),
             own_handling: Handling::default(),
             in_repr: RefCell::default(),
         });
+        vm.set_stack(low, size);
         vm.handling.set(&raw const vm.own_handling);
         vm
+    }
+
+    fn set_stack(&self, low: usize, size: usize) {
+        self.stack_limit.set(low + (size / 4).min(192 << 10));
+        self.usual_compiled_stack_limit.set(low + size / 2);
     }
 
     /// The state of the thread that holds the GIL, for code that is given none, such as `Drop`.
@@ -193,7 +204,7 @@ impl Vm {
     }
 
     pub(crate) fn has_used_half_of_stack(&self) -> bool {
-        stack_pointer() < self.usual_compiled_stack_limit
+        stack_pointer() < self.usual_compiled_stack_limit.get()
     }
 
     #[cold]
@@ -215,7 +226,7 @@ impl Vm {
 
     pub fn set_monitored(&self, monitored: bool, traced: bool) {
         self.monitored.set(monitored || traced);
-        self.compiled_stack_limit.set(if traced { usize::MAX } else { self.usual_compiled_stack_limit });
+        self.compiled_stack_limit.set(if traced { usize::MAX } else { self.usual_compiled_stack_limit.get() });
     }
 
     /// The words of the thread's native stack that belong to calls which the runtime made.

@@ -16,6 +16,8 @@ pub enum Request {
     Collect = 4,
     /// The background compiler has finished something.
     InstallCode = 8,
+    /// The running thread has a `requested_error`.
+    Raise = 1 << 16,
     /// The heap is about to reach a limit.
     LowMemory = 16,
 }
@@ -61,6 +63,11 @@ impl Vm {
         }
         if take(Request::HandOver) {
             self.hand_over_gil();
+        }
+        if take(Request::Raise)
+            && let Some(class) = self.requested_error.take()
+        {
+            return Err(self.error_with(&class, &[]));
         }
         self.check_signals()
     }

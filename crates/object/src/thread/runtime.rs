@@ -52,7 +52,7 @@ impl Runtime {
 
     pub fn set_recursion_limit(&self, limit: usize) {
         let change = limit as isize - self.recursion_limit.replace(limit) as isize;
-        super::threads().for_each(|vm| vm.calls_left.set(vm.calls_left.get() + change));
+        super::stacks().for_each(|vm| vm.calls_left.set(vm.calls_left.get() + change));
     }
 }
 

@@ -35,6 +35,8 @@ pub const FOREIGN: u64 = 1 << 32;
 pub const FOREIGN_LAYOUT: u64 = 1 << 33;
 /// C reads fields of the instances, which each exposure has to prepare.
 pub const SHOWS_FIELDS: u64 = 1 << 34;
+/// A flag of native classes whose subscripts are keys, so that iteration must not fall back on them.
+pub const KEYED_ONLY: u64 = 1 << 35;
 pub const PUBLIC: u64 = u32::MAX as u64;
 
 pub const MANAGED: u64 = MANAGED_DICT | MANAGED_WEAKREF;

@@ -85,7 +85,9 @@ fn library_module_names(vm: &Vm) -> PyResult<Ref<FrozenSet>> {
     let files = scoria_stdlib::File::all().map(scoria_stdlib::File::path);
     let embedded = files.filter_map(|path| path.strip_suffix("/__init__.py").or(path.strip_suffix(".py")));
     let embedded = embedded.filter(|name| !name.contains('/') && (*name == "__future__" || !name.starts_with("__")));
-    let names = embedded.chain(crate::import::builtin_module_names()).chain(OTHER_LIBRARY_MODULES.split(' '));
+    let names = embedded
+        .chain(crate::import::builtin_module_names().filter(|&name| name != "greenlet"))
+        .chain(OTHER_LIBRARY_MODULES.split(' '));
     FrozenSet::from_iterable(vm, Tuple::from_vec(names.map(IntoValue::into_value).collect()).value())
 }
 
