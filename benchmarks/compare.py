@@ -24,7 +24,7 @@ ROUND_SECONDS = 0.02
 def loop_of(setup: str, statement: str, size: int | None) -> Callable[[int], float]:
     body = f"{setup}\nstart = clock()\nfor _ in range(passes):\n{textwrap.indent(statement, '    ')}\nreturn clock() - start"
     namespace: dict[str, Any] = {"clock": time.thread_time, "n": size}
-    exec(f"def loop(passes):\n{textwrap.indent(body, '    ')}", namespace)
+    exec(f"def loop(passes):\n{textwrap.indent(body, '    ')}", namespace)  # noqa: S102
     return namespace["loop"]
 
 

@@ -50,9 +50,6 @@ impl Iterator for Iter<'_> {
     }
 }
 
-/// A flag of native classes whose subscripts are keys, so that iteration must not fall back on them.
-pub const KEYED_ONLY: u64 = 1 << 40;
-
 impl Value {
     /// Whether `iter()` would find a way to iterate, by the type alone.
     pub fn is_iterable(&self) -> bool {
@@ -62,7 +59,7 @@ impl Value {
     pub fn is_sequence(&self) -> bool {
         let class = self.class();
         let is_mapping = self.is_a::<Dict>()
-            || class.has_flag(KEYED_ONLY)
+            || class.has_flag(crate::flags::KEYED_ONLY)
             || class.has_flag(crate::flags::FOREIGN_LAYOUT) && !class.has_c_item_slot();
         class.slot(slots::GETITEM).is_some() && !is_mapping
     }
