@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use libffi_sys::*;
 use scoria_object::prelude::*;
-use scoria_object::thread::run_thread;
+use scoria_object::thread::with_gil;
 
 use crate::call::{prepare, with_errno};
 use crate::ctype::CType;
@@ -112,7 +112,7 @@ unsafe extern "C" fn enter(_: *mut ffi_cif, result: *mut c_void, arguments: *mut
     let callback = &*this.cast::<Callback>();
     with_errno(callback.flags, || {
         // The function may drop the last other reference to its own callback.
-        run_thread(|vm| vm.run_aside(|| callback.to_ref().run(vm, Place::of(result), Place::of(arguments))));
+        with_gil(|vm| vm.run_aside(|| callback.to_ref().run(vm, Place::of(result), Place::of(arguments))));
     });
 }
 

@@ -53,7 +53,7 @@ pub static MODULES: &[&ModuleDef] = &[&ModuleDef {
 
 /// The body of a function that `ctypes` calls as it would one of the C API.
 fn answer(body: impl FnOnce(&Vm) -> PyResult) -> Place {
-    body(Vm::current()).map_or(Place::NULL, Place::from_object)
+    scoria_object::thread::with_gil(|vm| body(vm).map_or(Place::NULL, Place::from_object))
 }
 
 extern "C" fn cast(address: Place, origin: Place, class: Place) -> Place {

@@ -1,6 +1,6 @@
 //! Hash objects and their constructors.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use scoria_object::Buffer;
 use scoria_object::prelude::*;
@@ -75,8 +75,10 @@ impl Hash {
     }
 }
 
-fn to_hex(vm: &Vm, digest: PyResult<Ref<Bytes>>) -> PyResult {
-    vm.call_method(digest?.value(), intern!("hex"), &[])
+fn to_hex(digest: &[u8]) -> Ref<Str> {
+    let digits =
+        digest.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|digit| b"0123456789abcdef"[usize::from(digit)]);
+    Str::from_text(TextBuf::from_latin1(digits.collect()).as_text())
 }
 
 #[methods]
@@ -95,8 +97,10 @@ mod hash_methods {
 
     /// Return the digest of the message so far, in hexadecimal.
     #[method]
-    fn hexdigest(vm: &Vm, hash: &Hash) -> PyResult {
-        to_hex(vm, digest(vm, hash))
+    fn hexdigest(hash: &Hash) -> Ref<Str> {
+        let room = &mut [0; 64][..hash.algorithm.digest_size];
+        lock(&hash.state).finish(room);
+        to_hex(room)
     }
 
     /// Return an independent object in the same state.
@@ -140,8 +144,8 @@ mod extendable_methods {
 
     /// Return `length` bytes of digest, in hexadecimal.
     #[method("(length)")]
-    fn hexdigest(vm: &Vm, hash: &Hash, length: isize) -> PyResult {
-        to_hex(vm, digest(vm, hash, length))
+    fn hexdigest(vm: &Vm, hash: &Hash, length: isize) -> PyResult<Ref<Str>> {
+        digest(vm, hash, length).map(|digest| to_hex(&digest))
     }
 }
 
@@ -149,7 +153,7 @@ mod extendable_methods {
 pub mod functions {
     /// Return a hash object for the named algorithm.
     #[function("(name, data=b'', *, usedforsecurity=True, string=<unrepresentable>)")]
-    pub fn new(vm: &Vm, name: &str, data: Option<&Value>, _: bool, string: Option<&Value>) -> PyResult {
+    fn new(vm: &Vm, name: &str, data: Option<&Value>, _: bool, string: Option<&Value>) -> PyResult {
         let algorithm = Algorithm::named(vm, name)?;
         Hash::new(algorithm, (algorithm.start)()).with_input(vm, data, string).map(Hash::into_object)
     }
@@ -167,8 +171,11 @@ macro_rules! constructors {
         pub mod $table {$(
             /// Return a hash object, with `data` as the start of its message.
             #[function("(data=b'', *, usedforsecurity=True, string=<unrepresentable>)")]
-            fn $name(vm: &Vm, data: Option<&Value>, for_security: bool, string: Option<&Value>) -> PyResult {
-                functions::new(vm, stringify!($name).trim_start_matches("openssl_"), data, for_security, string)
+            fn $name(vm: &Vm, data: Option<&Value>, _: bool, string: Option<&Value>) -> PyResult {
+                static ALGORITHM: LazyLock<Algorithm> = LazyLock::new(|| {
+                    Algorithm::find(stringify!($name).trim_start_matches("openssl_")).expect("each constructor has its algorithm")
+                });
+                Hash::new(*ALGORITHM, (ALGORITHM.start)()).with_input(vm, data, string).map(Hash::into_object)
             }
         )*}
     )*};

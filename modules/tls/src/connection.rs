@@ -136,6 +136,11 @@ impl Connection {
             check(vm, c!(SSL_set_tlsext_host_name(self.ssl(), name.as_ptr().cast_mut())))?;
         }
         let checks = c!(SSL_get0_param(self.ssl()));
+        // OpenSSL would refuse to look for a name such as `a`, which a certificate may well have.
+        extern "C" fn any_name(_: *const c_char, _: usize) -> c_int {
+            1
+        }
+        c!(X509_VERIFY_PARAM_set1_host_input_validation(checks, any_name));
         match address {
             _ if !self.context().check_hostname.get() => Ok(()),
             Some(octets) => check(vm, c!(X509_VERIFY_PARAM_set1_ip(checks, octets.as_ptr(), octets.len()))),

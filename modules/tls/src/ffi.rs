@@ -144,5 +144,9 @@ unsafe extern "C" {
     pub fn X509_NAME_ENTRY_set(entry: *const X509_NAME_ENTRY) -> c_int;
     pub fn X509_NAME_print_ex(out: *mut BIO, name: *const X509_NAME, indent: c_int, flags: c_ulong) -> c_int;
     pub fn X509_STORE_add_crl(store: *mut X509_STORE, revocations: *mut X509_CRL) -> c_int;
+    pub fn X509_VERIFY_PARAM_set1_host_input_validation(
+        checks: *mut X509_VERIFY_PARAM,
+        is_valid: extern "C" fn(*const c_char, usize) -> c_int,
+    );
     pub fn X509_STORE_get1_objects(store: *mut X509_STORE) -> *mut c_void;
 }

@@ -3,6 +3,7 @@ import errno
 import gc
 import pickle
 import struct
+import threading
 import unittest
 import weakref
 
@@ -77,3 +78,26 @@ assert watcher() is None
 items = [1, 2.5]
 assert c.py_object(items).value is items and c.cast(id(items), c.py_object).value == [1, 2.5]
 assert c.wstring_at(c.create_unicode_buffer("a\U0001f40d")) == "a\U0001f40d"
+
+# A callback made while the caller holds the GIL.
+assert c.PYFUNCTYPE(c.py_object, c.py_object)(lambda value: [value])(2.5) == [2.5]
+c.pythonapi.PyLong_FromLong.restype = c.py_object
+assert c.pythonapi.PyLong_FromLong(c.c_long(7)) == 7
+raises(TypeError, c.pythonapi.PyLong_AsLong, c.py_object("7"))
+
+
+def spin():
+    try:
+        started.set()
+        while True:
+            pass
+    except LookupError as error:
+        seen.append(type(error))
+
+
+started, spinner = threading.Event(), threading.Thread(target=spin)
+spinner.start()
+started.wait()
+assert c.pythonapi.PyThreadState_SetAsyncExc(c.c_ulong(spinner.ident), c.py_object(KeyError)) == 1
+spinner.join()
+assert seen == [42, KeyError]

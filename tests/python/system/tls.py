@@ -38,7 +38,7 @@ os.environ["SSL_CERT_FILE"] = CERTIFICATE
 trusting = ssl.create_default_context()
 trusting.set_alpn_protocols(["http/1.1"])
 assert trusting.cert_store_stats() == {"x509": 1, "crl": 0, "x509_ca": 1}
-for wrong in ("example.test", "127.0.0.2"):
+for wrong in ("example.test", "127.0.0.2", "a", "localhost.", "local*"):
     with raises(ssl.SSLCertVerificationError) as caught:
         connect(trusting, wrong)
     assert f"not valid for '{wrong}'" in str(caught.exception)

@@ -179,7 +179,7 @@ fn add_constants(vm: &Vm, sys: &Module) -> PyResult<()> {
             tuple![64, hash::MODULUS, hash::INFINITY, 0, hash::IMAGINARY, algorithm, 64, seed_bits, 0].to_vec(),
         ),
     );
-    sys.add("thread_info", THREAD_INFO.create(tuple!["pthread", "semaphore", ()].to_vec()));
+    sys.add("thread_info", THREAD_INFO.create(tuple!["pthread", "semaphore", "NPTL"].to_vec()));
     let mut native: Vec<_> = crate::import::builtin_module_names().collect();
     native.sort_unstable();
     sys.add("builtin_module_names", Tuple::from_vec(native.into_iter().map(IntoValue::into_value).collect()));
