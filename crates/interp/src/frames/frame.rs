@@ -137,7 +137,11 @@ impl Frame {
     }
 
     fn known_line(&self) -> Option<i32> {
-        Some(self.c_line.get()).filter(|&line| line != 0).or_else(|| line_at(&self.code, self.offset()))
+        // Trace functions ask at every event, and monitoring has a quicker table than the code's own.
+        Some(self.c_line.get()).filter(|&line| line != 0).or_else(|| match self.record().existing_plan() {
+            Some(plan) => plan.bytecodes[plan.index_at(self.offset() as u32)].line,
+            None => line_at(&self.code, self.offset()),
+        })
     }
 
     pub fn back(&self) -> Option<Ref<Self>> {
