@@ -4,7 +4,21 @@ use scoria_object::builtin::mixins::{ReusedTuple, self_iterator};
 use scoria_object::prelude::*;
 use smallvec::SmallVec;
 
+use crate::sequence_iterators::ListIterator;
+
 type Row = SmallVec<[Value; 4]>;
+
+/// [`Vm::next_or_stop`], with no call while a list has items left.
+#[inline(always)]
+fn step(vm: &Vm, iterator: &Value) -> PyResult<Option<Value>> {
+    if let Some(iterator) = iterator.downcast_exact::<ListIterator>()
+        && let Some(item) = iterator.sequence.get().and_then(|list| list.get(iterator.index.get()))
+    {
+        iterator.index.update(|index| index + 1);
+        return Ok(Some(item));
+    }
+    vm.next_or_stop(iterator)
+}
 
 /// Iterators that advance together.
 #[derive(Trace)]
@@ -14,20 +28,22 @@ struct Lockstep {
 }
 
 impl Lockstep {
+    #[inline]
     fn new(vm: &Vm, class: &Type, base: &Type, iterables: &[Value], strict: bool, others: Kwargs) -> PyResult<Self> {
         if let Some((name, _)) = others.iter().next().filter(|_| class.shares_slot(base, slots::INIT)) {
             return raise!(vm, TypeError, "{}() got an unexpected keyword argument '{name}'", base.name());
         }
-        Ok(Self {
-            iterators: iterables.iter().map(|iterable| vm.iter(iterable)).collect::<PyResult<_>>()?,
-            strict: Cell::new(strict),
-        })
+        let mut iterators = Vec::with_capacity(iterables.len());
+        for iterable in iterables {
+            iterators.push(vm.iter(iterable)?);
+        }
+        Ok(Self { iterators: iterators.into(), strict: Cell::new(strict) })
     }
 
-    #[inline]
+    #[inline(always)]
     fn item(&self, vm: &Vm, index: usize, function: &str) -> PyResult<Option<Value>> {
         if !self.strict.get() {
-            return vm.next_or_stop(&self.iterators[index]);
+            return step(vm, &self.iterators[index]);
         }
         vm.next(&self.iterators[index])?.map_or_else(|| self.check_lengths(vm, index, function), |item| Ok(Some(item)))
     }
@@ -136,7 +152,7 @@ mod map {
     #[slot]
     fn __next__(vm: &Vm, map: &Map) -> PyResult<Option<Value>> {
         match &*map.sources.iterators {
-            [only] => vm.next_or_stop(only)?.map(|item| vm.call_one(&map.function, &item)).transpose(),
+            [only] => step(vm, only)?.map(|item| vm.call_one(&map.function, &item)).transpose(),
             _ => map.sources.row(vm, "map")?.map(|row| vm.call(&map.function, &row)).transpose(),
         }
     }
@@ -170,7 +186,7 @@ mod filter {
 
     #[slot]
     fn __next__(vm: &Vm, filter: &Filter) -> PyResult<Option<Value>> {
-        while let Some(item) = vm.next_or_stop(&filter.iterator)? {
+        while let Some(item) = step(vm, &filter.iterator)? {
             if if filter.function.is_none() {
                 vm.truth(&item)?
             } else {

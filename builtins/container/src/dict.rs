@@ -4,6 +4,7 @@ use scoria_object::builtin::dict::Hashed;
 use scoria_object::prelude::*;
 
 use crate::dict_views::{DictItems, DictKeys, DictValues, KeyIterator, ReverseKeyIterator};
+use crate::sequence::push_repr;
 
 fn update_with(vm: &Vm, dict: &Dict, source: Option<&Value>, keywords: Kwargs) -> PyResult<()> {
     source.map_or(Ok(()), |source| dict.update(vm, source))?;
@@ -111,10 +112,12 @@ pub mod dict_methods {
         let describe = || {
             let mut text = TextBuf::from("{");
             for (index, (key, value)) in dict.items().enumerate() {
-                text.push_str(if index > 0 { ", " } else { "" });
-                text.push_text(vm.repr(&key)?.text());
+                if index > 0 {
+                    text.push_str(", ");
+                }
+                push_repr(vm, &mut text, &key)?;
                 text.push_str(": ");
-                text.push_text(vm.repr(&value)?.text());
+                push_repr(vm, &mut text, &value)?;
             }
             text.push_str("}");
             Ok(text)
@@ -160,6 +163,9 @@ pub mod dict_methods {
         match dict.downcast_exact::<Dict>().zip(keys.as_set().filter(|_| !keys.class().is_heap_type())) {
             Some((dict, set)) => {
                 set.entries().try_for_each(|(key, hash)| dict.set_hashed(vm, Hashed::known(&key, hash), value.clone()))
+            }
+            None if let Some(dict) = dict.downcast_exact::<Dict>() => {
+                vm.iterate(keys)?.try_for_each(|key| dict.set(vm, &key?, value.clone()))
             }
             None => vm.iterate(keys)?.try_for_each(|key| vm.set_item(&dict, &key?, &value)),
         }

@@ -242,9 +242,14 @@ fn updated_set(vm: &Vm, left: &Value, method: &Str, right: &Value) -> PyResult {
 
 /// The items of `items` that are in `container`, or, if `present` is false, are not.
 fn add_filtered(vm: &Vm, set: &Set, items: &Value, container: &Value, present: bool) -> PyResult<()> {
+    let keys = container.downcast_exact::<DictKeys>();
     vm.iterate(items)?.try_for_each(|item| {
         let item = item?;
-        if vm.contains(container, &item)? == present { set.add(vm, &item) } else { Ok(()) }
+        if keys.map_or_else(|| vm.contains(container, &item), |keys| keys.dict.contains(vm, &item))? == present {
+            set.add(vm, &item)
+        } else {
+            Ok(())
+        }
     })
 }
 

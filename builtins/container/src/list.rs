@@ -2,8 +2,10 @@
 
 use scoria_object::builtin::slice::{Bounds, wrap_index};
 use scoria_object::prelude::*;
+use scoria_object::{FrozenSet, Set};
 
-use crate::sequence::{Subscript, plainly_differ, repeated_length, search_range};
+use crate::dict_views::{DictItems, DictKeys, DictValues};
+use crate::sequence::{Subscript, plainly_differ, repeated_length, repr_items, search_range};
 use crate::sequence_iterators::{ListIterator, ReverseListIterator};
 
 /// The first position in `range` whose item equals `wanted`. A comparison may resize the list.
@@ -72,11 +74,45 @@ fn delete_slice(vm: &Vm, list: &List, bounds: Bounds) -> PyResult<()> {
     list.splice(vm, kept..list.len(), &[])
 }
 
+/// `list.extend(iterable)`, without an iterator for the builtin types that need none.
+#[inline]
+pub fn extend_list(vm: &Vm, list: &List, iterable: &Value) -> PyResult<()> {
+    fn fill(vm: &Vm, list: &List, length: usize, items: impl Iterator<Item = Value>) -> PyResult<()> {
+        list.reserve(vm, length).map(|()| list.fill_spare_capacity(items))
+    }
+    if let Some(other) = iterable.downcast_exact::<List>() {
+        list.reserve(vm, other.len())?;
+        other.with_items(|items| list.fill_spare_capacity(items.iter().cloned()));
+        Ok(())
+    } else if let Some(view) = iterable.downcast_exact::<DictValues>() {
+        fill(vm, list, view.dict.len(), view.dict.values())
+    } else if let Some(view) = iterable.downcast_exact::<DictKeys>() {
+        fill(vm, list, view.dict.len(), view.dict.keys())
+    } else if let Some(view) = iterable.downcast_exact::<DictItems>() {
+        fill(vm, list, view.dict.len(), view.dict.items().map(IntoValue::into_value))
+    } else if let Some(string) = iterable.downcast_exact::<Str>() {
+        fill(vm, list, string.len(), string.text().chars().map(|code| Str::from_char(code).into()))
+    } else if (iterable.is_exactly::<Set>() || iterable.is_exactly::<FrozenSet>())
+        && let Some(set) = iterable.as_set()
+    {
+        list.reserve(vm, set.len())?;
+        set.try_fold_keys((), |(), key| {
+            list.push(key.clone());
+            Some(())
+        });
+        Ok(())
+    } else {
+        list.extend(vm, iterable)
+    }
+}
+
 fn append_copies(vm: &Vm, list: &List, items: &[Value], count: isize) -> PyResult<()> {
     let length = repeated_length(vm, items.len(), count)?;
     list.reserve(vm, length)?;
     match items {
         [item] if let Some(int) = item.as_small_int() => list.fill_spare_capacity((0..length).map(|_| Value::int(int))),
+        [item] if item.is_none() => list.fill_spare_capacity((0..length).map(|_| Value::none())),
+        [item] if let Some(truth) = item.as_bool() => list.fill_spare_capacity((0..length).map(|_| Value::bool(truth))),
         [item] => list.fill_spare_capacity((0..length).map(|_| item.clone())),
         _ => list.fill_spare_capacity(items.iter().cycle().take(length).cloned()),
     }
@@ -96,7 +132,7 @@ pub mod list_methods {
             return raise!(vm, TypeError, "list() takes no keyword arguments");
         }
         list.clear();
-        iterable.map_or(Ok(()), |iterable| list.extend(vm, iterable))
+        iterable.map_or(Ok(()), |iterable| extend_list(vm, list, iterable))
     }
 
     #[slot]
@@ -197,7 +233,7 @@ pub mod list_methods {
 
     #[slot]
     fn inplace_concat(vm: &Vm, list: Ref<List>, iterable: &Value) -> PyResult<Ref<List>> {
-        list.extend(vm, iterable).map(|()| list)
+        extend_list(vm, &list, iterable).map(|()| list)
     }
 
     #[slot]
@@ -217,7 +253,7 @@ pub mod list_methods {
 
     #[slot]
     fn __repr__(vm: &Vm, list: &List) -> PyResult<TextBuf> {
-        Ok(vm.guard_repr(list, || vm.repr_items("[", list.iter(), "]"))?.unwrap_or_else(|| "[...]".into()))
+        Ok(vm.guard_repr(list, || repr_items(vm, "[", list.iter(), "]"))?.unwrap_or_else(|| "[...]".into()))
     }
 
     /// Add one item at the end.
@@ -229,7 +265,7 @@ pub mod list_methods {
     /// Add each item of an iterable at the end.
     #[method("(iterable, /)")]
     fn extend(vm: &Vm, list: &List, iterable: &Value) -> PyResult<()> {
-        list.extend(vm, iterable)
+        extend_list(vm, list, iterable)
     }
 
     /// Add an item in front of the one at `index`.

@@ -81,6 +81,19 @@ fn sum_of(vm: &Vm, mut total: Value, terms: &mut impl Iterator<Item = PyResult>)
     }
 }
 
+/// The sum of a builtin container that holds only immediate ints.
+#[inline]
+fn sum_of_small_ints(container: &Value) -> Option<i128> {
+    let add = |sum: i128, item: &Value| Some(sum + i128::from(item.as_small_int()?));
+    if let Some(list) = container.downcast_exact::<List>() {
+        list.with_items(|items| items.iter().try_fold(0, add))
+    } else if let Some(view) = container.downcast_exact::<crate::dict_views::DictValues>() {
+        view.dict.values().try_fold(0, |sum, item| add(sum, &item))
+    } else {
+        Some(container.downcast_exact::<Bytes>()?.iter().map(|&byte| u64::from(byte)).sum::<u64>().into())
+    }
+}
+
 /// The first item whose key `beats` all the earlier ones.
 #[inline]
 fn best_of(
@@ -103,8 +116,8 @@ fn best_of(
     Ok(best.map(|(item, _)| item))
 }
 
-#[inline]
 /// The extreme of a list, a tuple or a set that holds only immediate ints, and at least one.
+#[inline]
 fn extreme_small_int(container: &Value, beats: CompareOp) -> Option<i64> {
     // Negated for `max`, so that one loop serves both.
     let sign = if beats == CompareOp::Lt { 1 } else { -1 };
@@ -163,6 +176,9 @@ pub mod functions {
     /// Return `start` plus all the items.
     #[function("(iterable, /, start=0)")]
     fn sum(vm: &Vm, iterable: &Value, start: Option<Value>) -> PyResult {
+        if let Some(total) = start.is_none().then(|| sum_of_small_ints(iterable)).flatten() {
+            return Ok(total.into_value());
+        }
         let (mut terms, start) = (vm.iterate(iterable)?, start.unwrap_or(Value::int(0)));
         if start.is_a::<Str>() {
             raise!(vm, TypeError, "sum() can't sum strings [use ''.join(seq) instead]")
@@ -196,7 +212,8 @@ pub mod functions {
     /// Return a new list of the items in ascending order, of `key(item)` if a key is given.
     #[function("(iterable, /, *, key=None, reverse=False)")]
     fn sorted(vm: &Vm, iterable: &Value, key: Option<&Value>, reverse: bool) -> PyResult<Ref<List>> {
-        let list = List::from_iterable(vm, iterable)?;
+        let list = List::new();
+        crate::list::extend_list(vm, &list, iterable)?;
         crate::sort::sort_list(vm, &list, key, reverse).map(|()| list)
     }
 }

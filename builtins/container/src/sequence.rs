@@ -58,3 +58,28 @@ pub fn plainly_differ(left: &Value, right: &Value) -> bool {
         }
     }
 }
+
+/// Appends `repr(value)`, without making a string for the commonest items.
+#[inline]
+pub fn push_repr(vm: &Vm, out: &mut TextBuf, value: &Value) -> PyResult<()> {
+    match (value.as_small_int(), value.downcast_exact::<Str>()) {
+        (Some(int), _) => out.push_int(int),
+        (_, Some(string)) => scoria_text::repr::push_repr(out, string.text(), scoria_text::Flavor::Str),
+        _ => out.push_text(vm.repr(value)?.text()),
+    }
+    Ok(())
+}
+
+/// As [`Vm::repr_items`], through [`push_repr`].
+#[inline]
+pub fn repr_items(vm: &Vm, open: &str, items: impl Iterator<Item = Value>, close: &str) -> PyResult<TextBuf> {
+    let mut text = TextBuf::from(open);
+    for (index, item) in items.enumerate() {
+        if index > 0 {
+            text.push_str(", ");
+        }
+        push_repr(vm, &mut text, &item)?;
+    }
+    text.push_str(close);
+    Ok(text)
+}

@@ -13,6 +13,9 @@ type Ranked = (u64, usize);
 const MIN_RUN: usize = 64;
 
 pub fn sort_list(vm: &Vm, list: &List, key: Option<&Value>, reverse: bool) -> PyResult<()> {
+    if key.is_none() && list.len() < 2 {
+        return Ok(());
+    }
     if key.is_none() && list.with_items(|items| items.iter().all(|item| item.as_small_int().is_some())) {
         list.permute(|items| {
             items.sort_unstable_by_key(|item| item.word() as i64);
@@ -32,14 +35,18 @@ pub fn sort_list(vm: &Vm, list: &List, key: Option<&Value>, reverse: bool) -> Py
 }
 
 fn sort_aside(vm: &Vm, list: &List, key: Option<&Value>, reverse: bool) -> PyResult<()> {
-    let mut keys = list.to_vec();
-    if let Some(key) = key {
-        for item in &mut keys {
-            *item = vm.call_one(key, item)?;
-        }
-    }
+    let Some(key) = key else {
+        // A copy, since a comparison could find the list through the collector.
+        return sort_by_keys(vm, list, &list.to_vec(), reverse);
+    };
+    let mut keys = Vec::with_capacity(list.len());
+    list.iter().try_for_each(|item| vm.call_one(key, &item).map(|key| keys.push(key)))?;
+    sort_by_keys(vm, list, &keys, reverse)
+}
+
+fn sort_by_keys(vm: &Vm, list: &List, keys: &[Value], reverse: bool) -> PyResult<()> {
     let (mut order, ranks_decide) =
-        rank_all(&keys).unwrap_or_else(|| ((0..keys.len()).map(|index| (0, index)).collect(), false));
+        rank_all(keys).unwrap_or_else(|| ((0..keys.len()).map(|index| (0, index)).collect(), false));
     // Reversing before and after keeps equal items in their order.
     if reverse {
         order.reverse();
@@ -65,17 +72,20 @@ fn sort_aside(vm: &Vm, list: &List, key: Option<&Value>, reverse: bool) -> PyRes
 
 /// The keys' ranks, and whether equal ranks mean equal keys. `None` if the keys are not all of a kind that has ranks.
 fn rank_all(keys: &[Value]) -> Option<(Vec<Ranked>, bool)> {
-    let in_tuples = keys.first()?.is_exactly::<Tuple>();
-    let rank_with = |rank: fn(&Value) -> Option<u64>| {
+    #[inline(always)]
+    fn rank_with(keys: &[Value], in_tuples: bool, rank: impl Fn(&Value) -> Option<u64>) -> Option<Vec<Ranked>> {
+        let rank = |key: &Value| rank(if in_tuples { key.downcast_exact::<Tuple>()?.first()? } else { key });
+        rank(&keys[0])?;
         let mut ranked = Vec::with_capacity(keys.len());
         for (index, key) in keys.iter().enumerate() {
-            ranked.push((rank(if in_tuples { key.downcast_exact::<Tuple>()?.first()? } else { key })?, index));
+            ranked.push((rank(key)?, index));
         }
         Some(ranked)
-    };
-    match rank_with(int_rank).or_else(|| rank_with(float_rank)) {
+    }
+    let in_tuples = keys.first()?.is_exactly::<Tuple>();
+    match rank_with(keys, in_tuples, int_rank).or_else(|| rank_with(keys, in_tuples, float_rank)) {
         Some(ranked) => Some((ranked, !in_tuples)),
-        None => Some((rank_with(string_rank)?, false)),
+        None => Some((rank_with(keys, in_tuples, string_rank)?, false)),
     }
 }
 
@@ -95,8 +105,14 @@ fn float_rank(key: &Value) -> Option<u64> {
 
 /// The first eight characters, a byte each. Nothing counts after one that does not fit in a byte.
 fn string_rank(key: &Value) -> Option<u64> {
+    let string = key.downcast_exact::<Str>()?;
+    if let Some(ascii) = string.as_ascii() {
+        return Some(
+            ascii.bytes().zip((0..8).rev()).fold(0, |rank, (byte, place)| rank | u64::from(byte) << (8 * place)),
+        );
+    }
     let mut bytes = [0; 8];
-    for (byte, code) in bytes.iter_mut().zip(key.downcast_exact::<Str>()?.text().chars()) {
+    for (byte, code) in bytes.iter_mut().zip(string.text().chars()) {
         *byte = code.min(0xff) as u8;
         if *byte == 0xff {
             break;

@@ -3,12 +3,12 @@
 use scoria_object::builtin::slice::wrap_index;
 use scoria_object::prelude::*;
 
-use crate::sequence::{Subscript, repeated_length, search_range};
+use crate::sequence::{Subscript, plainly_differ, repeated_length, repr_items, search_range};
 use crate::sequence_iterators::TupleIterator;
 
 fn position(vm: &Vm, items: &[Value], wanted: &Value) -> PyResult<Option<usize>> {
     for (index, item) in items.iter().enumerate() {
-        if vm.is_or_equals(item, wanted)? {
+        if !plainly_differ(item, wanted) && vm.is_or_equals(item, wanted)? {
             return Ok(Some(index));
         }
     }
@@ -113,7 +113,9 @@ pub mod tuple_methods {
     #[slot]
     fn __repr__(vm: &Vm, tuple: &Tuple) -> PyResult<TextBuf> {
         let close = if tuple.len() == 1 { ",)" } else { ")" };
-        Ok(vm.guard_repr(tuple, || vm.repr_items("(", tuple.iter().cloned(), close))?.unwrap_or_else(|| "(...)".into()))
+        Ok(vm
+            .guard_repr(tuple, || repr_items(vm, "(", tuple.iter().cloned(), close))?
+            .unwrap_or_else(|| "(...)".into()))
     }
 
     /// Return the position of the first item equal to `value`, or raise ValueError.

@@ -7,7 +7,7 @@ use scoria_text::percent::{Count, Flags, Template};
 use scoria_text::{Flavor, unicode};
 
 use crate::shared::Subject;
-use crate::string::{or_value_error, push_padded};
+use crate::string::{or_value_error, push_padded, push_plain};
 
 struct Formatter<'a> {
     vm: &'a Vm,
@@ -25,7 +25,7 @@ pub fn format(vm: &Vm, subject: &Subject, arguments: &Value) -> PyResult<TextBuf
     let is_mapping = tuple.is_none() && !is_text && arguments.class().slot(slots::GETITEM).is_some();
     let mut unused = tuple.map_or(std::slice::from_ref(arguments), Tuple::as_slice).iter();
     let mut template = Template::new(subject.text());
-    let out = TextBuf::with_capacity(subject.text().len() + 32);
+    let out = TextBuf::with_capacity(subject.text().len() + 96);
     let mut formatter = Formatter { vm, flavor, out, digits: Vec::new() };
     while !template.is_done() {
         let (literal, has_directive) = template.literal();
@@ -66,7 +66,21 @@ fn star<'a>(vm: &Vm, arguments: &mut Arguments<'a>) -> PyResult<&'a Value> {
 }
 
 impl Formatter<'_> {
+    #[inline(always)]
     fn directive(&mut self, template: &mut Template, arguments: &mut Arguments) -> PyResult<()> {
+        if let Some(value) = arguments.as_slice().first() {
+            let is_int = value.as_small_int().is_some();
+            let is_text = self.flavor == Flavor::Str && (is_int || value.is_exactly::<Str>());
+            if is_text && template.eat(b's') || is_int && template.eat(b'd') {
+                push_plain(&mut self.out, value);
+                arguments.next();
+                return Ok(());
+            }
+        }
+        self.any_directive(template, arguments)
+    }
+
+    fn any_directive(&mut self, template: &mut Template, arguments: &mut Arguments) -> PyResult<()> {
         let (vm, mut flags) = (self.vm, template.flags());
         let width = match or_value_error(vm, template.width())? {
             Count::Given(width) => width,

@@ -78,6 +78,7 @@ pub enum Item {
 }
 
 impl Item {
+    #[inline(always)]
     fn contains(&self, code: u32, locale: &Locale) -> bool {
         let bit = |words: &[u32]| words[(code as usize & 255) / 32] >> (code % 32) & 1 != 0;
         match *self {
@@ -130,6 +131,22 @@ impl CharSet {
         found != self.negated
     }
 
+    /// [`CharSet::contains`] for all of Latin-1, an item at a time.
+    fn tabulate(&self) -> [bool; 256] {
+        let mut listed = [false; 256];
+        for item in &self.items {
+            match *item {
+                Item::Range(low, high) => {
+                    listed.get_mut(low as usize..=high.min(255) as usize).unwrap_or_default().fill(true)
+                }
+                _ => listed.iter_mut().zip(0..).for_each(|(listed, code)| *listed |= item.contains(code, &Locale::C)),
+            }
+        }
+        // Latin-1 holds the lower-case forms of all its letters.
+        let folded = |code: u32| self.fold.map_or(code, |rules| rules.lower(code, &Locale::C));
+        std::array::from_fn(|code| listed[folded(code as u32) as usize] != self.negated)
+    }
+
     pub fn depends_on_locale(&self) -> bool {
         self.fold == Some(Rules::Locale)
             || self.items.iter().any(|item| matches!(item, Item::Category { rules: Rules::Locale, .. }))
@@ -156,7 +173,7 @@ pub struct Class {
 
 impl Class {
     pub fn new(set: CharSet) -> Class {
-        let latin1: [bool; 256] = std::array::from_fn(|code| set.contains(code as u32, &Locale::C));
+        let latin1 = set.tabulate();
         let reaches_high =
             set.negated || set.fold == Some(Rules::Unicode) || !set.items.iter().all(Item::is_within_latin1);
         let symbols = Symbols::of((0..256).filter(|&code| latin1[code]).chain(reaches_high.then_some(HIGH)));

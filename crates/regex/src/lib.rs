@@ -87,8 +87,15 @@ impl Regex {
         Ok(Regex { program: Program::new(tree, groups, locale), prefilter })
     }
 
+    /// False if no match begins with this character, or, for `None`, at the end. A lexer's attempts mostly stop here.
+    #[inline(always)]
+    pub fn may_begin_with(&self, code: Option<u32>) -> bool {
+        self.program.first.contains(code.map_or(symbols::END, symbols::symbol_of))
+    }
+
     /// Looks for a match and leaves it in `state`. `text` ends at `endpos`, but begins at the subject's true start.
     /// `poll` is called now and then, and returns whether to go on.
+    #[inline]
     pub fn run(
         &self,
         text: Subject,

@@ -36,11 +36,13 @@ impl State {
     }
 
     /// `Match.lastindex`.
+    #[inline]
     pub fn last_group(&self) -> Option<usize> {
         (self.last_group != UNSET).then_some(self.last_group)
     }
 
     /// Whether a long match has left this too large to be worth keeping.
+    #[inline]
     pub fn is_large(&self) -> bool {
         self.choices.capacity() + self.trail.capacity() > 1 << 14
     }
@@ -88,8 +90,12 @@ pub(crate) fn run<U: Unit>(
     if start > text.len() || searching && prefilter.rules_out(&text[start..]) {
         return Ok(false);
     }
+    // Most patterns have few registers, which are cleared without a call to `memset`.
     state.registers.clear();
-    state.registers.resize(program.registers, UNSET);
+    state.registers.extend([UNSET; 8]);
+    if program.registers > 8 {
+        state.registers.resize(program.registers, UNSET);
+    }
     state.choices.clear();
     state.trail.clear();
     let min_end =

@@ -91,6 +91,8 @@ pub enum Instruction {
 pub struct Program {
     pub code: Vec<Instruction>,
     pub entry: Label,
+    /// The symbols at which a match can begin.
+    pub first: Symbols,
     pub classes: Vec<Class>,
     pub guards: Vec<Symbols>,
     pub literals: Vec<u32>,
@@ -108,6 +110,7 @@ impl Program {
         let program = Program {
             code: vec![Instruction::Fail, Instruction::Accept],
             entry: FAIL,
+            first: Symbols::ALL,
             classes: Vec::new(),
             guards: vec![Symbols::ALL],
             literals: Vec::new(),
@@ -117,9 +120,9 @@ impl Program {
             locale,
         };
         let mut generator = Generator { tree: &tree, program };
-        generator.sequence(&tree.root, Symbols::ALL);
+        let first = generator.sequence(&tree.root, Symbols::ALL);
         let (entry, program) = (generator.here(), generator.program);
-        Program { entry, classes: tree.classes, ..program }
+        Program { entry, first, classes: tree.classes, ..program }
     }
 }
 

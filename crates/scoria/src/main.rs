@@ -2,6 +2,7 @@
 
 #![no_main]
 
+mod allocator;
 mod arguments;
 mod environment;
 mod parts;

@@ -95,6 +95,7 @@ impl TextBuf {
     }
 
     /// Makes room for `additional` code points, for sizes that a Python program chooses.
+    #[inline]
     pub fn try_reserve(&mut self, additional: usize) -> Result<(), TryReserveError> {
         with_vec!(&mut self.0, units => units.try_reserve(additional))
     }
@@ -123,6 +124,7 @@ impl TextBuf {
         with_vec!(&mut self.0, units => units.push(Unit::truncate(code)))
     }
 
+    #[inline]
     pub fn push_repeated(&mut self, code: u32, count: usize) {
         if count > 0 {
             self.make_room_for(code);
@@ -135,13 +137,21 @@ impl TextBuf {
         if text.is_ascii() {
             self.push_text(Text::Latin1(text.as_bytes()));
         } else {
-            self.extend(text.chars().map(u32::from));
+            crate::codecs::push_well_formed(self, text.as_bytes());
         }
     }
 
+    /// Appends `int` in decimal.
     #[inline]
+    pub fn push_int(&mut self, int: i64) {
+        self.push_text(Text::Latin1(itoa::Buffer::new().format(int).as_bytes()));
+    }
+
+    #[inline(always)]
     pub fn push_text(&mut self, text: Text) {
         match (&mut self.0, text) {
+            (Storage::Latin1(_), Text::Latin1([])) => {}
+            (Storage::Latin1(target), Text::Latin1(&[unit])) => target.push(unit),
             (Storage::Latin1(target), Text::Latin1(units)) => target.extend_from_slice(units),
             _ => self.push_wide(text),
         }
@@ -177,8 +187,10 @@ impl FromIterator<u32> for TextBuf {
 }
 
 impl From<&str> for TextBuf {
+    #[inline]
     fn from(text: &str) -> Self {
-        let mut buf = Self::with_capacity(text.len());
+        // A short text is mostly the start of a longer one.
+        let mut buf = Self::with_capacity(text.len().max(56));
         buf.push_str(text);
         buf
     }

@@ -25,6 +25,7 @@ pub fn convert(text: Text, case: Case, flavor: Flavor) -> TextBuf {
 }
 
 /// Converts in place, leaving bytes above ASCII alone.
+#[inline]
 pub fn convert_ascii(units: &mut [u8], case: Case) {
     match case {
         Case::Lower | Case::Fold => units.make_ascii_lowercase(),
@@ -43,6 +44,11 @@ pub fn convert_ascii(units: &mut [u8], case: Case) {
 fn convert_unicode(text: Text, case: Case) -> TextBuf {
     let mut buf = TextBuf::with_capacity(text.len());
     for (index, code) in text.chars().enumerate() {
+        if code < 0x80 && matches!(case, Case::Lower | Case::Fold | Case::Upper) {
+            let byte = code as u8;
+            buf.push(if case == Case::Upper { byte.to_ascii_uppercase() } else { byte.to_ascii_lowercase() }.into());
+            continue;
+        }
         let mapped = match case {
             Case::Upper => unicode::to_upper_full(code),
             Case::Fold => unicode::to_folded_full(code),

@@ -19,6 +19,7 @@ pub use handlers::{Handler, Replacement};
 pub use narrow::{Ascii, Charmap, Latin1, ReverseCharmap};
 pub use utf7::Utf7;
 pub use utf8::Utf8;
+pub(crate) use utf8::push_well_formed;
 pub use wide::{ByteOrder, Wide};
 
 /// A part of the input that cannot be converted.

@@ -10,7 +10,14 @@ pub enum TooLong {
     NoMemory,
 }
 
+/// A size for which running out of memory need not be reported.
+const MODEST: usize = 1 << 16;
+
+#[inline]
 fn buffer(len: Option<usize>) -> Result<TextBuf, TooLong> {
+    if let Some(len @ ..MODEST) = len {
+        return Ok(TextBuf::with_capacity(len));
+    }
     let mut buf = TextBuf::new();
     let len = len.filter(|&len| isize::try_from(len).is_ok()).ok_or(TooLong::Overflow)?;
     buf.try_reserve(len).map_err(|_| TooLong::NoMemory)?;
@@ -18,18 +25,22 @@ fn buffer(len: Option<usize>) -> Result<TextBuf, TooLong> {
 }
 
 /// Replaces the first `limit` matches. `None` means that nothing matched.
+#[inline]
 pub fn replace(text: Text, old: Text, new: Text, limit: usize) -> Result<Option<TextBuf>, TooLong> {
-    let Some(first) = search::find(text, old).filter(|_| limit > 0) else { return Ok(None) };
+    search::find(text, old).filter(|_| limit > 0).map(|first| replace_from(first, text, old, new, limit)).transpose()
+}
+
+fn replace_from(first: usize, text: Text, old: Text, new: Text, limit: usize) -> Result<TextBuf, TooLong> {
     if let (Text::Latin1(units), Text::Latin1(&[old]), Text::Latin1(&[new])) = (text, old, new)
         && limit >= units.len()
     {
-        return Ok(Some(TextBuf::from_latin1(
-            units.iter().map(|&unit| if unit == old { new } else { unit }).collect(),
-        )));
+        return Ok(TextBuf::from_latin1(units.iter().map(|&unit| if unit == old { new } else { unit }).collect()));
     }
     let rest = text.slice_from(first);
     let growth = match new.len().saturating_sub(old.len()) {
         0 => Some(0),
+        // Growing costs less than counting.
+        each if each.saturating_mul(rest.len()) < MODEST => Some(4 * each + rest.len() / 2),
         each => each.checked_mul(search::count(rest, old).min(limit)),
     };
     let mut buf = buffer(growth.and_then(|growth| growth.checked_add(text.len())))?;
@@ -40,9 +51,10 @@ pub fn replace(text: Text, old: Text, new: Text, limit: usize) -> Result<Option<
         copied = first + found + old.len();
     });
     buf.push_text(text.slice_from(copied));
-    Ok(Some(buf))
+    Ok(buf)
 }
 
+#[inline]
 pub fn pad(text: Text, left: usize, right: usize, fill: u32) -> Result<TextBuf, TooLong> {
     let mut buf = buffer(text.len().checked_add(left).and_then(|len| len.checked_add(right)))?;
     buf.push_repeated(fill, left);
@@ -52,6 +64,7 @@ pub fn pad(text: Text, left: usize, right: usize, fill: u32) -> Result<TextBuf, 
 }
 
 /// Pads with zeros, after any sign.
+#[inline]
 pub fn zero_fill(text: Text, width: usize) -> Result<TextBuf, TooLong> {
     let mut buf = buffer(Some(width))?;
     let sign = usize::from(matches!(text.try_get(0), Some(0x2b | 0x2d)));

@@ -33,6 +33,7 @@ fn byte_at(text: Text, index: usize) -> Option<u8> {
 }
 
 impl<'a> Template<'a> {
+    #[inline(always)]
     pub fn next_piece(&mut self) -> Parsed<Option<Piece<'a>>> {
         let text = self.0;
         let Some(brace) = find_either(text, b'{', b'}') else {
@@ -52,6 +53,7 @@ impl<'a> Template<'a> {
         }
     }
 
+    #[inline(always)]
     fn field(&mut self, text: Text<'a>) -> Parsed<Field<'a>> {
         let (mut at, mut in_brackets) = (0, false);
         loop {
@@ -98,6 +100,7 @@ pub enum Key<'a> {
 }
 
 impl<'a> Key<'a> {
+    #[inline(always)]
     fn parse(text: Text<'a>) -> Parsed<Self> {
         let mut index = 0isize;
         for code in text.chars() {
@@ -119,12 +122,14 @@ pub enum Accessor<'a> {
 pub struct Accessors<'a>(pub Text<'a>);
 
 /// Separates the argument from what is looked up in it. An empty name asks for the next positional argument.
+#[inline(always)]
 pub fn split_field_name(name: Text<'_>) -> Parsed<(Key<'_>, Accessors<'_>)> {
     let end = find_either(name, b'.', b'[').unwrap_or(name.len());
     Ok((Key::parse(name.slice(0..end))?, Accessors(name.slice_from(end))))
 }
 
 impl<'a> Accessors<'a> {
+    #[inline]
     pub fn next_accessor(&mut self) -> Parsed<Option<Accessor<'a>>> {
         let Some(opener) = byte_at(self.0, 0) else { return Ok(None) };
         let text = self.0.slice_from(1);

@@ -17,6 +17,7 @@ pub mod search;
 pub mod split;
 mod text;
 pub mod unicode;
+mod words;
 
 pub use buf::TextBuf;
 pub use flavor::Flavor;

@@ -28,10 +28,12 @@ pub struct Template<'a> {
 }
 
 impl<'a> Template<'a> {
+    #[inline]
     pub fn new(text: Text<'a>) -> Self {
         Self { text, position: 0 }
     }
 
+    #[inline]
     pub fn is_done(&self) -> bool {
         self.position == self.text.len()
     }
@@ -52,6 +54,7 @@ impl<'a> Template<'a> {
     }
 
     /// The next literal text, and whether a directive follows it.
+    #[inline]
     pub fn literal(&mut self) -> (Text<'a>, bool) {
         let rest = self.text.slice_from(self.position);
         let Some(percent) = search::find_char(rest, b'%'.into()) else {
@@ -64,6 +67,7 @@ impl<'a> Template<'a> {
     }
 
     /// The mapping key, after its opening parenthesis has been eaten.
+    #[inline]
     pub fn key(&mut self) -> Parsed<Text<'a>> {
         let (start, mut depth) = (self.position, 1);
         while depth > 0 {
@@ -74,6 +78,7 @@ impl<'a> Template<'a> {
         Ok(self.text.slice(start..self.position - 1))
     }
 
+    #[inline]
     pub fn flags(&mut self) -> Flags {
         let mut flags = Flags::default();
         loop {
@@ -89,6 +94,7 @@ impl<'a> Template<'a> {
         }
     }
 
+    #[inline]
     fn count(&mut self, limit: usize, too_big: &'static str) -> Parsed<Count> {
         if self.eat(b'*') {
             return Ok(Count::FromArgument);
@@ -101,15 +107,18 @@ impl<'a> Template<'a> {
         if count <= limit { Ok(Count::Given(count)) } else { Err(too_big) }
     }
 
+    #[inline]
     pub fn width(&mut self) -> Parsed<Count> {
         self.count(isize::MAX as usize, "width too big")
     }
 
+    #[inline]
     pub fn precision(&mut self) -> Parsed<Option<Count>> {
         self.eat(b'.').then(|| self.count(i32::MAX as usize, "precision too big")).transpose()
     }
 
     /// The conversion character. C's length modifiers are accepted and mean nothing.
+    #[inline]
     pub fn conversion(&mut self) -> Parsed<u32> {
         self.position += usize::from(matches!(self.peek(), b'h' | b'l' | b'L'));
         let code = self.text.try_get(self.position).ok_or("incomplete format")?;

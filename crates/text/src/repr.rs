@@ -1,6 +1,6 @@
 //! Writing strings and bytes as literals.
 
-use crate::{Flavor, Text, TextBuf, Unit, search, unicode, with_units};
+use crate::{Flavor, Text, TextBuf, search, unicode, with_units, words};
 
 /// Appends `\xhh`, `\uhhhh` or `\Uhhhhhhhh`, whichever is shortest.
 pub fn push_hex_escape(out: &mut TextBuf, code: u32) {
@@ -17,7 +17,8 @@ pub fn push_hex_escape(out: &mut TextBuf, code: u32) {
 pub fn push_escaped(out: &mut TextBuf, mut text: Text, quote: Option<u8>, flavor: Flavor) {
     let quote = u32::from(quote.unwrap_or(b'\\'));
     let special = |code| code == quote || code == 0x5c || !flavor.test(code, unicode::is_printable);
-    while let Some(index) = with_units!(text, units => units.iter().position(|unit| special(unit.code()))) {
+    let suspects = |word| words::unusual(word) | words::equal(word, quote as u8) | words::equal(word, 0x5c);
+    while let Some(index) = with_units!(text, units => words::position(units, suspects, special)) {
         out.push_text(text.slice(0..index));
         match text.get(index) {
             0x09 => out.push_str("\\t"),
@@ -49,7 +50,7 @@ pub fn push_repr(out: &mut TextBuf, text: Text, flavor: Flavor) {
 }
 
 pub fn repr(text: Text, flavor: Flavor) -> TextBuf {
-    let mut out = TextBuf::with_capacity(text.len() + 3);
+    let mut out = TextBuf::with_capacity(text.len() + text.len() / 8 + 8);
     push_repr(&mut out, text, flavor);
     out
 }

@@ -5,17 +5,20 @@ use std::borrow::Cow;
 use bytemuck::{NoUninit, cast_slice};
 use memchr::memmem;
 
-use crate::{Text, Unit, with_units};
+use crate::{Text, Unit, with_units, words};
 
-/// Below this many units, a plain scan beats setting up a searcher.
+/// Below this many units, a plain scan beats a call to a vector search.
 const SHORT: usize = 16;
+/// A longer needle is never simply compared at each likely place, which could take quadratic time.
+const SHORT_NEEDLE: usize = 32;
 
 /// `needle` at the haystack's width, or `None` if it holds a character that the haystack cannot.
 #[inline]
 fn at_width<U: Unit>(needle: Text<'_>) -> Option<Cow<'_, [U]>> {
     match U::units(needle) {
         Some(units) => Some(Cow::Borrowed(units)),
-        None => needle.chars().map(|code| (code <= U::MAX_CHAR).then(|| U::truncate(code))).collect(),
+        None if needle.width() > size_of::<U>() && needle.char_bound() > U::MAX_CHAR => None,
+        None => Some(with_units!(needle, units => units.iter().map(|unit| U::truncate(unit.code())).collect())),
     }
 }
 
@@ -40,23 +43,66 @@ fn find_by_automaton<U: Unit>(haystack: impl Iterator<Item = U>, needle: Vec<U>)
     states.position(|matched| matched == needle.len()).map(|last| last + 1 - needle.len())
 }
 
-#[inline]
+#[inline(always)]
 fn find_unit<U: Unit + NoUninit>(haystack: &[U], unit: U) -> Option<usize> {
-    let mut start = 0;
-    if haystack.len() >= SHORT {
-        if size_of::<U>() == 1 {
-            return memchr::memchr(unit.code() as u8, cast_slice(haystack));
-        }
-        let misses = |chunk: &&[U]| !chunk.iter().fold(false, |found, &other| found | (other == unit));
-        start = haystack.chunks_exact(SHORT).take_while(misses).count() * SHORT;
+    let (near, byte) = (haystack.len().min(SHORT), unit.code() as u8);
+    let found = words::position(&haystack[..near], |word| words::equal(word, byte), |code| code == unit.code());
+    if found.is_some() || near == haystack.len() {
+        return found;
     }
+    find_distant_unit(&haystack[near..], unit).map(|index| near + index)
+}
+
+fn find_distant_unit<U: Unit + NoUninit>(haystack: &[U], unit: U) -> Option<usize> {
+    if size_of::<U>() == 1 {
+        return memchr::memchr(unit.code() as u8, cast_slice(haystack));
+    }
+    let misses = |chunk: &&[U]| !chunk.iter().fold(false, |found, &other| found | (other == unit));
+    let start = haystack.chunks_exact(SHORT).take_while(misses).count() * SHORT;
     haystack[start..].iter().position(|&other| other == unit).map(|index| start + index)
+}
+
+/// Equality without a call, for the few units that most needles have.
+#[inline(always)]
+fn same<U: Unit>(left: &[U], right: &[U]) -> bool {
+    if right.len() > 4 { left == right } else { left.iter().zip(right).all(|(left, right)| left == right) }
+}
+
+/// The first or the last match of a short needle that fits in the haystack. It is compared only where both its ends are.
+#[inline(always)]
+fn find_by_ends<U: Unit + NoUninit, const LAST: bool>(haystack: &[U], needle: &[U]) -> Option<usize> {
+    let (size, far) = (size_of::<U>(), needle.len() - 1);
+    let (lanes, places) = (words::BYTES / size, haystack.len() - far);
+    let is_at = |&at: &usize| haystack[at] == needle[0] && same(&haystack[at..=at + far], needle);
+    if places < lanes {
+        return if LAST { (0..places).rfind(is_at) } else { (0..places).find(is_at) };
+    }
+    let (heads, tails) = (cast_slice(&haystack[..places]), cast_slice(&haystack[far..]));
+    let (head, tail) = (words::spread::<U>(needle[0].code()), words::spread::<U>(needle[far].code()));
+    let mut done = 0;
+    while done < places {
+        // The final word overlaps the one before it.
+        let offset = done.min(places - lanes);
+        let at = if LAST { places - lanes - offset } else { offset };
+        let differences = (words::load(heads, at * size) ^ head) | (words::load(tails, at * size) ^ tail);
+        let mut marks = words::below::<U>(differences, 1);
+        while marks != 0 {
+            let bit = if LAST { marks.ilog2() } else { marks.trailing_zeros() };
+            let place = at + bit as usize / (8 * size);
+            if is_at(&place) {
+                return Some(place);
+            }
+            marks ^= 1 << bit;
+        }
+        done += lanes;
+    }
+    None
 }
 
 /// A non-empty needle, prepared on first need for repeated searches.
 struct Searcher<'a, U> {
     needle: &'a [U],
-    finder: Option<memmem::Finder<'a>>,
+    finder: Option<Box<memmem::Finder<'a>>>,
 }
 
 impl<'a, U: Unit + NoUninit> Searcher<'a, U> {
@@ -64,16 +110,29 @@ impl<'a, U: Unit + NoUninit> Searcher<'a, U> {
         Self { needle, finder: None }
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&mut self, haystack: &[U]) -> Option<usize> {
         let needle = self.needle;
-        if let &[unit] = needle {
-            return find_unit(haystack, unit);
+        match needle.len() {
+            1 => return find_unit(haystack, needle[0]),
+            len if len > haystack.len() => return None,
+            len if len > SHORT_NEEDLE => return self.find_distant(haystack),
+            _ => {}
         }
-        if haystack.len() < needle.len() + 4 * SHORT && self.finder.is_none() && needle.len() <= SHORT {
-            return haystack.windows(needle.len()).position(|window| window.iter().zip(needle).all(|(a, b)| a == b));
+        // A search that has had to go far once will probably do so again.
+        let near = if self.finder.is_some() { SHORT } else { 12 * SHORT / size_of::<U>() };
+        let end = haystack.len().min(near + needle.len() - 1);
+        let found = find_by_ends::<U, false>(&haystack[..end], needle);
+        if found.is_some() || end == haystack.len() {
+            return found;
         }
-        let finder = self.finder.get_or_insert_with(|| memmem::Finder::new(cast_slice::<U, u8>(needle)));
+        self.find_distant(&haystack[near..]).map(|index| near + index)
+    }
+
+    #[inline(never)]
+    fn find_distant(&mut self, haystack: &[U]) -> Option<usize> {
+        let needle = self.needle;
+        let finder = self.finder.get_or_insert_with(|| Box::new(memmem::Finder::new(cast_slice::<U, u8>(needle))));
         let offset = finder.find(cast_slice(haystack))?;
         let index = offset / size_of::<U>();
         if offset.is_multiple_of(size_of::<U>()) {
@@ -88,7 +147,7 @@ fn rfind_units<U: Unit + NoUninit>(haystack: &[U], needle: &[U]) -> Option<usize
     match needle {
         [] => Some(haystack.len()),
         [unit] if size_of::<U>() == 1 => memchr::memrchr(unit.code() as u8, cast_slice(haystack)),
-        [unit] => haystack.iter().rposition(|other| other == unit),
+        _ if needle.len() <= SHORT_NEEDLE => find_by_ends::<U, true>(haystack, needle),
         _ => match memmem::rfind(cast_slice(haystack), cast_slice(needle))? {
             offset if offset.is_multiple_of(size_of::<U>()) => Some(offset / size_of::<U>()),
             _ => find_by_automaton(haystack.iter().rev().copied(), needle.iter().rev().copied().collect())
@@ -99,18 +158,23 @@ fn rfind_units<U: Unit + NoUninit>(haystack: &[U], needle: &[U]) -> Option<usize
 
 #[inline]
 pub fn find_char(haystack: Text, code: u32) -> Option<usize> {
+    #[inline(always)]
     fn find<U: Unit + NoUninit>(haystack: &[U], code: u32) -> Option<usize> {
         if code <= U::MAX_CHAR { find_unit(haystack, U::truncate(code)) } else { None }
     }
     with_units!(haystack, units => find(units, code))
 }
 
+#[inline]
 pub fn find(haystack: Text, needle: Text) -> Option<usize> {
+    fn find_several(haystack: Text, needle: Text) -> Option<usize> {
+        with_units!(haystack, units => Searcher::new(&at_width(needle)?).find(units))
+    }
     match needle.len() {
         0 => Some(0),
         1 => find_char(haystack, needle.get(0)),
         len if len > haystack.len() => None,
-        _ => with_units!(haystack, units => Searcher::new(&at_width(needle)?).find(units)),
+        _ => find_several(haystack, needle),
     }
 }
 
@@ -124,7 +188,7 @@ pub fn rfind(haystack: Text, needle: Text) -> Option<usize> {
 /// Visits the starts of the first `limit` non-overlapping matches. An empty needle matches at every boundary.
 #[inline]
 pub fn for_each_match(haystack: Text, needle: Text, limit: usize, mut visit: impl FnMut(usize)) {
-    fn scan<U: Unit + NoUninit>(haystack: &[U], needle: Text, limit: usize, visit: &mut dyn FnMut(usize)) {
+    fn scan<U: Unit + NoUninit>(haystack: &[U], needle: Text, limit: usize, mut visit: impl FnMut(usize)) {
         let Some(needle) = at_width(needle) else { return };
         let (mut searcher, mut start) = (Searcher::new(&needle), 0);
         for _ in 0..limit {
@@ -151,14 +215,22 @@ pub fn count(haystack: Text, needle: Text) -> usize {
     }
 }
 
+#[inline(always)]
+fn is_same(left: Text, right: Text) -> bool {
+    match (left, right) {
+        (Text::Latin1(left), Text::Latin1(right)) => left.first() == right.first() && same(left, right),
+        _ => left == right,
+    }
+}
+
 #[inline]
 pub fn starts_with(text: Text, prefix: Text) -> bool {
-    prefix.len() <= text.len() && text.slice(0..prefix.len()) == prefix
+    prefix.len() <= text.len() && is_same(text.slice(0..prefix.len()), prefix)
 }
 
 #[inline]
 pub fn ends_with(text: Text, suffix: Text) -> bool {
-    text.len().checked_sub(suffix.len()).is_some_and(|start| text.slice_from(start) == suffix)
+    text.len().checked_sub(suffix.len()).is_some_and(|start| is_same(text.slice_from(start), suffix))
 }
 
 #[cfg(test)]
@@ -171,6 +243,29 @@ mod tests {
         assert_eq!(find(Text::Latin1(b"\0\0"), Text::Ucs2(&[0x100, 0x100])), None);
         assert_eq!(count(Text::Latin1(b"aaaaa"), Text::Latin1(b"aa")), 2);
         assert_eq!(count(Text::Latin1(b"abc"), Text::EMPTY), 4);
+    }
+
+    #[test]
+    fn a_match_is_found_at_any_distance() {
+        fn check<U: Unit>(low: u32) {
+            let [filler, head, tail] = [low, low + 1, low + 2].map(U::truncate);
+            for (length, size) in [3, 9, 20, 70, 250].into_iter().flat_map(|n| [1, 2, 3, 9, 40].map(|size| (n, size))) {
+                let mut needle = vec![head; size];
+                needle[size - 1] = tail;
+                assert_eq!(find(U::text(&vec![head; length]), U::text(&needle)), None);
+                for at in 0..(length + 1usize).saturating_sub(size) {
+                    let mut haystack = vec![filler; length];
+                    haystack[at..at + size].copy_from_slice(&needle);
+                    let (haystack, needle) = (U::text(&haystack), U::text(&needle));
+                    assert_eq!((find(haystack, needle), rfind(haystack, needle)), (Some(at), Some(at)));
+                    assert_eq!(count(haystack, needle), 1);
+                }
+            }
+        }
+        check::<u8>(0);
+        check::<u8>(0xfd);
+        check::<u16>(0x7fff);
+        check::<u32>(0x1_0000);
     }
 
     #[test]

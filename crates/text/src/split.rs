@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use crate::{Flavor, Text, Unit, search, with_units};
+use crate::{Flavor, Text, Unit, search, with_units, words};
 
 /// Splits at most `limit` times from the left, at a non-empty separator or else at runs of whitespace.
-pub fn split(text: Text, separator: Option<Text>, limit: usize, flavor: Flavor, emit: &mut dyn FnMut(Range<usize>)) {
+#[inline]
+pub fn split(text: Text, separator: Option<Text>, limit: usize, flavor: Flavor, mut emit: impl FnMut(Range<usize>)) {
     let Some(separator) = separator else {
         return with_units!(text, units => split_words(units.len(), |index| units[index].code(), limit, flavor, emit));
     };
@@ -18,10 +19,10 @@ pub fn split(text: Text, separator: Option<Text>, limit: usize, flavor: Flavor, 
 }
 
 /// Like [`split`] from the right; the last piece is emitted first.
-pub fn rsplit(text: Text, separator: Option<Text>, limit: usize, flavor: Flavor, emit: &mut dyn FnMut(Range<usize>)) {
+pub fn rsplit(text: Text, separator: Option<Text>, limit: usize, flavor: Flavor, mut emit: impl FnMut(Range<usize>)) {
     let len = text.len();
     let Some(separator) = separator else {
-        let mirror = &mut |word: Range<usize>| emit(len - word.end..len - word.start);
+        let mirror = |word: Range<usize>| emit(len - word.end..len - word.start);
         return split_words(len, |index| text.get(len - 1 - index), limit, flavor, mirror);
     };
     let mut end = len;
@@ -38,7 +39,7 @@ fn split_words(
     at: impl Fn(usize) -> u32,
     limit: usize,
     flavor: Flavor,
-    emit: &mut dyn FnMut(Range<usize>),
+    mut emit: impl FnMut(Range<usize>),
 ) {
     let (mut end, mut splits) = (0, 0);
     while let Some(start) = (end..len).find(|&index| !flavor.is_space(at(index))) {
@@ -48,11 +49,10 @@ fn split_words(
     }
 }
 
-pub fn split_lines(text: Text, keep_ends: bool, flavor: Flavor, emit: &mut dyn FnMut(Range<usize>)) {
+pub fn split_lines(text: Text, keep_ends: bool, flavor: Flavor, mut emit: impl FnMut(Range<usize>)) {
     let mut start = 0;
     while start < text.len() {
-        let found =
-            with_units!(text, units => units[start..].iter().position(|unit| flavor.is_line_break(unit.code())));
+        let found = with_units!(text, units => words::position(&units[start..], words::unusual, |code| flavor.is_line_break(code)));
         let Some(end) = found.map(|len| start + len) else { return emit(start..text.len()) };
         let next = end + 1 + usize::from(text.get(end) == 0x0d && text.try_get(end + 1) == Some(0x0a));
         emit(start..if keep_ends { next } else { end });
@@ -68,6 +68,7 @@ pub enum Side {
 }
 
 /// What is left after removing `set`'s characters, or else whitespace, from `side`.
+#[inline]
 pub fn strip(text: Text, set: Option<Text>, side: Side, flavor: Flavor) -> Range<usize> {
     fn trim<U: Unit>(units: &[U], side: Side, strips: impl Fn(u32) -> bool) -> Range<usize> {
         let kept = |unit: &U| !strips(unit.code());

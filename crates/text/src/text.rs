@@ -62,6 +62,19 @@ impl_unit!(u8, Latin1, 0xff);
 impl_unit!(u16, Ucs2, 0xffff);
 impl_unit!(u32, Ucs4, 0x10_ffff);
 
+/// All the bits of `units`, or of enough of them to exceed `limit`.
+#[inline]
+fn bits_until<U: Unit>(units: &[U], limit: u32) -> u32 {
+    let mut bits = U::default();
+    for chunk in units.chunks(128) {
+        bits = chunk.iter().fold(bits, |bits, &unit| bits | unit);
+        if bits.code() > limit {
+            break;
+        }
+    }
+    bits.code()
+}
+
 impl<'a> Text<'a> {
     pub const EMPTY: Text<'static> = Text::Latin1(&[]);
 
@@ -121,8 +134,8 @@ impl<'a> Text<'a> {
     pub fn char_bound(self) -> u32 {
         let bits = match self {
             Text::Latin1(units) => return if units.is_ascii() { 0x7f } else { 0xff },
-            Text::Ucs2(units) => units.iter().fold(0, |bits, unit| bits | unit).code(),
-            Text::Ucs4(units) => units.iter().fold(0, |bits, unit| bits | unit),
+            Text::Ucs2(units) => bits_until(units, 0xff),
+            Text::Ucs4(units) => bits_until(units, 0xffff),
         };
         [0x7f, 0xff, 0xffff].into_iter().find(|&bound| bits <= bound).unwrap_or(0x10_ffff)
     }
@@ -194,11 +207,17 @@ impl PartialEq<&str> for Text<'_> {
     }
 }
 
+/// Most strings differ at once, and then need no call.
+#[inline(always)]
+fn order_of_bytes(left: &[u8], right: &[u8]) -> Ordering {
+    left.first().cmp(&right.first()).then_with(|| left.cmp(right))
+}
+
 impl Ord for Text<'_> {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         match (*self, *other) {
-            (Text::Latin1(left), Text::Latin1(right)) => left.cmp(right),
+            (Text::Latin1(left), Text::Latin1(right)) => order_of_bytes(left, right),
             (Text::Ucs2(left), Text::Ucs2(right)) => left.cmp(right),
             (left, right) => left.chars().cmp(right.chars()),
         }

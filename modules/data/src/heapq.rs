@@ -11,23 +11,31 @@ pub static MODULE: ModuleDef = ModuleDef {
     ..ModuleDef::EMPTY
 };
 
-/// The order of two immediates of one kind.
+/// The order of two immediates of one kind, or of two exact strings.
 #[inline(always)]
-fn immediate_order(left: &Value, right: &Value) -> Option<Ordering> {
+fn plain_order(left: &Value, right: &Value) -> Option<Ordering> {
     match left.as_small_int().zip(right.as_small_int()) {
         Some((left, right)) => Some(left.cmp(&right)),
-        None => left.as_small_float()?.partial_cmp(&right.as_small_float()?),
+        None if let Some(left) = left.as_small_float() => left.partial_cmp(&right.as_small_float()?),
+        None => Some(left.downcast_exact::<Str>()?.text().cmp(&right.downcast_exact::<Str>()?.text())),
     }
 }
 
-/// `left < right`, if immediates alone decide it, as they do for most priorities.
+/// The items of a tuple whose class compares as `tuple` does, such as a named one.
+#[inline(always)]
+fn plain_items(value: &Value) -> Option<&Tuple> {
+    let inherits = |tuple: &&Tuple| tuple.header().class().shares_slot(Tuple::class(), slots::COMPARE);
+    value.downcast::<Tuple>().filter(|tuple| tuple.is_exact() || inherits(tuple))
+}
+
+/// `left < right`, if numbers and strings alone decide it, as they do for most priorities.
 #[inline(always)]
 fn plainly_less(left: &Value, right: &Value) -> Option<bool> {
-    let Some((left, right)) = left.downcast_exact::<Tuple>().zip(right.downcast_exact::<Tuple>()) else {
-        return immediate_order(left, right).map(Ordering::is_lt);
+    let Some((left, right)) = plain_items(left).and_then(|left| Some((left, plain_items(right)?))) else {
+        return plain_order(left, right).map(Ordering::is_lt);
     };
     let (left, right) = left.iter().zip(right.iter()).find(|(left, right)| left.word() != right.word())?;
-    immediate_order(left, right).filter(|order| order.is_ne()).map(Ordering::is_lt)
+    plain_order(left, right).filter(|order| order.is_ne()).map(Ordering::is_lt)
 }
 
 struct Heap<'a, const MAX: bool> {

@@ -302,9 +302,13 @@ mod attr_getter {
             let Some(name) = name.downcast::<Str>() else {
                 return raise!(vm, TypeError, "attribute name must be a string");
             };
-            let codes: Vec<u32> = name.text().chars().collect();
-            let step = |step: &[u32]| Str::from_text(step.iter().copied().collect::<TextBuf>().as_text()).interned();
-            Ok(codes.split(|&code| code == u32::from(b'.')).map(step).collect())
+            let (mut steps, text) = (Vec::new(), name.text());
+            let dots = (0..text.len()).filter(|&index| text.get(index) == u32::from(b'.'));
+            dots.chain([text.len()]).fold(0, |start, end| {
+                steps.push(name.substring(start..end).interned());
+                end + 1
+            });
+            Ok(steps)
         };
         Ok(AttrGetter {
             head: Object::NEW,
@@ -316,7 +320,10 @@ mod attr_getter {
 
     #[call("(obj, /)")]
     fn call(vm: &Vm, getter: &AttrGetter, object: &Value) -> PyResult {
-        gather(&getter.paths, |path| path.iter().try_fold(object.clone(), |owner, name| vm.get_attr(&owner, name)))
+        gather(&getter.paths, |path| match &path[..] {
+            [name] => vm.get_attr(object, name),
+            _ => path.iter().try_fold(object.clone(), |owner, name| vm.get_attr(&owner, name)),
+        })
     }
 
     #[slot]

@@ -2,6 +2,8 @@
 
 use scoria_object::prelude::*;
 
+use crate::iso::push_padded;
+
 /// In microseconds.
 pub const SECOND: i64 = 1_000_000;
 pub const DAY: i64 = 86_400 * SECOND;
@@ -28,6 +30,7 @@ pub struct Clock {
     pub fold: i32,
 }
 
+#[inline(always)]
 fn check_range(vm: &Vm, name: &str, value: i32, low: i32, high: i32) -> PyResult<()> {
     if (low..=high).contains(&value) {
         Ok(())
@@ -62,6 +65,7 @@ impl Day {
     }
 
     /// 0001-01-01 is day 1.
+    #[inline]
     pub fn ordinal(self) -> i64 {
         let (year, month) = (i64::from(self.year) - i64::from(self.month <= 2), i64::from(self.month + 9) % 12);
         year * 365 + year.div_euclid(4) - year.div_euclid(100)
@@ -73,14 +77,15 @@ impl Day {
     }
 
     /// The year may be out of range.
+    #[inline]
     pub fn from_ordinal(ordinal: i64) -> Self {
-        let (era, in_era) = ((ordinal + MARCH_OFFSET).div_euclid(ERA), (ordinal + MARCH_OFFSET).rem_euclid(ERA));
-        let year = (in_era - in_era / 1460 + in_era / 36_524 - in_era / (ERA - 1)) / 365;
+        let (era, in_era) = ((ordinal + MARCH_OFFSET).div_euclid(ERA), (ordinal + MARCH_OFFSET).rem_euclid(ERA) as u32);
+        let year = (in_era - in_era / 1460 + in_era / 36_524 - in_era / (ERA as u32 - 1)) / 365;
         let in_year = in_era - (365 * year + year / 4 - year / 100);
         let month = (5 * in_year + 2) / 153;
         Self {
-            year: (era * 400 + year + i64::from(month >= 10)) as i32,
-            month: (month as i32 + 2) % 12 + 1,
+            year: (era * 400 + i64::from(year) + i64::from(month >= 10)) as i32,
+            month: ((month + 2) % 12 + 1) as i32,
             day: (in_year - (153 * month + 2) / 5) as i32 + 1,
         }
     }
@@ -151,7 +156,13 @@ impl Day {
 
 impl std::fmt::Display for Day {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, "{:04}-{:02}-{:02}", self.year, self.month, self.day)
+        let mut text = String::with_capacity(10);
+        push_padded(&mut text, self.year, 4);
+        for field in [self.month, self.day] {
+            text.push('-');
+            push_padded(&mut text, field, 2);
+        }
+        formatter.write_str(&text)
     }
 }
 

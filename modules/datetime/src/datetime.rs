@@ -24,6 +24,7 @@ pub struct DateTime {
 assert_offsets!(DateTime: microsecond @ 32, fold @ 35, tzinfo @ 40);
 
 impl DateTime {
+    #[inline(always)]
     pub fn unattached(day: Day, clock: Clock, tzinfo: Option<Value>) -> Self {
         let (mut date, [hour, minute, second, microsecond @ ..]) = (Date::unattached(day), clock.to_bytes());
         date.data[4..].copy_from_slice(&[hour, minute, second]);
@@ -42,10 +43,12 @@ impl DateTime {
     }
 
     /// Microseconds since the start of ordinal day zero, on this object's own clock.
+    #[inline(always)]
     pub fn wall(&self) -> i64 {
         self.date.day().ordinal() * DAY + self.clock().micros()
     }
 
+    #[inline(always)]
     fn build(vm: &Vm, class: &Type, (day, clock): (Day, Clock), zone: Option<Value>) -> PyResult {
         if class.is(Self::class()) {
             return Ok(Self::unattached(day, clock, zone).create().into());
@@ -55,6 +58,7 @@ impl DateTime {
         crate::construct(vm, class, &fields, clock.fold == 1)
     }
 
+    #[inline(always)]
     fn fields_after(&self, vm: &Vm, micros: i128) -> PyResult<(Day, Clock)> {
         let wall = i64::try_from(micros + i128::from(self.wall())).unwrap_or(-1);
         Ok((Day::reached(vm, wall.div_euclid(DAY))?, Clock::from_micros(wall.rem_euclid(DAY))))
@@ -96,6 +100,9 @@ impl DateTime {
         let Some(zone) = zone::checked(vm, zone)? else {
             return Self::build(vm, class, local::local_fields(vm, timestamp)?, None);
         };
+        if class.is(Self::class()) && zone.word() == zone::utc().address() as u64 {
+            return Self::build(vm, class, local::fields(vm, timestamp, 0)?, Some(zone));
+        }
         vm.call_method(
             &zone,
             intern!("fromutc"),

@@ -32,6 +32,7 @@ impl Delta {
         Self::new_as(vm, Self::class(), micros)
     }
 
+    #[inline(always)]
     fn new_as(vm: &Vm, class: &Type, micros: i128) -> PyResult<Ref<Self>> {
         let days = i64::try_from(micros)
             .map_or_else(|_| micros.div_euclid(DAY.into()), |micros| micros.div_euclid(DAY).into());

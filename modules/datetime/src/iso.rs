@@ -1,5 +1,7 @@
 //! ISO 8601 text.
 
+use std::borrow::Cow;
+
 use scoria_object::prelude::*;
 
 use crate::calendar::{Clock, DAY, Day, SECOND};
@@ -7,15 +9,18 @@ use crate::delta::Delta;
 use crate::zone::TimeZone;
 
 /// A string as bytes, with 0xff for every character that is not ASCII.
-pub fn narrowed(text: &Str) -> Vec<u8> {
-    text.text().chars().map(|code| if code < 128 { code as u8 } else { 0xff }).collect()
+pub fn narrowed(text: &Str) -> Cow<'_, [u8]> {
+    let narrow = |code| if code < 128 { code as u8 } else { 0xff };
+    text.as_ascii().map_or_else(|| text.text().chars().map(narrow).collect(), |ascii| ascii.as_bytes().into())
 }
 
+#[inline(always)]
 fn number(digits: &[u8]) -> Option<i32> {
     digits.iter().try_fold(0, |value, &digit| Some(value * 10 + char::from(digit).to_digit(10)? as i32))
 }
 
 /// `None` if the text is malformed. Numbers that are out of range raise.
+#[inline]
 pub fn parse_day(vm: &Vm, text: &[u8]) -> Option<PyResult<Day>> {
     let (year, rest) = text.split_at_checked(4)?;
     let year = number(year)?;
@@ -48,8 +53,9 @@ pub fn day_length(text: &[u8]) -> usize {
     .min(text.len())
 }
 
+#[inline(always)]
 fn parse_clock(text: &[u8]) -> Option<Clock> {
-    let mut halves = text.splitn(2, |byte| b".,".contains(byte));
+    let mut halves = text.splitn(2, |byte| matches!(byte, b'.' | b','));
     let (whole, fraction) = (halves.next()?, halves.next());
     let [hour, minute, second] = match (whole, fraction) {
         (&[a, b], None) => [[a, b], *b"00", *b"00"],
@@ -64,8 +70,10 @@ fn parse_clock(text: &[u8]) -> Option<Clock> {
 }
 
 /// A time, its zone, and whether it was 24:00, the start of the next day. `None` if the text is malformed.
+#[inline]
 pub fn parse_time(vm: &Vm, text: &[u8]) -> Option<PyResult<(Clock, Option<Value>, bool)>> {
-    let (clock, zone) = text.split_at(text.iter().position(|byte| b"Z+-".contains(byte)).unwrap_or(text.len()));
+    let (clock, zone) =
+        text.split_at(text.iter().position(|byte| matches!(byte, b'Z' | b'+' | b'-')).unwrap_or(text.len()));
     let offset = match zone {
         [] => None,
         b"Z" => Some(0),
@@ -84,6 +92,12 @@ pub fn parse_time(vm: &Vm, text: &[u8]) -> Option<PyResult<(Clock, Option<Value>
     }))
 }
 
+/// Appends the last `width` digits of a field.
+#[inline(always)]
+pub fn push_padded(text: &mut String, field: i32, width: u32) {
+    text.extend((0..width).rev().map(|place| char::from(b'0' + (field as u32 / 10u32.pow(place) % 10) as u8)));
+}
+
 pub fn clock_text(vm: &Vm, clock: Clock, precision: &str) -> PyResult<String> {
     let length = match precision {
         "hours" => 2,
@@ -94,7 +108,12 @@ pub fn clock_text(vm: &Vm, clock: Clock, precision: &str) -> PyResult<String> {
         "auto" | "microseconds" => 15,
         _ => return raise!(vm, ValueError, "Unknown timespec value"),
     };
-    let mut text = format!("{:02}:{:02}:{:02}.{:06}", clock.hour, clock.minute, clock.second, clock.microsecond);
+    let mut text = String::with_capacity(15);
+    push_padded(&mut text, clock.hour, 2);
+    for (mark, field, width) in [(':', clock.minute, 2), (':', clock.second, 2), ('.', clock.microsecond, 6)] {
+        text.push(mark);
+        push_padded(&mut text, field, width);
+    }
     text.truncate(length);
     Ok(text)
 }

@@ -5,7 +5,9 @@ use std::cmp::Ordering;
 use dashu_int::UBig;
 use dashu_int::ops::{BitTest, DivRem, SquareRootRem};
 
-use crate::number::{Kind, Number, digit_count, power_of_ten};
+use crate::number::{
+    Kind, Number, SMALL_POWERS, digit_count, is_multiple_of_five, power_of_ten, small, small_div_rem, small_scaled,
+};
 use crate::signals::{DIVISION_IMPOSSIBLE, DIVISION_UNDEFINED, INEXACT, OUT_OF_MEMORY, ROUNDED};
 
 /// No coefficient is lengthened by more digits than this.
@@ -65,6 +67,9 @@ impl Calculation {
     /// `coefficient * 10 ** places`.
     #[inline]
     fn lengthened(&mut self, coefficient: &UBig, places: i64) -> UBig {
+        if let Some(scaled) = small_scaled(coefficient, places) {
+            return scaled.into();
+        }
         if places > MAX_SHIFT && !coefficient.is_zero() {
             self.signals |= OUT_OF_MEMORY;
         }
@@ -72,31 +77,44 @@ impl Calculation {
     }
 
     /// The number with another exponent, rounded if that is greater.
+    #[inline]
     pub fn rescale(&mut self, number: &Number, exponent: i64) -> Number {
         let dropped = exponent - number.exponent;
         if dropped <= 0 || number.coefficient.is_zero() {
             return Number::finite(number.negative, self.lengthened(&number.coefficient, (-dropped).max(0)), exponent);
         }
-        let unit = power_of_ten(dropped.min(number.coefficient.bit_len() as i64 / 3 + 2) as u64);
-        let (kept, rest) = (&number.coefficient).div_rem(&unit);
-        let against_half = || (&rest << 1).cmp(&unit);
-        let away = !rest.is_zero()
-            && match self.settings.rounding {
-                Rounding::Up => true,
-                Rounding::Down => false,
-                Rounding::Ceiling => !number.negative,
-                Rounding::Floor => number.negative,
-                Rounding::HalfUp => against_half().is_ge(),
-                Rounding::HalfDown => against_half().is_gt(),
-                Rounding::HalfEven => against_half().then(kept.bit(0).cmp(&false)).is_gt(),
-                Rounding::ZeroFiveUp => &kept % 5u8 == 0,
-            };
-        self.signals |= if rest.is_zero() { ROUNDED } else { ROUNDED | INEXACT };
-        Number::finite(number.negative, if away { kept + 1u8 } else { kept }, exponent)
+        let (kept, against_half) = match small(&number.coefficient).zip(SMALL_POWERS.get(dropped as usize)) {
+            Some((coefficient, &unit)) => {
+                let (kept, rest) = small_div_rem(coefficient, unit);
+                (UBig::from(kept), (rest != 0).then(|| rest.cmp(&(unit / 2))))
+            }
+            None => {
+                let unit = power_of_ten(dropped.min(number.coefficient.bit_len() as i64 / 3 + 2) as u64);
+                let (kept, rest) = (&number.coefficient).div_rem(&unit);
+                (kept, (!rest.is_zero()).then(|| (rest << 1).cmp(&unit)))
+            }
+        };
+        let away = against_half.is_some_and(|against_half: Ordering| match self.settings.rounding {
+            Rounding::Up => true,
+            Rounding::Down => false,
+            Rounding::Ceiling => !number.negative,
+            Rounding::Floor => number.negative,
+            Rounding::HalfUp => against_half.is_ge(),
+            Rounding::HalfDown => against_half.is_gt(),
+            Rounding::HalfEven => against_half.then(kept.bit(0).cmp(&false)).is_gt(),
+            Rounding::ZeroFiveUp => is_multiple_of_five(&kept),
+        });
+        self.signals |= if against_half.is_none() { ROUNDED } else { ROUNDED | INEXACT };
+        let rounded = match small(&kept) {
+            _ if !away => kept,
+            Some(kept) if kept < u128::MAX => (kept + 1).into(),
+            _ => kept + 1u8,
+        };
+        Number::finite(number.negative, rounded, exponent)
     }
 
     /// Rounds to the precision.
-    #[inline]
+    #[inline(always)]
     pub fn fit(&mut self, mut number: Number) -> Option<Number> {
         let (precision, digits) = (self.settings.precision, digit_count(&number.coefficient));
         let first = number.exponent + digits - 1;
@@ -130,16 +148,28 @@ impl Calculation {
         self.signed(number, false)
     }
 
+    #[inline(always)]
     pub fn add(&mut self, left: &Number, right: &Number) -> Option<Number> {
         self.sum((left, left.negative), (right, right.negative))
     }
 
+    #[inline(always)]
     pub fn subtract(&mut self, left: &Number, right: &Number) -> Option<Number> {
         self.sum((left, left.negative), (right, !right.negative))
     }
 
-    #[inline]
+    #[inline(always)]
     fn sum(&mut self, left: (&Number, bool), right: (&Number, bool)) -> Option<Number> {
+        let Some((first, second)) = left.0.aligned_with(right.0) else { return self.long_sum(left, right) };
+        let (negative, coefficient) = match first.cmp(&second) {
+            _ if left.1 == right.1 => (left.1, first + second),
+            Ordering::Equal => (self.settings.rounding == Rounding::Floor, 0),
+            order => (if order.is_gt() { left.1 } else { right.1 }, first.abs_diff(second)),
+        };
+        self.fit(Number::finite(negative, coefficient.into(), left.0.exponent.min(right.0.exponent)))
+    }
+
+    fn long_sum(&mut self, left: (&Number, bool), right: (&Number, bool)) -> Option<Number> {
         let ((coarse, coarse_sign), (mut fine, fine_sign)) =
             if left.0.exponent >= right.0.exponent { (left, right) } else { (right, left) };
         // A term far below the precision only decides the rounding, as any tiny one would.
@@ -160,19 +190,21 @@ impl Calculation {
         self.fit(Number::finite(negative, coefficient, fine.exponent))
     }
 
+    #[inline(always)]
     pub fn multiply(&mut self, left: &Number, right: &Number) -> Option<Number> {
-        self.fit(Number::finite(
-            left.negative != right.negative,
-            &left.coefficient * &right.coefficient,
-            left.exponent + right.exponent,
-        ))
+        let product = match (left.coefficient.as_words(), right.coefficient.as_words()) {
+            (&[left], &[right]) => (u128::from(left) * u128::from(right)).into(),
+            _ => &left.coefficient * &right.coefficient,
+        };
+        self.fit(Number::finite(left.negative != right.negative, product, left.exponent + right.exponent))
     }
 
     /// Rounds a truncated result, which has digits to spare. An exact one is brought as near as it goes to `ideal`.
+    #[inline]
     fn fit_truncated(&mut self, mut number: Number, exact: bool, ideal: i64) -> Option<Number> {
         if exact {
             strip_zeros(&mut number, ideal);
-        } else if &number.coefficient % 5u8 == 0 {
+        } else if is_multiple_of_five(&number.coefficient) {
             number.coefficient += 1u8;
         }
         self.fit(number)
@@ -185,6 +217,11 @@ impl Calculation {
         let needed =
             (digit_count(&divisor.coefficient) - digit_count(&dividend.coefficient) + self.settings.precision + 1)
                 .max(0);
+        let (negative, ideal) = (dividend.negative != divisor.negative, dividend.exponent - divisor.exponent);
+        if let Some((top, bottom)) = small_scaled(&dividend.coefficient, needed).zip(small(&divisor.coefficient)) {
+            let (quotient, rest) = small_div_rem(top, bottom);
+            return self.fit_truncated(Number::finite(negative, quotient.into(), ideal - needed), rest == 0, ideal);
+        }
         // A quotient that ends does so within as many places as the divisor has bits, which matters at huge precisions.
         let enough_if_exact = if needed > 1000 { needed.min(divisor.coefficient.bit_len() as i64) } else { needed };
         let mut attempt =
@@ -192,12 +229,7 @@ impl Calculation {
         let (places, (quotient, rest)) = Some(attempt(enough_if_exact))
             .filter(|(places, (_, rest))| *places == needed || rest.is_zero())
             .unwrap_or_else(|| attempt(needed));
-        let ideal = dividend.exponent - divisor.exponent;
-        self.fit_truncated(
-            Number::finite(dividend.negative != divisor.negative, quotient, ideal - places),
-            rest.is_zero(),
-            ideal,
-        )
+        self.fit_truncated(Number::finite(negative, quotient, ideal - places), rest.is_zero(), ideal)
     }
 
     /// The truncated quotient and the remainder, both still to be fitted.

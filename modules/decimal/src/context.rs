@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use scoria_object::BuiltinFunction;
 use scoria_object::prelude::*;
 
 use crate::arithmetic::{Rounding, Settings};
@@ -36,18 +37,22 @@ pub struct Context {
 
 struct Shared {
     variable: Value,
+    /// The variable's `get` method.
+    read: Ref<BuiltinFunction>,
     /// `DefaultContext`, `BasicContext` and `ExtendedContext`, which are only ever copied.
     templates: [Ref<Context>; 3],
 }
 
 static SHARED: Global<OnceCell<Shared>> = Global::new(OnceCell::new());
 
+#[inline]
 fn shared() -> &'static Shared {
     SHARED.get().expect("the module has been imported")
 }
 
 pub fn add_to(vm: &Vm, module: &Module) -> PyResult<()> {
     let variable = vm.call_one(&vm.import_from("_contextvars", "ContextVar")?, &"current_context".into_value())?;
+    let read = scoria_object::native::receiver(vm, &vm.get_attr(&variable, intern!("get"))?)?;
     let basic = Context::with(
         Settings { precision: 9, rounding: Rounding::HalfUp, ..DEFAULT },
         DEFAULT_TRAPS | UNDERFLOW | CLAMPED,
@@ -55,7 +60,7 @@ pub fn add_to(vm: &Vm, module: &Module) -> PyResult<()> {
     let templates =
         [Context::with(DEFAULT, DEFAULT_TRAPS), basic, Context::with(Settings { precision: 9, ..DEFAULT }, 0)]
             .map(Context::create);
-    let shared = SHARED.get_or_init(|| Shared { variable, templates });
+    let shared = SHARED.get_or_init(|| Shared { variable, read, templates });
     ["DefaultContext", "BasicContext", "ExtendedContext"]
         .iter()
         .zip(&shared.templates)
@@ -83,7 +88,8 @@ impl Context {
 
     #[inline]
     pub fn current(vm: &Vm) -> PyResult<Ref<Self>> {
-        vm.call_method(&shared().variable, intern!("get"), &[Value::none()])?.into_ref().or_else(|_| {
+        let read = &shared().read;
+        read.definition.call(vm, &read.receiver, Args::new(&[Value::none()]))?.into_ref().or_else(|_| {
             let fresh = shared().templates[0].without_flags().create();
             fresh.make_current(vm).map(|()| fresh)
         })

@@ -74,15 +74,16 @@ pub fn from_real(vm: &Vm, value: &Value) -> PyResult<Number> {
 }
 
 /// A decimal or an int, which are what arithmetic accepts.
-#[inline]
+#[inline(always)]
 pub fn operand(value: &Value) -> Option<Cow<'_, Number>> {
-    match value.as_int() {
-        Some(int) => Some(Cow::Owned(from_int(int.view()))),
-        None => value.downcast::<Decimal>().map(|decimal| Cow::Borrowed(&decimal.number)),
+    match value.as_small_int() {
+        Some(int) => Some(Cow::Owned(Number::finite(int < 0, int.unsigned_abs().into(), 0))),
+        None if let Some(decimal) = value.downcast::<Decimal>() => Some(Cow::Borrowed(&decimal.number)),
+        None => value.downcast::<Int>().map(|int| Cow::Owned(from_int(int.view()))),
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn required<'a>(vm: &Vm, value: &'a Value) -> PyResult<Cow<'a, Number>> {
     operand(value)
         .map_or_else(|| raise!(vm, TypeError, "conversion from {} to Decimal is not supported", value.type_name()), Ok)

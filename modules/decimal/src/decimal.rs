@@ -24,7 +24,7 @@ pub struct Decimal {
 }
 
 impl Decimal {
-    #[inline]
+    #[inline(always)]
     pub fn new(number: Number) -> Ref<Self> {
         Self { head: Object::NEW, number }.create()
     }
@@ -36,6 +36,7 @@ impl Decimal {
     }
 }
 
+#[inline(always)]
 fn is_operand(value: &Value) -> bool {
     value.is_a::<Int>() || value.is_a::<Decimal>()
 }
@@ -166,6 +167,9 @@ mod decimal_methods {
 
     #[slot]
     fn compare(vm: &Vm, decimal: &Decimal, other: &Value, op: CompareOp) -> PyResult {
+        if let Some(order) = other.downcast::<Decimal>().and_then(|other| decimal.number.compare(&other.number)) {
+            return Ok(Value::bool(op.holds(order)));
+        }
         let Some([left, right]) = comparable(vm, &decimal.number, other, op)? else {
             return Ok(Value::not_implemented());
         };

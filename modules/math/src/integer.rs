@@ -84,6 +84,11 @@ pub mod functions {
     /// Return the number of ways to choose k of n things, in no order.
     #[function("(n, k, /)")]
     fn comb(vm: &Vm, total: &Value, count: &Value) -> PyResult<Big> {
+        if let (Some(total @ 0..), Some(count @ 0..)) = (total.as_small_int(), count.as_small_int())
+            && let Some(ways) = combinatorics::small_binomial(total as usize, count as usize)
+        {
+            return Ok(ways.into());
+        }
         let (total, count) = (natural(vm, total, "n")?, natural(vm, count, "k")?);
         let others = total.view() - count.view();
         if others.view().negative {

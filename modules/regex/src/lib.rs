@@ -73,6 +73,8 @@ mod functions {
             is_bytes,
             code,
             regex,
+            template: OptField::empty(),
+            template_source: OptField::empty(),
         }
         .create())
     }

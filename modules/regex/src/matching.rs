@@ -3,7 +3,6 @@
 use scoria_object::builtin::mixins::{generic, self_iterator};
 use scoria_object::prelude::*;
 use scoria_regex::{MatchError, Mode, Request, State};
-use smallvec::SmallVec;
 
 use crate::pattern::{Pattern, immutable};
 use crate::subject::{Span, Subject};
@@ -25,7 +24,7 @@ pub struct Search {
 }
 
 impl Search {
-    #[inline]
+    #[inline(always)]
     pub fn new(vm: &Vm, pattern: &Pattern, subject: &Value, start: isize, end: isize) -> PyResult<Self> {
         let subject = Subject::new(vm, subject)?;
         match (pattern.is_bytes, subject.is_bytes()) {
@@ -46,7 +45,7 @@ impl Search {
     }
 
     /// The span of the next match. After the first `None` there are no more.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, vm: &Vm, mode: Mode) -> PyResult<Option<Span>> {
         let text = match self.subject.part((0, self.bounds.1)) {
             Text::Latin1(units) => scoria_regex::Subject::Narrow(units),
@@ -81,14 +80,14 @@ impl Search {
             pos: self.bounds.0,
             endpos: self.bounds.1,
             lastindex: self.state.as_ref().and_then(|state| state.last_group()),
-            spans: (0..=self.pattern.groups)
+            spans: (0..self.pattern.groups + 1)
                 .map(|group| self.span(group).map_or((-1, -1), |(start, end)| (start as isize, end as isize)))
                 .collect(),
         }
         .create()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next_match(&mut self, vm: &Vm, mode: Mode) -> PyResult<Option<Ref<Match>>> {
         Ok(self.advance(vm, mode)?.map(|_| self.to_match()))
     }
@@ -166,12 +165,12 @@ pub struct Match {
     lastindex: Option<usize>,
     /// Both ends are -1 for a group that took no part.
     #[untraced]
-    spans: SmallVec<[(isize, isize); 3]>,
+    spans: Box<[(isize, isize)]>,
 }
 
 impl Match {
     /// The number of a group given by number or by name.
-    #[inline]
+    #[inline(always)]
     fn number(&self, vm: &Vm, group: Option<&Value>) -> PyResult<usize> {
         let Some(group) = group else { return Ok(0) };
         let number = match group.as_small_int() {
@@ -192,7 +191,11 @@ impl Match {
 
     #[inline]
     fn text(&self, vm: &Vm, group: Option<&Value>) -> PyResult<Option<Value>> {
-        self.span(self.number(vm, group)?).map(|span| Ok(Subject::new(vm, &self.string)?.slice(span))).transpose()
+        let Some((start, end)) = self.span(self.number(vm, group)?) else { return Ok(None) };
+        Ok(Some(match self.string.downcast::<Str>() {
+            Some(string) => string.substring(start..end).into(),
+            None => Subject::new(vm, &self.string)?.slice((start, end)),
+        }))
     }
 }
 

@@ -27,6 +27,18 @@ pub struct Pattern {
     pub code: Box<[u32]>,
     #[untraced]
     pub regex: Regex,
+    /// The template that was used last.
+    pub template: OptField<Ref<Template>>,
+    pub template_source: OptField,
+}
+
+impl Pattern {
+    /// Whether the character at `start` in a string already rules a match out.
+    #[inline(always)]
+    fn cannot_match_at(&self, subject: &Value, start: isize, end: isize) -> bool {
+        let Some(string) = subject.downcast::<Str>().filter(|_| self.is_bytes == Some(false)) else { return false };
+        (0..end).contains(&start) && !self.regex.may_begin_with(string.text().try_get(start as usize))
+    }
 }
 
 enum Replacement<'a> {
@@ -66,6 +78,9 @@ mod pattern_methods {
     /// Return the match that begins at `pos`, or None.
     #[method("(string, pos=0, endpos=sys.maxsize)")]
     fn r#match(vm: &Vm, pattern: &Pattern, subject: &Value, start: isize, end: isize) -> PyResult<Option<Ref<Match>>> {
+        if pattern.cannot_match_at(subject, start, end) {
+            return Ok(None);
+        }
         Search::new(vm, pattern, subject, start, end)?.next_match(vm, Mode::Match)
     }
 
@@ -78,6 +93,9 @@ mod pattern_methods {
         start: isize,
         end: isize,
     ) -> PyResult<Option<Ref<Match>>> {
+        if pattern.cannot_match_at(subject, start, end) {
+            return Ok(None);
+        }
         Search::new(vm, pattern, subject, start, end)?.next_match(vm, Mode::FullMatch)
     }
 
@@ -154,7 +172,7 @@ mod pattern_methods {
                 "decoding to str: need a bytes-like object, {} found",
                 replacement.type_name()
             );
-        } else if Subject::new(vm, replacement)?.text().chars().any(|code| code == u32::from(b'\\')) {
+        } else if scoria_text::search::find_char(Subject::new(vm, replacement)?.text(), b'\\'.into()).is_some() {
             Replacement::Template(Template::parse(vm, pattern, replacement)?)
         } else {
             Replacement::Literal(replacement)

@@ -13,11 +13,15 @@ pub struct Subject {
 }
 
 impl Subject {
-    #[inline]
+    #[inline(always)]
     pub fn new(vm: &Vm, object: &Value) -> PyResult<Self> {
         if object.is_a::<Str>() {
             return Ok(Self { object: object.clone(), buffer: None });
         }
+        Self::of_buffer(vm, object)
+    }
+
+    fn of_buffer(vm: &Vm, object: &Value) -> PyResult<Self> {
         match Buffer::new(vm, object) {
             Ok(buffer) => Ok(Self { object: object.clone(), buffer: Some(buffer) }),
             Err(_) => raise!(vm, TypeError, "expected string or bytes-like object, got '{}'", object.type_name()),
@@ -29,7 +33,7 @@ impl Subject {
         self.buffer.is_some()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(&self) -> Text<'_> {
         self.object
             .downcast::<Str>()
@@ -37,7 +41,7 @@ impl Subject {
     }
 
     /// A part of the text, as much of it as is left if the object has shrunk.
-    #[inline]
+    #[inline(always)]
     pub fn part(&self, (start, end): Span) -> Text<'_> {
         let text = self.text();
         text.slice(start.min(text.len())..end.min(text.len()))
@@ -45,8 +49,10 @@ impl Subject {
 
     #[inline]
     pub fn slice(&self, span: Span) -> Value {
-        let is_whole =
-            span == (0, self.text().len()) && (self.object.is_exactly::<Str>() || self.object.is_exactly::<Bytes>());
+        if let Some(string) = self.object.downcast::<Str>() {
+            return string.substring(span.0..span.1).into();
+        }
+        let is_whole = span == (0, self.text().len()) && self.object.is_exactly::<Bytes>();
         if is_whole { self.object.clone() } else { self.like(self.part(span)) }
     }
 
@@ -60,11 +66,17 @@ impl Subject {
     }
 
     /// Appends a piece of a replacement, which must be of the subject's kind.
+    #[inline(always)]
     pub fn append(&self, vm: &Vm, out: &mut TextBuf, piece: &Value) -> PyResult<()> {
+        match piece.downcast::<Str>().filter(|_| !self.is_bytes()) {
+            Some(string) => out.try_reserve(string.len()).or_raise(vm).map(|()| out.push_text(string.text())),
+            None => self.append_other(vm, out, piece),
+        }
+    }
+
+    fn append_other(&self, vm: &Vm, out: &mut TextBuf, piece: &Value) -> PyResult<()> {
         let buffer = if self.is_bytes() { Buffer::try_new(vm, piece)? } else { None };
-        let text =
-            buffer.as_deref().map(Text::Latin1).or(piece.downcast::<Str>().filter(|_| !self.is_bytes()).map(Str::text));
-        let Some(text) = text else {
+        let Some(text) = buffer.as_deref().map(Text::Latin1) else {
             let expected = if self.is_bytes() { "a bytes-like object" } else { "str instance" };
             return raise!(
                 vm,

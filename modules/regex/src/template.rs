@@ -32,12 +32,19 @@ impl Template {
 
     /// Has `re` parse a replacement.
     pub fn parse(vm: &Vm, pattern: &Pattern, replacement: &Value) -> PyResult<Ref<Self>> {
+        if let Some((template, source)) = pattern.template.get().zip(pattern.template_source.get())
+            && source.word() == replacement.word()
+        {
+            return Ok(template);
+        }
         // Its cache needs something hashable.
         let exact = Subject::new(vm, replacement).map(|source| source.slice((0, source.text().len())))?;
-        let template = vm.call(&vm.import_from("re", "_compile_template")?, &[pattern.to_value(), exact])?;
-        template.into_ref().or_else(|other| {
+        let template = vm.call(&vm.import_from("re", "_compile_template")?, &[pattern.to_value(), exact.clone()])?;
+        let template: Ref<Self> = template.into_ref().or_else(|other| {
             raise!(vm, RuntimeError, "the result of compiling a replacement string is {}", other.type_name())
-        })
+        })?;
+        drop((pattern.template.replace(template.clone()), pattern.template_source.replace(exact)));
+        Ok(template)
     }
 
     pub fn expand(

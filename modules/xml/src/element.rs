@@ -17,6 +17,8 @@ const XMLNS_NAMESPACE: &str = "http://www.w3.org/2000/xmlns/";
 
 pub struct OpenElement {
     name: String,
+    /// The name as a tree's builder saw it. Other handlers may change the settings that it depends on.
+    tree_name: Option<Value>,
     declared_prefixes: Vec<String>,
 }
 
@@ -59,7 +61,7 @@ impl Run<'_> {
     /// Replaces the references and white space in a literal.
     pub fn attribute_value<'a>(&self, literal: &'a str) -> Scan<Cow<'a, str>> {
         let is_special = |c| matches!(c, '&' | '<' | '\t' | '\r' | '\n');
-        if !literal.contains(is_special) {
+        if !literal.bytes().any(|byte| is_special(char::from(byte))) {
             return Ok(literal.into());
         }
         let mut value = String::new();
@@ -135,11 +137,13 @@ impl Run<'_> {
             attributes.extend(missing.map(|(key, value)| (&**key, Cow::from(value))));
         }
         let declared_prefixes = self.bind(&attributes)?;
-        self.state.elements.push(OpenElement { name: name.to_owned(), declared_prefixes });
+        self.state.elements.push(OpenElement { name: name.to_owned(), tree_name: None, declared_prefixes });
         if parser.specified_attributes.get() {
             attributes.truncate(written.len());
         }
-        if parser.separator.is_some() && attributes.iter().any(|(key, _)| key.contains(':') || *key == "xmlns") {
+        if parser.separator.is_some()
+            && attributes.iter().any(|(key, _)| key.bytes().any(|byte| byte == b':') || *key == "xmlns")
+        {
             attributes.retain(|(key, _)| declared_prefix(key).is_none());
             let resolved: Vec<_> = attributes.iter().map(|(key, _)| self.resolve(key, false)).collect::<Scan<_>>()?;
             if first_repeat(resolved.iter()).is_some() {
@@ -150,12 +154,15 @@ impl Run<'_> {
         for (key, value) in &attributes {
             items.extend([self.expanded(key, false)?, text(&**value)]);
         }
+        if let Some(open) = self.state.elements.last_mut().filter(|_| parser.serves_tree.get()) {
+            open.tree_name = Some(name.clone());
+        }
         let source = if is_empty && !parser.end_element.is_none() { "" } else { cursor.taken() };
         self.report(&parser.start_element, source, || {
             if parser.ordered_attributes.get() {
                 return Ok([name, List::from_vec(items).into()]);
             }
-            let dict = Dict::new();
+            let dict = if items.is_empty() { Dict::new() } else { Dict::with_capacity(items.len() / 2) };
             items.chunks(2).try_for_each(|pair| dict.set(vm, &pair[0], pair[1].clone()))?;
             Ok([name, dict.into()])
         })?;
@@ -246,7 +253,7 @@ impl Run<'_> {
 
     fn close(&mut self, source: &str) -> Scan {
         let open = self.state.elements.pop().ok_or(Code::UnexpectedState)?;
-        let name = self.expanded(&open.name, true)?;
+        let name = open.tree_name.map_or_else(|| self.expanded(&open.name, true), Ok)?;
         self.report(&self.parser.end_element, source, || Ok([name]))?;
         for prefix in open.declared_prefixes.iter().rev() {
             self.state.bindings.get_mut(prefix).and_then(Vec::pop);

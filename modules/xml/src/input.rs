@@ -123,8 +123,13 @@ impl Input {
         matches!(self.encoding, Some(Encoding::Utf8))
     }
 
+    #[inline(always)]
     pub fn advance(&self, mut position: Position, text: &str) -> Position {
-        for byte in text.bytes() {
+        let is_plain = text.bytes().fold(true, |plain, byte| plain & (byte as i8 > b'\r' as i8));
+        if is_plain && !text.is_empty() {
+            (position.column, position.follows_return) = (position.column + text.len(), false);
+        }
+        for byte in if is_plain { "" } else { text }.bytes() {
             match byte {
                 b'\n' if position.follows_return => {}
                 b'\n' | b'\r' => (position.line_breaks, position.column) = (position.line_breaks + 1, 0),

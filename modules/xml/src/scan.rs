@@ -29,21 +29,37 @@ impl From<Code> for Stop {
 
 pub type Scan<T = ()> = Result<T, Stop>;
 
+#[inline]
 pub fn is_space(c: char) -> bool {
     matches!(c, ' ' | '\t' | '\r' | '\n')
 }
 
+#[inline]
 pub fn is_char(c: char) -> bool {
     matches!(c, ' '..='\u{FFFD}' | '\t' | '\r' | '\n' | '\u{10000}'..)
 }
 
-pub fn is_name_start(c: char) -> bool {
+#[inline]
+pub const fn is_name_start(c: char) -> bool {
     matches!(c, 'a'..='z' | 'A'..='Z' | '_' | ':' | '\u{C0}'..='\u{D6}' | '\u{D8}'..='\u{F6}' | '\u{F8}'..='\u{2FF}'
         | '\u{370}'..='\u{37D}' | '\u{37F}'..='\u{1FFF}' | '\u{200C}'..='\u{200D}' | '\u{2070}'..='\u{218F}'
         | '\u{2C00}'..='\u{2FEF}' | '\u{3001}'..='\u{D7FF}' | '\u{F900}'..='\u{FDCF}' | '\u{FDF0}'..='\u{FFFD}')
 }
 
+#[inline(always)]
 pub fn is_name(c: char) -> bool {
+    static IN_ASCII: [bool; 128] = {
+        let (mut table, mut byte) = ([false; 128], 0);
+        while byte < 128 {
+            table[byte as usize] = can_continue_name(byte as char);
+            byte += 1u8;
+        }
+        table
+    };
+    IN_ASCII.get(c as usize).copied().unwrap_or_else(|| can_continue_name(c))
+}
+
+const fn can_continue_name(c: char) -> bool {
     is_name_start(c) || matches!(c, '0'..='9' | '-' | '.' | '\u{B7}' | '\u{300}'..='\u{36F}' | '\u{203F}' | '\u{2040}')
 }
 
@@ -67,10 +83,12 @@ impl<'a> Cursor<'a> {
         Self { text, at: 0 }
     }
 
+    #[inline(always)]
     pub fn rest(&self) -> &'a str {
         &self.text[self.at..]
     }
 
+    #[inline(always)]
     pub fn taken(&self) -> &'a str {
         &self.text[..self.at]
     }
@@ -79,31 +97,44 @@ impl<'a> Cursor<'a> {
         Err(if self.rest().is_empty() { Stop::More } else { Stop::Bad(code, self.at) })
     }
 
+    #[inline(always)]
     pub fn peek(&self) -> Scan<char> {
-        self.rest().chars().next().ok_or(Stop::More)
-    }
-
-    #[inline]
-    pub fn eat(&mut self, word: &str) -> Scan<bool> {
-        if self.rest().starts_with(word) {
-            self.at += word.len();
-            return Ok(true);
+        match self.text.as_bytes().get(self.at) {
+            Some(&byte @ ..0x80) => Ok(byte.into()),
+            _ => self.rest().chars().next().ok_or(Stop::More),
         }
-        if word.starts_with(self.rest()) { Err(Stop::More) } else { Ok(false) }
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn eat(&mut self, word: &str) -> Scan<bool> {
+        let rest = &self.text.as_bytes()[self.at..];
+        match rest.get(..word.len()) {
+            Some(start) if start == word.as_bytes() => {
+                self.at += word.len();
+                Ok(true)
+            }
+            None if word.as_bytes().starts_with(rest) => Err(Stop::More),
+            _ => Ok(false),
+        }
+    }
+
+    #[inline(always)]
     pub fn expect(&mut self, word: &str, code: Code) -> Scan {
         if self.eat(word)? { Ok(()) } else { self.fail(code) }
     }
 
+    #[inline(always)]
     pub fn take_while(&mut self, accepts: impl Fn(char) -> bool) -> &'a str {
         let rest = self.rest();
-        let length = rest.find(|c| !accepts(c)).unwrap_or(rest.len());
+        let mut length = rest.bytes().position(|byte| !byte.is_ascii() || !accepts(byte.into())).unwrap_or(rest.len());
+        if rest.as_bytes().get(length).is_some_and(|byte| !byte.is_ascii()) {
+            length = rest[length..].find(|c| !accepts(c)).map_or(rest.len(), |more| length + more);
+        }
         self.at += length;
         &rest[..length]
     }
 
+    #[inline(always)]
     pub fn space(&mut self) -> bool {
         !self.take_while(is_space).is_empty()
     }
@@ -112,6 +143,7 @@ impl<'a> Cursor<'a> {
         if self.space() { Ok(()) } else { self.fail(code) }
     }
 
+    #[inline]
     pub fn name(&mut self, code: Code) -> Scan<&'a str> {
         if !is_name_start(self.peek()?) {
             return self.fail(code);

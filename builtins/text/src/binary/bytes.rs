@@ -1,8 +1,10 @@
 //! The methods that only `bytes` has.
 #![allow(clippy::module_inception)]
 
+use scoria_object::buffer::{Order, View, request};
 use scoria_object::builtin::slice::wrap_index;
 use scoria_object::prelude::*;
+use scoria_object::{ByteArray, MemoryView};
 use scoria_text::{Flavor, repr};
 
 use super::{Contents, call_bytes_method, collect_bytes, select, subscript};
@@ -21,6 +23,12 @@ pub mod bytes {
         encoding: Option<Name>,
         errors: Option<Name>,
     ) -> PyResult<Ref<Bytes>> {
+        if let (Some(source), None, None) = (source, encoding, errors)
+            && (source.is_exactly::<ByteArray>() || source.is_exactly::<MemoryView>())
+            && class.is(Bytes::class())
+        {
+            return Ok(Bytes::new(&View::acquire(vm, source, request::FULL_READONLY)?.bytes(Order::C)));
+        }
         let own = source.filter(|_| encoding.is_none() && errors.is_none()).map(|source| call_bytes_method(vm, source));
         let bytes = match own.transpose()?.flatten() {
             Some(bytes) => bytes,

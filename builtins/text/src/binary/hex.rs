@@ -18,13 +18,29 @@ fn separator_byte(vm: &Vm, separator: &Value) -> PyResult<u8> {
     }
 }
 
+/// By arithmetic, which vectorizes.
+#[inline(always)]
+fn digits_of(byte: u8) -> [u8; 2] {
+    [byte >> 4, byte & 15].map(|digit| digit + if digit < 10 { b'0' } else { b'a' - 10 })
+}
+
+/// The value of a hexadecimal digit, or else more than 15.
+#[inline(always)]
+fn value_of(digit: u8) -> u8 {
+    let (decimal, letter) = (digit.wrapping_sub(b'0'), (digit | 0x20).wrapping_sub(b'a'));
+    if decimal < 10 { decimal } else { letter.saturating_add(10) }
+}
+
 pub fn to_hex(vm: &Vm, bytes: &[u8], separator: Option<&Value>, group: i32) -> PyResult<TextBuf> {
     let separator = separator.map(|separator| separator_byte(vm, separator)).transpose()?.filter(|_| group != 0);
+    if separator.is_none() {
+        return Ok(TextBuf::from_latin1(bytes.iter().flat_map(|&byte| digits_of(byte)).collect()));
+    }
     let mut out = Vec::with_capacity(bytes.len() * 2);
     for (index, &byte) in bytes.iter().enumerate() {
         let counted = if group > 0 { bytes.len() - index } else { index };
         out.extend(separator.filter(|_| index > 0 && counted.is_multiple_of(group.unsigned_abs() as usize)));
-        out.extend([byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]));
+        out.extend(digits_of(byte));
     }
     Ok(TextBuf::from_latin1(out))
 }
@@ -48,6 +64,11 @@ pub fn from_hex(vm: &Vm, digits: &Value) -> PyResult<Vec<u8>> {
             );
         }
     };
+    if let (pairs, []) = digits.as_chunks::<2>()
+        && digits.iter().fold(0, |bits, &digit| bits | value_of(digit)) < 16
+    {
+        return Ok(pairs.iter().map(|&[high, low]| value_of(high) << 4 | value_of(low)).collect());
+    }
     let digit = |at: usize| match digits.get(at) {
         Some(&digit) => char::from(digit).to_digit(16).map(|digit| digit as u8).ok_or_else(|| invalid(at)),
         None => raise!(vm, ValueError, "fromhex() arg must contain an even number of hexadecimal digits"),

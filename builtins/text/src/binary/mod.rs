@@ -115,13 +115,17 @@ impl Subject<'_> {
 
     fn joined<'a>(&self, vm: &Vm, separator: &[u8], parts: impl Iterator<Item = &'a [u8]> + Clone) -> PyResult {
         let total = parts.clone().fold(0_usize, |total, part| total.saturating_add(part.len() + separator.len()));
-        self.build(vm, total.saturating_sub(separator.len()), |mut rest| {
+        self.build(vm, total.saturating_sub(separator.len()), |target| {
+            let mut end = 0;
+            let mut push = |piece: &[u8]| {
+                target[end..end + piece.len()].copy_from_slice(piece);
+                end += piece.len();
+            };
             for (index, part) in parts.enumerate() {
-                for piece in [if index == 0 { &[] } else { separator }, part] {
-                    let (target, after) = rest.split_at_mut(piece.len());
-                    target.copy_from_slice(piece);
-                    rest = after;
+                if index > 0 && !separator.is_empty() {
+                    push(separator);
                 }
+                push(part);
             }
         })
     }
@@ -173,12 +177,19 @@ pub mod common {
     /// Return the bytes-like objects of an iterable in a row, with this one between them.
     #[method("(iterable_of_bytes, /)")]
     fn join(vm: &Vm, separator: Subject, iterable: &Value) -> PyResult {
-        let items = crate::string::with_join_items(vm, iterable, |items| Ok(items.to_vec()))?;
-        if let (Subject::Bytes(_), [only]) = (&separator, &items[..])
-            && only.is_exactly::<Bytes>()
-        {
-            return Ok(only.clone());
-        }
+        let plain = crate::string::with_join_items(vm, iterable, |items| match (&separator, items) {
+            (Subject::Bytes(_), [only]) if only.is_exactly::<Bytes>() => Ok(Ok(only.clone())),
+            _ if items.iter().all(Value::is_exactly::<Bytes>) => {
+                let parts = items.iter().filter_map(Value::downcast_exact).map(Bytes::as_slice);
+                separator.joined(vm, separator.bytes(), parts).map(Ok)
+            }
+            // Asking other objects for their memory can run Python.
+            _ => Ok(Err(items.to_vec())),
+        })?;
+        let items = match plain {
+            Ok(joined) => return Ok(joined),
+            Err(items) => items,
+        };
         let parts = items.iter().enumerate().map(|(index, item)| {
             Buffer::new(vm, item).or_else(|_| {
                 raise!(vm, TypeError, "sequence item {index}: expected a bytes-like object, {} found", item.type_name())

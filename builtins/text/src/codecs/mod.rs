@@ -12,7 +12,7 @@ pub use recovery::{Recovery, run_decoder, run_encoder};
 use scoria_object::FromArg;
 use scoria_object::native::Mismatch;
 use scoria_object::prelude::*;
-use scoria_text::codecs::{Ascii, Decoder, Encoder, Handler, Latin1, Utf8};
+use scoria_text::codecs::{Ascii, Decoder, Encoder, Handler, Latin1, Utf8, Wide};
 
 /// The name of an encoding or of an error handler, as an argument.
 #[derive(Clone, Copy)]
@@ -47,6 +47,9 @@ pub enum Everyday {
 impl Everyday {
     #[inline]
     pub fn named(encoding: &str) -> Option<Self> {
+        if encoding == "utf-8" {
+            return Some(Self::Utf8);
+        }
         let mut lower = [0; 10];
         let lower = lower.get_mut(..encoding.len())?;
         for (place, byte) in lower.iter_mut().zip(encoding.bytes()) {
@@ -75,11 +78,27 @@ impl Everyday {
     #[inline]
     pub fn decode(self, vm: &Vm, input: &[u8], errors: Option<&str>, last: bool) -> PyResult<(Ref<Str>, usize)> {
         let decoder: &mut dyn Decoder = match self {
-            Self::Utf8 if !input.is_ascii() => &mut Utf8,
-            Self::Ascii if !input.is_ascii() => &mut Ascii,
-            _ => return Ok((Str::from_text(Text::Latin1(input)), input.len())),
+            Self::Utf8 => &mut Utf8,
+            Self::Ascii => &mut Ascii,
+            Self::Latin1 => return Ok((Str::from_text(Text::Latin1(input)), input.len())),
         };
+        // Making the string looks at every byte anyway, so the start is enough to guess by.
+        if input[..input.len().min(256)].is_ascii() {
+            let string = Str::from_text(Text::Latin1(input));
+            if string.is_ascii() {
+                return Ok((string, input.len()));
+            }
+        }
         run_decoder(vm, decoder, input, errors, last)
+    }
+}
+
+/// UTF-16 and UTF-32 with a byte order mark, which need no registry either.
+fn wide_named(encoding: &str) -> Option<Wide> {
+    match encoding {
+        "utf-16" => Some(Wide::utf16(None)),
+        "utf-32" => Some(Wide::utf32(None)),
+        _ => None,
     }
 }
 
@@ -103,6 +122,11 @@ pub fn encode(vm: &Vm, string: &Str, encoding: &str, errors: Option<&str>) -> Py
     if let Some(everyday) = Everyday::named(encoding) {
         return Ok(Bytes::new(&everyday.encode(vm, string, errors)?));
     }
+    if let Some(codec) = wide_named(encoding) {
+        let mut mark = Vec::new();
+        codec.begin(&mut mark);
+        return Ok(Bytes::new(&run_encoder(vm, &codec, string, errors, mark)?));
+    }
     let codec = registry::lookup_text(vm, encoding, Some("codecs.encode()"))?;
     registry::apply(vm, &codec, registry::Direction::Encode, &string.as_value(), encoding, errors)?.into_ref().or_else(|other| {
         let found = other.type_name();
@@ -115,6 +139,9 @@ pub fn decode(vm: &Vm, input: &[u8], encoding: &str, errors: Option<&str>) -> Py
     check_names(vm, encoding, errors)?;
     if let Some(everyday) = Everyday::named(encoding).or(input.is_empty().then_some(Everyday::Ascii)) {
         return Ok(everyday.decode(vm, input, errors, true)?.0);
+    }
+    if let Some(mut codec) = wide_named(encoding) {
+        return Ok(run_decoder(vm, &mut codec, input, errors, true)?.0);
     }
     let codec = registry::lookup_text(vm, encoding, Some("codecs.decode()"))?;
     let input = scoria_object::MemoryView::of(vm, &input.into_value())?;

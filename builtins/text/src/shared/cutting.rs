@@ -1,14 +1,10 @@
 //! Splitting and stripping.
 
-use std::ops::Range;
-
 use scoria_object::prelude::*;
+use scoria_text::search;
 use scoria_text::split::{self, Side};
-use scoria_text::{Flavor, search};
 
 use super::{Subject, limit};
-
-type Splitter = fn(Text, Option<Text>, usize, Flavor, &mut dyn FnMut(Range<usize>));
 
 #[inline]
 fn separator<'a>(vm: &Vm, subject: &Subject, value: &'a Value, complaint: &str) -> PyResult<Subject<'a>> {
@@ -16,15 +12,21 @@ fn separator<'a>(vm: &Vm, subject: &Subject, value: &'a Value, complaint: &str) 
     if separator.text().is_empty() { raise!(vm, ValueError, "empty separator") } else { Ok(separator) }
 }
 
-fn pieces(vm: &Vm, subject: &Subject, at: Option<&Value>, count: isize, split: Splitter) -> PyResult<Ref<List>> {
+#[inline(always)]
+fn pieces(vm: &Vm, subject: &Subject, at: Option<&Value>, count: isize, from: Side) -> PyResult<Ref<List>> {
     let at = at.map(|at| separator(vm, subject, at, "must be str or None, not {}")).transpose()?;
     let list = List::new();
     list.reserve(vm, limit(count).min(subject.text().len() / 4).min(11) + 1)?;
-    let emit = &mut |range| list.push(subject.piece(range));
-    split(subject.text(), at.as_ref().map(Subject::text), limit(count), subject.flavor(), emit);
+    let (text, at, emit) = (subject.text(), at.as_ref().map(Subject::text), |range| list.push(subject.piece(range)));
+    if from == Side::Left {
+        split::split(text, at, limit(count), subject.flavor(), emit);
+    } else {
+        split::rsplit(text, at, limit(count), subject.flavor(), emit);
+    }
     Ok(list)
 }
 
+#[inline(always)]
 fn three_parts(vm: &Vm, subject: &Subject, at: &Value, side: Side) -> PyResult<Ref<Tuple>> {
     let (at, text) = (separator(vm, subject, at, "must be str, not {}")?, subject.text());
     let (found, edge) = if side == Side::Left {
@@ -33,10 +35,14 @@ fn three_parts(vm: &Vm, subject: &Subject, at: &Value, side: Side) -> PyResult<R
         (search::rfind(text, at.text()), 0)
     };
     let (start, end) = found.map_or((edge, edge), |start| (start, start + at.text().len()));
-    Ok(Tuple::new([0..start, start..end, end..text.len()].map(|range| subject.piece(range))))
+    let middle = match at {
+        Subject::Str(at) if found.is_some() => at.to_exact().into(),
+        _ => subject.piece(start..end),
+    };
+    Ok(Tuple::new([subject.piece(0..start), middle, subject.piece(end..text.len())]))
 }
 
-#[inline]
+#[inline(always)]
 fn stripped(vm: &Vm, subject: &Subject, set: Option<&Value>, side: Side, complaint: &str) -> PyResult {
     let set = set.map(|set| subject.operand(vm, set, complaint)).transpose()?;
     Ok(subject.piece(split::strip(subject.text(), set.as_ref().map(Subject::text), side, subject.flavor())))
@@ -47,20 +53,20 @@ pub mod table {
     /// Return the pieces between occurrences of `sep`, or between runs of whitespace, cutting from the left.
     #[method("(sep=None, maxsplit=-1)")]
     fn split(vm: &Vm, subject: Subject, sep: Option<&Value>, maxsplit: isize) -> PyResult<Ref<List>> {
-        pieces(vm, &subject, sep, maxsplit, split::split)
+        pieces(vm, &subject, sep, maxsplit, Side::Left)
     }
 
     /// Return the pieces between occurrences of `sep`, or between runs of whitespace, cutting from the right.
     #[method("(sep=None, maxsplit=-1)")]
     fn rsplit(vm: &Vm, subject: Subject, sep: Option<&Value>, maxsplit: isize) -> PyResult<Ref<List>> {
-        pieces(vm, &subject, sep, maxsplit, split::rsplit).inspect(|list| list.permute(<[Value]>::reverse))
+        pieces(vm, &subject, sep, maxsplit, Side::Right).inspect(|list| list.permute(<[Value]>::reverse))
     }
 
     /// Return the lines, with their endings if `keepends` is true.
     #[method("(keepends=False)")]
     fn splitlines(subject: Subject, keepends: bool) -> Ref<List> {
         let list = List::new();
-        split::split_lines(subject.text(), keepends, subject.flavor(), &mut |range| list.push(subject.piece(range)));
+        split::split_lines(subject.text(), keepends, subject.flavor(), |range| list.push(subject.piece(range)));
         list
     }
 

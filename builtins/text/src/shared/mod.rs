@@ -35,15 +35,13 @@ impl<'a> Subject<'a> {
     pub fn of(vm: &Vm, value: &'a Value) -> PyResult<Option<Self>> {
         match value.downcast() {
             Some(string) => Ok(Some(Self::Str(string))),
-            None => Self::of_binary(vm, value),
+            None if let Some(bytes) = value.downcast() => Ok(Some(Self::Bytes(bytes))),
+            None => Self::of_array(vm, value),
         }
     }
 
-    fn of_binary(vm: &Vm, value: &'a Value) -> PyResult<Option<Self>> {
-        match value.downcast::<ByteArray>() {
-            Some(array) => Ok(Some(Self::Buffer(array.view().into_buffer(vm)?))),
-            None => Ok(value.downcast().map(Self::Bytes)),
-        }
+    fn of_array(vm: &Vm, value: &'a Value) -> PyResult<Option<Self>> {
+        value.downcast::<ByteArray>().map(|array| array.view().into_buffer(vm).map(Self::Buffer)).transpose()
     }
 
     #[inline(always)]
@@ -71,6 +69,7 @@ impl<'a> Subject<'a> {
     pub fn operand<'b>(&self, vm: &Vm, value: &'b Value, complaint: &str) -> PyResult<Subject<'b>> {
         match (self, value.downcast()) {
             (Self::Str(_), Some(string)) => Ok(Subject::Str(string)),
+            (Self::Bytes(_), _) if let Some(bytes) = value.downcast_exact() => Ok(Subject::Bytes(bytes)),
             _ => self.other_operand(vm, value, complaint),
         }
     }
@@ -96,7 +95,7 @@ impl<'a> Subject<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn piece(&self, range: Range<usize>) -> Value {
         match self {
             Self::Str(string) => string.substring(range).into(),
@@ -105,10 +104,12 @@ impl<'a> Subject<'a> {
         }
     }
 
+    #[inline]
     pub fn whole(&self) -> Value {
         self.piece(0..self.text().len())
     }
 
+    #[inline]
     fn make_or_raise(&self, vm: &Vm, built: Result<TextBuf, TooLong>) -> PyResult {
         match built {
             Ok(built) => Ok(self.make(built.as_text())),

@@ -6,6 +6,7 @@ use scoria_text::{Flavor, edit};
 
 use super::{Subject, limit};
 
+#[inline(always)]
 pub fn replaced(vm: &Vm, subject: &Subject, old: Text, new: Text, count: isize) -> PyResult {
     match edit::replace(subject.text(), old, new, limit(count)).transpose() {
         Some(built) => subject.make_or_raise(vm, built),
@@ -54,6 +55,15 @@ fn in_case(subject: &Subject, case: Case) -> Value {
     if let Subject::Str(string) = subject
         && let Some((ascii, copy)) = string.as_ascii().zip(short.get_mut(..string.len()))
     {
+        let is_settled = match case {
+            Case::Lower => !ascii.bytes().any(|byte| byte.is_ascii_uppercase()),
+            Case::Upper => !ascii.bytes().any(|byte| byte.is_ascii_lowercase()),
+            _ => false,
+        };
+        if is_settled {
+            // The same object keeps its hash, for the lookup that tends to follow.
+            return subject.whole();
+        }
         copy.copy_from_slice(ascii.as_bytes());
         case::convert_ascii(copy, case);
         return subject.make(Text::Latin1(copy));

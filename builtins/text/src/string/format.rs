@@ -5,7 +5,7 @@ use scoria_object::prelude::*;
 use scoria_text::fields::{Accessor, Field, Key, Template, split_field_name};
 use scoria_text::{unicode, with_units};
 
-use super::{or_value_error, push_padded};
+use super::{or_value_error, push_padded, push_plain};
 
 /// Where the fields' values come from.
 pub enum Source<'a> {
@@ -30,7 +30,7 @@ struct Expander<'a> {
 }
 
 pub fn expand(vm: &Vm, template: &Str, source: Source) -> PyResult<Ref<Str>> {
-    let mut out = TextBuf::with_capacity(template.len() + 32);
+    let mut out = TextBuf::with_capacity(template.len() + 96);
     Expander { vm, source, numbering: Numbering::Undecided, digits: Vec::new() }.expand(
         &mut out,
         template.text(),
@@ -73,14 +73,15 @@ impl Expander<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn render(&mut self, out: &mut TextBuf, value: &Value, spec: Text) -> PyResult<()> {
+        if spec.is_empty() && push_plain(out, value) { Ok(()) } else { self.render_with_spec(out, value, spec) }
+    }
+
+    fn render_with_spec(&mut self, out: &mut TextBuf, value: &Value, spec: Text) -> PyResult<()> {
         let vm = self.vm;
         if let Some(string) = value.downcast_exact::<Str>() {
-            if !spec.is_empty() {
-                return push_string(vm, out, string, spec);
-            }
-            out.push_text(string.text());
-            return Ok(());
+            return push_string(vm, out, string, spec);
         }
         // These types give UTF-8, or need the locale.
         let is_plain = spec.is_ascii() && !spec.chars().next_back().is_some_and(|kind| b"cn".contains(&(kind as u8)));
@@ -97,6 +98,7 @@ impl Expander<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn converted(&mut self, field: &Field) -> PyResult {
         let vm = self.vm;
         let (first, mut accessors) = or_value_error(vm, split_field_name(field.name))?;
@@ -118,6 +120,7 @@ impl Expander<'_> {
         })
     }
 
+    #[inline(always)]
     fn argument(&mut self, key: Key) -> PyResult {
         const MANUAL: &str = "manual field specification";
         const AUTOMATIC: &str = "automatic field numbering";

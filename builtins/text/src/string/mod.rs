@@ -36,7 +36,52 @@ pub fn push_padded(vm: &Vm, out: &mut TextBuf, text: Text, spec: &Spec) -> PyRes
     Ok(())
 }
 
+/// Appends `str(value)` if the value is an exact string or a small int, and says whether it is.
+#[inline(always)]
+pub fn push_plain(out: &mut TextBuf, value: &Value) -> bool {
+    match (value.as_small_int(), value.downcast_exact::<Str>()) {
+        (Some(int), _) => out.push_int(int),
+        (_, Some(string)) => out.push_text(string.text()),
+        _ => return false,
+    }
+    true
+}
+
+/// Up to this many characters are joined in one pass, through a buffer that stays in the processor's cache.
+const BUFFERED_JOIN: usize = 1 << 15;
+
+/// `None` unless all the items are strings of one byte for each character, and short in total.
+#[inline]
+fn join_narrow(separator: &[u8], items: &[Value]) -> Option<Ref<Str>> {
+    let mut out = Vec::with_capacity(if items.len() < 50 { 1000 } else { BUFFERED_JOIN });
+    for item in items {
+        let Text::Latin1(units) = item.downcast::<Str>()?.text() else { return None };
+        if out.len() + units.len() + separator.len() > BUFFERED_JOIN {
+            return None;
+        }
+        push_short(&mut out, units);
+        push_short(&mut out, separator);
+    }
+    Some(Str::from_text(Text::Latin1(&out[..out.len().checked_sub(separator.len())?])))
+}
+
+/// Spares the shortest pieces a call to `memcpy`.
+#[inline(always)]
+fn push_short(out: &mut Vec<u8>, units: &[u8]) {
+    match *units {
+        [] => {}
+        [only] => out.push(only),
+        [first, second] => out.extend([first, second]),
+        _ => out.extend_from_slice(units),
+    }
+}
+
 fn join_items(vm: &Vm, separator: &Str, items: &[Value]) -> PyResult<Ref<Str>> {
+    if let (Text::Latin1(separator), 2..=4096) = (separator.text(), items.len())
+        && let Some(joined) = join_narrow(separator, items)
+    {
+        return Ok(joined);
+    }
     if let Some(index) = items.iter().position(|item| !item.is_a::<Str>()) {
         return raise!(
             vm,
@@ -45,17 +90,18 @@ fn join_items(vm: &Vm, separator: &Str, items: &[Value]) -> PyResult<Ref<Str>> {
             items[index].type_name()
         );
     }
-    let mut strings = items.iter().filter_map(Value::downcast::<Str>);
-    match strings.next() {
-        Some(only) if items.len() == 1 => Ok(only.to_exact()),
-        Some(first) if !separator.is_empty() => {
-            Str::concat(vm, [first].into_iter().chain(strings.flat_map(|string| [separator, string])))
-        }
-        first => Str::concat(vm, first.into_iter().chain(strings)),
+    if separator.is_empty() && items.len() != 1 {
+        return Str::concat(vm, items.iter().filter_map(Value::downcast));
+    }
+    let part = |place: usize| if place % 2 == 1 { Some(separator) } else { items[place / 2].downcast() };
+    match items {
+        [only] if let Some(only) = only.downcast::<Str>() => Ok(only.to_exact()),
+        _ => Str::concat(vm, (0..(2 * items.len()).saturating_sub(1)).filter_map(part)),
     }
 }
 
 /// Passes on the items to join, without copying those of a list or a tuple. `join` must not run Python.
+#[inline]
 pub fn with_join_items<R>(vm: &Vm, iterable: &Value, join: impl FnOnce(&[Value]) -> PyResult<R>) -> PyResult<R> {
     if let Some(list) = iterable.downcast_exact::<List>() {
         list.with_items(join)
@@ -143,6 +189,9 @@ pub mod string {
                 return Ok(string.substring(range));
             }
             let picked = match text {
+                Text::Latin1(units) if selection.step == -1 && selection.length == units.len() => {
+                    TextBuf::from_latin1(units.iter().rev().copied().collect())
+                }
                 Text::Latin1(units) => TextBuf::from_latin1(selection.positions().map(|index| units[index]).collect()),
                 _ => selection.positions().map(|index| text.get(index)).collect(),
             };
@@ -183,7 +232,7 @@ pub mod string {
         if spec.is_empty() {
             return vm.str(&string.as_value());
         }
-        let mut out = TextBuf::new();
+        let mut out = TextBuf::with_capacity(string.len() + 32);
         format::push_string(vm, &mut out, string, spec)?;
         Ok(Str::from_text(out.as_text()))
     }

@@ -24,25 +24,42 @@ fn push_mapped(vm: &Vm, out: &mut TextBuf, table: &Value, code: u32) -> PyResult
     Ok(())
 }
 
+const UNKNOWN: u8 = 0xff;
+const DELETED: u8 = 0xfe;
+
+/// Translates leading characters for as long as `known` has their answers, and returns their number.
+fn push_known(out: &mut TextBuf, units: &[u8], known: &[u8; 256]) -> usize {
+    let (mut block, mut len, mut read) = ([0; 128], 0, 0);
+    for answer in units.iter().take(block.len()).map(|&unit| known[usize::from(unit)]) {
+        if answer == UNKNOWN {
+            break;
+        }
+        block[len % block.len()] = answer;
+        (len, read) = (len + usize::from(answer != DELETED), read + 1);
+    }
+    out.push_text(Text::Latin1(&block[..len]));
+    read
+}
+
 pub fn translate(vm: &Vm, text: Text, table: &Value) -> PyResult<TextBuf> {
-    const UNKNOWN: u8 = 0xff;
-    const DELETED: u8 = 0xfe;
-    let (mut out, mut known) = (TextBuf::with_capacity(text.len()), [UNKNOWN; 128]);
-    for code in text.chars() {
-        match known.get_mut(code as usize) {
-            None => push_mapped(vm, &mut out, table, code)?,
-            Some(&mut DELETED) => {}
-            Some(answer @ &mut UNKNOWN) => {
+    let (mut out, mut known, mut at) = (TextBuf::with_capacity(text.len()), [UNKNOWN; 256], 0);
+    while let Some(code) = text.try_get(at) {
+        match (known[..128].get_mut(code as usize), text) {
+            (None, _) => push_mapped(vm, &mut out, table, code)?,
+            (Some(answer @ &mut UNKNOWN), _) => {
                 let start = out.len();
                 push_mapped(vm, &mut out, table, code)?;
                 match out.as_text().slice_from(start) {
                     added if added.is_empty() => *answer = DELETED,
-                    added if added.len() == 1 && added.is_ascii() => *answer = added.get(0) as u8,
+                    added if added.len() == 1 && added.get(0) < 0x80 => *answer = added.get(0) as u8,
                     _ => {}
                 }
             }
-            Some(&mut answer) => out.push(answer.into()),
+            (_, Text::Latin1(units)) => at += push_known(&mut out, &units[at..], &known) - 1,
+            (Some(&mut DELETED), _) => {}
+            (Some(&mut answer), _) => out.push(answer.into()),
         }
+        at += 1;
     }
     Ok(out)
 }

@@ -86,8 +86,17 @@ fn divide(dividend: &[u32], divisor: &[u32]) -> (Digits, Digits) {
 }
 
 /// Divides by a value of at most two digits, two digits a step, and returns the remainder.
-#[inline]
+#[inline(always)]
 fn divide_in_place(digits: &mut [u32], divisor: u64) -> u64 {
+    if digits.len() <= 4 {
+        return divide_pairs(digits, divisor, |value| (value / u128::from(divisor)) as u64);
+    }
+    let reciprocal = Reciprocal::of(divisor);
+    divide_pairs(digits, divisor, |value| reciprocal.divide(value))
+}
+
+#[inline(always)]
+fn divide_pairs(digits: &mut [u32], divisor: u64, quotient_of: impl Fn(u128) -> u64) -> u64 {
     let (pairs, odd) = digits.as_chunks_mut::<2>();
     let mut remainder = 0;
     if let [top] = odd {
@@ -95,11 +104,53 @@ fn divide_in_place(digits: &mut [u32], divisor: u64) -> u64 {
     }
     for pair in pairs.iter_mut().rev() {
         let value = u128::from(remainder) << (2 * DIGIT_BITS) | to_u128(pair);
-        let quotient = (value / u128::from(divisor)) as u64;
+        let quotient = quotient_of(value);
         remainder = (value as u64).wrapping_sub(quotient.wrapping_mul(divisor));
         *pair = [quotient as u32 & DIGIT_MASK, (quotient >> DIGIT_BITS) as u32];
     }
     remainder
+}
+
+/// Division by multiplication, for quotients and divisors of at most two digits.
+struct Reciprocal {
+    divisor: u64,
+    /// The divisor's bits, less one.
+    shift: u32,
+    /// Just under 2^(64 + shift) / divisor.
+    factor: u64,
+}
+
+impl Reciprocal {
+    #[inline(always)]
+    fn of(divisor: u64) -> Self {
+        let shift = divisor.ilog2();
+        Self { divisor, shift, factor: (((1u128 << (64 + shift)) - 1) / u128::from(divisor)) as u64 }
+    }
+
+    /// The dropped bits and the factor's error put the estimate at most two too low.
+    #[inline(always)]
+    fn divide(&self, value: u128) -> u64 {
+        let estimate = ((u128::from((value >> (self.shift % 64)) as u64) * u128::from(self.factor)) >> 64) as u64;
+        let remainder = (value as u64).wrapping_sub(estimate.wrapping_mul(self.divisor));
+        estimate + u64::from(remainder >= self.divisor) + u64::from(remainder >= 2 * self.divisor)
+    }
+}
+
+/// Appends a nonzero magnitude in decimal. It takes quadratic time.
+pub(super) fn write_decimal(out: &mut String, digits: &[u32]) {
+    const PLACES: usize = 18;
+    let (mut rest, mut groups) = (Digits::from_slice(digits), Vec::with_capacity(digits.len() / 2 + 2));
+    while !rest.is_empty() {
+        groups.push(divide_in_place(&mut rest, 10u64.pow(PLACES as u32)));
+        rest.truncate(rest.iter().rposition(|&digit| digit != 0).map_or(0, |top| top + 1));
+    }
+    out.reserve(groups.len() * PLACES);
+    let mut buffer = itoa::Buffer::new();
+    out.extend(groups.pop().map(|top| buffer.format(top)));
+    for group in groups.into_iter().rev() {
+        // A leading one keeps the group's zeros.
+        out.push_str(&buffer.format(group + 10u64.pow(PLACES as u32))[1..]);
+    }
 }
 
 /// Schoolbook division. Each guess uses three digits of the divisor, which makes it exact or one too large

@@ -68,11 +68,13 @@ impl BigRef<'_> {
                 let (index, shift) = (place * width / DIGIT_BITS as usize, place * width % DIGIT_BITS as usize);
                 let above = self.digits.get(index + 1).map_or(0, |digit| digit << (DIGIT_BITS as usize - shift));
                 char::from(
-                    b"0123456789abcdefghijklmnopqrstuv"[((self.digits[index] >> shift | above) % radix) as usize],
+                    b"0123456789abcdefghijklmnopqrstuv"[((self.digits[index] >> shift | above) & (radix - 1)) as usize],
                 )
             }));
         } else if let (10, Some(value)) = (radix, self.magnitude_u128()) {
             out.push_str(itoa::Buffer::new().format(value));
+        } else if radix == 10 && self.digits.len() <= 40 {
+            super::divide::write_decimal(out, self.digits);
         } else {
             // Writing to a `String` cannot fail.
             let _ = write!(out, "{}", wide::pack(self.digits).in_radix(radix as _));

@@ -86,6 +86,25 @@ impl Spec<'_> {
         let sign = self.sign_text(negative);
         let (start, lead) = (out.len(), sign.len() + prefix.len());
         self.reserve(out, lead + whole.len() + tail.len())?;
+        if let (None, None, None, Ok(fill @ ..128)) =
+            (self.locale, self.grouping, self.fraction_grouping, self.fill.try_into())
+        {
+            let (before, after) = self.padding(lead + whole.len() + tail.len());
+            // Filling the whole field first leaves only the parts to be placed.
+            out.resize(start + before + lead + whole.len() + tail.len() + after, fill);
+            let lead_at = if self.align == Align::AfterSign { start } else { start + before };
+            let whole_at = start + before + lead;
+            let mut place = |at: usize, part: &[u8]| {
+                if !part.is_empty() {
+                    out[at..at + part.len()].copy_from_slice(part);
+                }
+            };
+            place(lead_at, sign.as_bytes());
+            place(lead_at + sign.len(), prefix.as_bytes());
+            place(whole_at, whole);
+            place(whole_at + whole.len(), tail);
+            return Ok(());
+        }
         out.extend_from_slice(sign.as_bytes());
         out.extend_from_slice(prefix.as_bytes());
         let localized = self.localized_tail(tail);

@@ -14,11 +14,21 @@ pub fn complex_repr(value: Complex) -> String {
 
 impl Spec<'_> {
     pub fn write_i64(&self, out: &mut Vec<u8>, value: i64, type_name: &str) -> Result<()> {
-        if self.ascii_kind() != b'd' || self.min_digits > 0 {
-            return self.write_int(out, Big::from(value).view(), type_name, 0);
-        }
+        let (magnitude, mut decimal, mut hexadecimal) = (value.unsigned_abs(), itoa::Buffer::new(), [0; 16]);
+        let digits = match self.ascii_kind() {
+            b'd' if self.min_digits == 0 => decimal.format(magnitude).as_bytes(),
+            kind @ (b'x' | b'X') if self.min_digits == 0 && !self.alternate => {
+                let alphabet = if kind == b'x' { b"0123456789abcdef" } else { b"0123456789ABCDEF" };
+                let digits = &mut hexadecimal[..(magnitude | 1).ilog2() as usize / 4 + 1];
+                for (place, digit) in digits.iter_mut().rev().enumerate() {
+                    *digit = alphabet[(magnitude >> (4 * place)) as usize & 15];
+                }
+                digits
+            }
+            _ => return self.write_int(out, Big::from(value).view(), type_name, 0),
+        };
         self.check_for_int()?;
-        self.write_number(out, value < 0, "", itoa::Buffer::new().format(value.unsigned_abs()).as_bytes(), b"")
+        self.write_number(out, value < 0, "", digits, b"")
     }
 
     /// `max_digits` is `sys.get_int_max_str_digits()`.
@@ -52,6 +62,7 @@ impl Spec<'_> {
         self.write_number(out, value.negative, if self.alternate { prefix } else { "" }, &digits, b"")
     }
 
+    #[inline]
     fn check_for_int(&self) -> Result<()> {
         if self.precision.is_some() {
             Err(Error::value("Precision not allowed in integer format specifier"))
@@ -103,7 +114,7 @@ impl Spec<'_> {
     }
 
     fn write_real(&self, out: &mut Vec<u8>, value: f64, style: Style) -> Result<()> {
-        let mut text = String::new();
+        let mut text = String::with_capacity(56);
         if self.ascii_kind() == b'%' {
             style.write(&mut text, value.abs() * 100.0)?;
             text.push('%');

@@ -40,6 +40,7 @@ pub struct Spec<'a> {
 }
 
 impl Default for Spec<'_> {
+    #[inline]
     fn default() -> Self {
         Spec {
             fill: b' '.into(),
@@ -151,7 +152,9 @@ impl Spec<'_> {
             let shown: String = shown.collect();
             return Err(Error::value(format!("Invalid format specifier '{shown}' for object of type '{type_name}'")));
         }
-        spec.check_grouping()?;
+        if spec.grouping.or(spec.fraction_grouping).is_some() {
+            spec.check_grouping()?;
+        }
         Ok(spec)
     }
 
@@ -198,6 +201,7 @@ impl Spec<'_> {
     }
 
     /// How many fill characters go before and after `length` characters of content.
+    #[inline]
     pub fn padding(&self, length: usize) -> (usize, usize) {
         let total = self.width.saturating_sub(length);
         match self.align {

@@ -24,6 +24,27 @@ pub fn factorial(value: u64) -> Result<Big> {
     falling_factorial(Big::from(value).view(), value)
 }
 
+/// The rows of Pascal's triangle whose entries fit in a word, up to the middle of the last.
+static TRIANGLE: [[u64; 34]; 68] = {
+    let (mut rows, mut total) = ([[0; 34]; 68], 0);
+    while total < rows.len() {
+        rows[total][0] = 1;
+        let mut count = 1;
+        while count <= total && count < rows[0].len() {
+            rows[total][count] = rows[total - 1][count - 1] + rows[total - 1][count];
+            count += 1;
+        }
+        total += 1;
+    }
+    rows
+};
+
+/// [`binomial`], if it is in the table.
+#[inline]
+pub fn small_binomial(total: usize, count: usize) -> Option<u64> {
+    TRIANGLE.get(total)?.get(count.min(total.checked_sub(count)?)).copied()
+}
+
 /// The number of ways to choose `count` of `total`. The count is at most `total`, and best at most half of it.
 pub fn binomial(total: BigRef, count: u64) -> Result<Big> {
     let small = total.to_u64().and_then(|total| {

@@ -1,7 +1,6 @@
 //! Sums and norms that lose nothing, or nearly nothing, to intermediate rounding.
 
 use crate::{Error, Result, float};
-use smallvec::SmallVec;
 
 /// The rounded sum and its exact error.
 #[inline]
@@ -21,7 +20,7 @@ fn two_product(left: f64, right: f64) -> (f64, f64) {
 /// `math.fsum`, by Shewchuk's method: the total is held as floats that do not overlap, smallest first.
 #[derive(Default)]
 pub struct ExactSum {
-    parts: SmallVec<[f64; 32]>,
+    parts: Vec<f64>,
     infinities: f64,
     nan: Option<f64>,
 }
@@ -40,10 +39,12 @@ impl ExactSum {
         let (parts, mut kept) = (&mut self.parts[..], 0);
         for index in 0..parts.len() {
             let part = parts[index];
-            let (large, small) = if value.abs() < part.abs() { (part, value) } else { (value, part) };
-            value = large + small;
-            parts[kept] = small - (value - large);
-            kept += usize::from(parts[kept] != 0.0);
+            let sum = value + part;
+            let error = if value.abs() < part.abs() { value - (sum - part) } else { part - (sum - value) };
+            value = sum;
+            if error != 0.0 {
+                (parts[kept], kept) = (error, kept + 1);
+            }
         }
         self.parts.truncate(kept);
         if value != 0.0 {

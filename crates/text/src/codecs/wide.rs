@@ -2,7 +2,7 @@
 
 use super::{Decoder, Encoder, Fault, fault};
 use crate::unicode::{MAX_CHAR, is_surrogate};
-use crate::{Text, TextBuf};
+use crate::{Text, TextBuf, Unit, with_units};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum ByteOrder {
@@ -67,6 +67,24 @@ impl Wide {
         }
     }
 
+    /// Encodes the leading characters that take one unit each, and returns their number.
+    fn write_singles<U: Unit>(self, out: &mut Vec<u8>, units: &[U]) -> usize {
+        let limit = if self.size == 2 { 0xffff } else { MAX_CHAR };
+        let is_single = |unit: &U| !is_surrogate(unit.code()) & (unit.code() <= limit);
+        let chunks =
+            units.chunks_exact(16).take_while(|chunk| chunk.iter().fold(true, |all, unit| all & is_single(unit)));
+        let whole = chunks.count() * 16;
+        let count = whole + units[whole..].iter().take_while(|unit| is_single(unit)).count();
+        let codes = units[..count].iter().map(|unit| unit.code());
+        match (self.size, self.order.unwrap_or(NATIVE)) {
+            (2, ByteOrder::Little) => out.extend(codes.flat_map(|code| (code as u16).to_le_bytes())),
+            (2, ByteOrder::Big) => out.extend(codes.flat_map(|code| (code as u16).to_be_bytes())),
+            (_, ByteOrder::Little) => out.extend(codes.flat_map(u32::to_le_bytes)),
+            (_, ByteOrder::Big) => out.extend(codes.flat_map(u32::to_be_bytes)),
+        }
+        count
+    }
+
     fn name_with(self, order: Option<ByteOrder>) -> &'static str {
         let names = [["utf-16", "utf-16-le", "utf-16-be"], ["utf-32", "utf-32-le", "utf-32-be"]];
         names[self.size / 4][order.map_or(0, |order| order as usize + 1)]
@@ -112,17 +130,16 @@ impl Encoder for Wide {
         self.name_with(self.order)
     }
 
-    fn encode(&self, text: Text, start: usize, out: &mut Vec<u8>) -> Result<(), Fault> {
-        for (index, code) in (start..).zip(text.slice_from(start).chars()) {
-            if is_surrogate(code) {
-                return fault(index..index + 1, "surrogates not allowed");
-            } else if code > 0xffff && self.size == 2 {
-                utf16_units(code).for_each(|unit| self.write(out, unit));
-            } else {
-                self.write(out, code);
+    fn encode(&self, text: Text, mut at: usize, out: &mut Vec<u8>) -> Result<(), Fault> {
+        loop {
+            at += with_units!(text, units => self.write_singles(out, &units[at..]));
+            match text.try_get(at) {
+                None => return Ok(()),
+                Some(code) if is_surrogate(code) => return fault(at..at + 1, "surrogates not allowed"),
+                Some(code) => utf16_units(code).for_each(|unit| self.write(out, unit)),
             }
+            at += 1;
         }
-        Ok(())
     }
 
     fn encode_replacement(&self, text: Text, out: &mut Vec<u8>) -> bool {

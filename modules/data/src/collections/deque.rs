@@ -38,8 +38,10 @@ impl Deque {
 
     #[inline(always)]
     fn push(&self, vm: &Vm, item: Value, at_front: bool) -> PyResult<()> {
-        let reserved = self.items.borrow_mut().try_reserve(1);
-        reserved.or_raise(vm)?;
+        if self.len() == self.items.borrow().capacity() {
+            let reserved = self.items.borrow_mut().try_reserve(1);
+            reserved.or_raise(vm)?;
+        }
         drop(self.change(|items| {
             if at_front {
                 items.push_front(item)

@@ -113,6 +113,9 @@ mod partial_methods {
                 "missing positional arguments in 'partial' call; expected at least {needed}, got {given}"
             );
         }
+        if keywords.is_empty() && needed == 0 {
+            return args.prepend(&stored, |args| vm.call_with(&function, args));
+        }
         if keywords.is_empty() {
             return vm.call_with(
                 &function,

@@ -36,6 +36,13 @@ pub struct Encoder {
 fn write_quoted(out: &mut TextBuf, text: Text, ascii_only: bool) {
     let highest = if ascii_only { 0x7e } else { u32::MAX };
     out.push(b'"'.into());
+    // Most strings need no escape, which a loop with no exit finds out many characters at a time.
+    let is_plain = |unit: u8| (unit.wrapping_sub(0x20) < 0x5f) & (unit != 0x22) & (unit != 0x5c);
+    if matches!(text, Text::Latin1(units) if units.len() >= 16 && units.iter().fold(true, |all, &unit| all & is_plain(unit)))
+    {
+        out.push_text(text);
+        return out.push(b'"'.into());
+    }
     with_units!(text, units => {
         let mut rest = units;
         while let Some(plain) = rest.iter().position(|unit| matches!(unit.code(), ..0x20 | 0x22 | 0x5c) || unit.code() > highest) {
@@ -88,7 +95,7 @@ impl Writer<'_> {
     /// Writes a number, a bool or None, and tells whether the value was one.
     fn scalar(&mut self, value: &Value) -> PyResult<bool> {
         if let Some(int) = value.as_small_int() {
-            self.out.push_str(itoa::Buffer::new().format(int));
+            self.out.push_int(int);
         } else if let Some(number) = value.as_f64() {
             match number {
                 _ if number.is_finite() => self.out.push_str(&float::repr(number)),
@@ -140,8 +147,12 @@ impl Writer<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn new_line(&mut self) -> PyResult<()> {
-        let Some(indent) = self.settings.indent.non_none() else { return Ok(()) };
+        self.settings.indent.non_none().map_or(Ok(()), |indent| self.indented_line(indent))
+    }
+
+    fn indented_line(&mut self, indent: &Value) -> PyResult<()> {
         let Some(indent) = indent.downcast::<Str>() else {
             return raise!(self.vm, TypeError, "indent must be a string or None");
         };
@@ -272,7 +283,7 @@ mod encoder_methods {
     #[call("(obj, _current_indent_level)")]
     fn call(vm: &Vm, settings: &Encoder, value: &Value, level: isize) -> PyResult<Ref<Tuple>> {
         let mut writer =
-            Writer { vm, settings, out: TextBuf::with_capacity(128), level: level.max(0) as usize, open: Vec::new() };
+            Writer { vm, settings, out: TextBuf::with_capacity(1000), level: level.max(0) as usize, open: Vec::new() };
         writer.value(value).map(|()| tuple![writer.out])
     }
 }

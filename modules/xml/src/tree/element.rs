@@ -91,7 +91,8 @@ impl Element {
         (0..).map_while(|index| self.child(index))
     }
 
-    fn len(&self) -> usize {
+    #[inline]
+    pub(super) fn len(&self) -> usize {
         self.children.get().map_or(0, |children| children.len())
     }
 

@@ -27,20 +27,27 @@ impl Walk {
             .create()
     }
 
+    /// Whether the element's tag is a string other than the one that is wanted.
+    #[inline(always)]
+    fn plainly_skips(&self, element: &Element) -> bool {
+        let (own, wanted) = (element.tag.get(), self.tag.as_ref().and_then(Value::downcast_exact::<Str>));
+        own.downcast_exact::<Str>().zip(wanted).is_some_and(|(own, wanted)| own.hash() != wanted.hash())
+    }
+
     #[inline(always)]
     fn step(&self) -> Option<Step> {
         let mut path = self.path.borrow_mut();
-        let next = self.root.take().or_else(|| {
+        let mut next = self.root.take();
+        while next.is_none() {
             let (parent, index) = path.last_mut()?;
-            parent.child(std::mem::replace(index, *index + 1))
-        });
-        match next {
-            Some(element) => {
-                path.push((element.clone(), 0));
-                Some(Step::Enter(element))
-            }
-            None => path.pop().map(|(element, _)| Step::Leave(element)),
+            let Some(child) = parent.child(std::mem::replace(index, *index + 1)) else {
+                return path.pop().map(|(element, _)| Step::Leave(element));
+            };
+            // A leaf that is not given out cannot gain children meanwhile.
+            next = Some(child).filter(|child| child.len() > 0 || !self.plainly_skips(child));
         }
+        path.extend(next.clone().map(|element| (element, 0)));
+        next.map(Step::Enter)
     }
 }
 
