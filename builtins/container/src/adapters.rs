@@ -4,20 +4,14 @@ use scoria_object::builtin::mixins::{ReusedTuple, self_iterator};
 use scoria_object::prelude::*;
 use smallvec::SmallVec;
 
-use crate::sequence_iterators::ListIterator;
+use crate::sequence_iterators::next_of_list;
 
 type Row = SmallVec<[Value; 4]>;
 
 /// [`Vm::next_or_stop`], with no call while a list has items left.
 #[inline(always)]
 fn step(vm: &Vm, iterator: &Value) -> PyResult<Option<Value>> {
-    if let Some(iterator) = iterator.downcast_exact::<ListIterator>()
-        && let Some(item) = iterator.sequence.get().and_then(|list| list.get(iterator.index.get()))
-    {
-        iterator.index.update(|index| index + 1);
-        return Ok(Some(item));
-    }
-    vm.next_or_stop(iterator)
+    next_of_list(iterator).map_or_else(|| vm.next_or_stop(iterator), |item| Ok(Some(item)))
 }
 
 /// Iterators that advance together.
@@ -107,6 +101,7 @@ mod zip {
     }
 
     #[slot]
+    #[inline(always)]
     fn next_pair(vm: &Vm, zip: &Zip) -> PyResult<Option<(Value, Value)>> {
         match zip.sources.iterators.len() {
             2 => {

@@ -9,7 +9,7 @@ pub enum Subscript {
 }
 
 impl Subscript {
-    #[inline]
+    #[inline(always)]
     pub fn parse(vm: &Vm, key: &Value, container: &str) -> PyResult<Self> {
         if let Some(index) = key.as_small_int() {
             Ok(Self::Index(index as isize))

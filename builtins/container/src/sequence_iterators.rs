@@ -4,6 +4,13 @@ pub use scoria_object::builtin::iterators::{ListIterator, TupleIterator};
 use scoria_object::builtin::mixins::self_iterator;
 use scoria_object::prelude::*;
 
+/// Steps an iterator over a list without a call. `None` for any other iterator, and at the end.
+#[inline(always)]
+pub fn next_of_list(iterator: &Value) -> Option<Value> {
+    let iterator = iterator.downcast_exact::<ListIterator>()?;
+    iterator.sequence.get()?.get(iterator.index.get()).inspect(|_| iterator.index.update(|index| index + 1))
+}
+
 #[class(name = "list_reverseiterator", methods(reverse_list_iterator, self_iterator))]
 pub struct ReverseListIterator {
     head: Object,

@@ -161,7 +161,7 @@ fn add_all(vm: &Vm, set: &SetTable, iterable: &Value) -> PyResult<()> {
 }
 
 /// The hash to look a key up by. A `set` stands for the equal `frozenset`.
-#[inline]
+#[inline(always)]
 fn lookup_hash(vm: &Vm, key: &Value) -> PyResult<i64> {
     element_hash(vm, key).or_else(|raised| match key.downcast::<Set>() {
         Some(set) if vm.error_is(&exc::TypeError) => {

@@ -20,8 +20,9 @@ fn hash_items(vm: &Vm, items: &[Value]) -> PyResult<i64> {
     const PRIMES: [u64; 3] = [11_400_714_785_074_694_791, 14_029_467_366_897_019_727, 2_870_177_450_012_600_261];
     let mut state = PRIMES[2];
     for item in items {
-        state =
-            state.wrapping_add((vm.hash(item)? as u64).wrapping_mul(PRIMES[1])).rotate_left(31).wrapping_mul(PRIMES[0]);
+        let known = item.downcast_exact::<Tuple>().map(|tuple| tuple.hash.get()).filter(|&hash| hash != -1);
+        let hash = known.map_or_else(|| vm.hash(item), Ok)?;
+        state = state.wrapping_add((hash as u64).wrapping_mul(PRIMES[1])).rotate_left(31).wrapping_mul(PRIMES[0]);
     }
     let hash = state.wrapping_add(items.len() as u64 ^ PRIMES[2] ^ 3_527_539) as i64;
     Ok(if hash == -1 { 1_546_275_796 } else { hash })

@@ -302,12 +302,11 @@ mod attr_getter {
             let Some(name) = name.downcast::<Str>() else {
                 return raise!(vm, TypeError, "attribute name must be a string");
             };
-            let (mut steps, text) = (Vec::new(), name.text());
-            let dots = (0..text.len()).filter(|&index| text.get(index) == u32::from(b'.'));
-            dots.chain([text.len()]).fold(0, |start, end| {
+            let (mut steps, mut start) = (Vec::new(), 0);
+            for end in (0..name.len()).filter(|&index| name.text().get(index) == u32::from(b'.')).chain([name.len()]) {
                 steps.push(name.substring(start..end).interned());
-                end + 1
-            });
+                start = end + 1;
+            }
             Ok(steps)
         };
         Ok(AttrGetter {

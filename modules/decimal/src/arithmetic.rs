@@ -5,9 +5,7 @@ use std::cmp::Ordering;
 use dashu_int::UBig;
 use dashu_int::ops::{BitTest, DivRem, SquareRootRem};
 
-use crate::number::{
-    Kind, Number, SMALL_POWERS, digit_count, is_multiple_of_five, power_of_ten, small, small_div_rem, small_scaled,
-};
+use crate::number::{Kind, Number, digit_count, power_of_ten};
 use crate::signals::{DIVISION_IMPOSSIBLE, DIVISION_UNDEFINED, INEXACT, OUT_OF_MEMORY, ROUNDED};
 
 /// No coefficient is lengthened by more digits than this.
@@ -36,6 +34,27 @@ impl Rounding {
         (Self::HalfEven, "ROUND_HALF_EVEN"),
         (Self::ZeroFiveUp, "ROUND_05UP"),
     ];
+
+    /// Whether dropping something that is not zero adds one to the magnitude that is kept.
+    #[inline(always)]
+    pub fn goes_away(
+        self,
+        negative: bool,
+        against_half: Ordering,
+        is_odd: bool,
+        ends_in_0_or_5: impl Fn() -> bool,
+    ) -> bool {
+        match self {
+            Self::Up => true,
+            Self::Down => false,
+            Self::Ceiling => !negative,
+            Self::Floor => negative,
+            Self::HalfUp => against_half.is_ge(),
+            Self::HalfDown => against_half.is_gt(),
+            Self::HalfEven => against_half.then(is_odd.cmp(&false)).is_gt(),
+            Self::ZeroFiveUp => ends_in_0_or_5(),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -48,6 +67,14 @@ pub struct Settings {
     pub capitals: bool,
 }
 
+impl Settings {
+    /// Whether a result whose first digit has this exponent is clear of overflow, underflow and clamping.
+    #[inline(always)]
+    pub fn is_ordinary(&self, first: i64) -> bool {
+        (self.min_exponent..self.max_exponent - if self.clamp { self.precision } else { 0 }).contains(&first)
+    }
+}
+
 /// One operation's settings, and the signals that it has raised.
 pub struct Calculation {
     pub settings: Settings,
@@ -55,6 +82,7 @@ pub struct Calculation {
 }
 
 impl Calculation {
+    #[inline]
     pub fn new(settings: Settings) -> Self {
         Self { settings, signals: 0 }
     }
@@ -67,9 +95,6 @@ impl Calculation {
     /// `coefficient * 10 ** places`.
     #[inline]
     fn lengthened(&mut self, coefficient: &UBig, places: i64) -> UBig {
-        if let Some(scaled) = small_scaled(coefficient, places) {
-            return scaled.into();
-        }
         if places > MAX_SHIFT && !coefficient.is_zero() {
             self.signals |= OUT_OF_MEMORY;
         }
@@ -77,50 +102,25 @@ impl Calculation {
     }
 
     /// The number with another exponent, rounded if that is greater.
-    #[inline]
     pub fn rescale(&mut self, number: &Number, exponent: i64) -> Number {
         let dropped = exponent - number.exponent;
         if dropped <= 0 || number.coefficient.is_zero() {
             return Number::finite(number.negative, self.lengthened(&number.coefficient, (-dropped).max(0)), exponent);
         }
-        let (kept, against_half) = match small(&number.coefficient).zip(SMALL_POWERS.get(dropped as usize)) {
-            Some((coefficient, &unit)) => {
-                let (kept, rest) = small_div_rem(coefficient, unit);
-                (UBig::from(kept), (rest != 0).then(|| rest.cmp(&(unit / 2))))
-            }
-            None => {
-                let unit = power_of_ten(dropped.min(number.coefficient.bit_len() as i64 / 3 + 2) as u64);
-                let (kept, rest) = (&number.coefficient).div_rem(&unit);
-                (kept, (!rest.is_zero()).then(|| (rest << 1).cmp(&unit)))
-            }
-        };
-        let away = against_half.is_some_and(|against_half: Ordering| match self.settings.rounding {
-            Rounding::Up => true,
-            Rounding::Down => false,
-            Rounding::Ceiling => !number.negative,
-            Rounding::Floor => number.negative,
-            Rounding::HalfUp => against_half.is_ge(),
-            Rounding::HalfDown => against_half.is_gt(),
-            Rounding::HalfEven => against_half.then(kept.bit(0).cmp(&false)).is_gt(),
-            Rounding::ZeroFiveUp => is_multiple_of_five(&kept),
-        });
-        self.signals |= if against_half.is_none() { ROUNDED } else { ROUNDED | INEXACT };
-        let rounded = match small(&kept) {
-            _ if !away => kept,
-            Some(kept) if kept < u128::MAX => (kept + 1).into(),
-            _ => kept + 1u8,
-        };
-        Number::finite(number.negative, rounded, exponent)
+        let unit = power_of_ten(dropped.min(number.coefficient.bit_len() as i64 / 3 + 2) as u64);
+        let (kept, rest) = (&number.coefficient).div_rem(&unit);
+        let (rounding, against_half) = (self.settings.rounding, (&rest << 1).cmp(&unit));
+        let away =
+            !rest.is_zero() && rounding.goes_away(number.negative, against_half, kept.bit(0), || &kept % 5u8 == 0);
+        self.signals |= if rest.is_zero() { ROUNDED } else { ROUNDED | INEXACT };
+        Number::finite(number.negative, if away { kept + 1u8 } else { kept }, exponent)
     }
 
     /// Rounds to the precision.
-    #[inline(always)]
+    #[inline]
     pub fn fit(&mut self, mut number: Number) -> Option<Number> {
         let (precision, digits) = (self.settings.precision, digit_count(&number.coefficient));
-        let first = number.exponent + digits - 1;
-        if first < self.settings.min_exponent
-            || first >= self.settings.max_exponent - if self.settings.clamp { precision } else { 0 }
-        {
+        if !self.settings.is_ordinary(number.exponent + digits - 1) {
             return None;
         }
         if digits > precision {
@@ -148,28 +148,16 @@ impl Calculation {
         self.signed(number, false)
     }
 
-    #[inline(always)]
     pub fn add(&mut self, left: &Number, right: &Number) -> Option<Number> {
         self.sum((left, left.negative), (right, right.negative))
     }
 
-    #[inline(always)]
     pub fn subtract(&mut self, left: &Number, right: &Number) -> Option<Number> {
         self.sum((left, left.negative), (right, !right.negative))
     }
 
-    #[inline(always)]
+    #[inline]
     fn sum(&mut self, left: (&Number, bool), right: (&Number, bool)) -> Option<Number> {
-        let Some((first, second)) = left.0.aligned_with(right.0) else { return self.long_sum(left, right) };
-        let (negative, coefficient) = match first.cmp(&second) {
-            _ if left.1 == right.1 => (left.1, first + second),
-            Ordering::Equal => (self.settings.rounding == Rounding::Floor, 0),
-            order => (if order.is_gt() { left.1 } else { right.1 }, first.abs_diff(second)),
-        };
-        self.fit(Number::finite(negative, coefficient.into(), left.0.exponent.min(right.0.exponent)))
-    }
-
-    fn long_sum(&mut self, left: (&Number, bool), right: (&Number, bool)) -> Option<Number> {
         let ((coarse, coarse_sign), (mut fine, fine_sign)) =
             if left.0.exponent >= right.0.exponent { (left, right) } else { (right, left) };
         // A term far below the precision only decides the rounding, as any tiny one would.
@@ -190,21 +178,19 @@ impl Calculation {
         self.fit(Number::finite(negative, coefficient, fine.exponent))
     }
 
-    #[inline(always)]
     pub fn multiply(&mut self, left: &Number, right: &Number) -> Option<Number> {
-        let product = match (left.coefficient.as_words(), right.coefficient.as_words()) {
-            (&[left], &[right]) => (u128::from(left) * u128::from(right)).into(),
-            _ => &left.coefficient * &right.coefficient,
-        };
-        self.fit(Number::finite(left.negative != right.negative, product, left.exponent + right.exponent))
+        self.fit(Number::finite(
+            left.negative != right.negative,
+            &left.coefficient * &right.coefficient,
+            left.exponent + right.exponent,
+        ))
     }
 
     /// Rounds a truncated result, which has digits to spare. An exact one is brought as near as it goes to `ideal`.
-    #[inline]
     fn fit_truncated(&mut self, mut number: Number, exact: bool, ideal: i64) -> Option<Number> {
         if exact {
             strip_zeros(&mut number, ideal);
-        } else if is_multiple_of_five(&number.coefficient) {
+        } else if &number.coefficient % 5u8 == 0 {
             number.coefficient += 1u8;
         }
         self.fit(number)
@@ -217,11 +203,6 @@ impl Calculation {
         let needed =
             (digit_count(&divisor.coefficient) - digit_count(&dividend.coefficient) + self.settings.precision + 1)
                 .max(0);
-        let (negative, ideal) = (dividend.negative != divisor.negative, dividend.exponent - divisor.exponent);
-        if let Some((top, bottom)) = small_scaled(&dividend.coefficient, needed).zip(small(&divisor.coefficient)) {
-            let (quotient, rest) = small_div_rem(top, bottom);
-            return self.fit_truncated(Number::finite(negative, quotient.into(), ideal - needed), rest == 0, ideal);
-        }
         // A quotient that ends does so within as many places as the divisor has bits, which matters at huge precisions.
         let enough_if_exact = if needed > 1000 { needed.min(divisor.coefficient.bit_len() as i64) } else { needed };
         let mut attempt =
@@ -229,7 +210,12 @@ impl Calculation {
         let (places, (quotient, rest)) = Some(attempt(enough_if_exact))
             .filter(|(places, (_, rest))| *places == needed || rest.is_zero())
             .unwrap_or_else(|| attempt(needed));
-        self.fit_truncated(Number::finite(negative, quotient, ideal - places), rest.is_zero(), ideal)
+        let ideal = dividend.exponent - divisor.exponent;
+        self.fit_truncated(
+            Number::finite(dividend.negative != divisor.negative, quotient, ideal - places),
+            rest.is_zero(),
+            ideal,
+        )
     }
 
     /// The truncated quotient and the remainder, both still to be fitted.

@@ -13,6 +13,7 @@ use crate::context::Context;
 use crate::convert::{self, int_value, operand, to_int};
 use crate::number::{Kind, Number, power_of_ten};
 use crate::operations::{self, context_operations, decimal_operations};
+use crate::short::Short;
 use crate::signals::{FLOAT_OPERATION, INVALID_OPERATION};
 
 /// A decimal floating-point number. Making one keeps every digit; arithmetic rounds to the current context.
@@ -167,7 +168,7 @@ mod decimal_methods {
 
     #[slot]
     fn compare(vm: &Vm, decimal: &Decimal, other: &Value, op: CompareOp) -> PyResult {
-        if let Some(order) = other.downcast::<Decimal>().and_then(|other| decimal.number.compare(&other.number)) {
+        if let Some(order) = Short::of(other).and_then(|other| Short::of_number(&decimal.number)?.compare(other)) {
             return Ok(Value::bool(op.holds(order)));
         }
         let Some([left, right]) = comparable(vm, &decimal.number, other, op)? else {

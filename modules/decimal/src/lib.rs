@@ -9,6 +9,7 @@ mod convert;
 mod decimal;
 mod number;
 mod operations;
+mod short;
 mod signals;
 mod transcendental;
 

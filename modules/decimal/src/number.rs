@@ -44,7 +44,11 @@ pub fn power_of_ten(exponent: u64) -> UBig {
 /// Zero has one digit.
 #[inline(always)]
 pub fn digit_count(value: &UBig) -> i64 {
-    let Some(value) = small(value) else { return large_digit_count(value) };
+    small(value).map_or_else(|| large_digit_count(value), small_digit_count)
+}
+
+#[inline(always)]
+pub fn small_digit_count(value: u128) -> i64 {
     // 1233 / 4096 is just below the logarithm of two.
     let estimate = ((u128::BITS - (value | 1).leading_zeros()) as usize * 1233) >> 12;
     estimate as i64 + i64::from(value | 1 >= SMALL_POWERS[estimate])
@@ -59,29 +63,6 @@ pub fn small(value: &UBig) -> Option<u128> {
         [low, high] => Some(u128::from(high) << 64 | u128::from(low)),
         _ => None,
     }
-}
-
-/// `value * 10 ** places`, if that surely fits in two words with a bit to spare.
-#[inline(always)]
-pub fn small_scaled(value: &UBig, places: i64) -> Option<u128> {
-    let (value, scale) = (small(value)?, *SMALL_POWERS.get(usize::try_from(places).ok()?)?);
-    (value.leading_zeros() + scale.leading_zeros() > u128::BITS).then(|| value * scale)
-}
-
-/// Division in one word is a single instruction.
-#[inline(always)]
-pub fn small_div_rem(dividend: u128, divisor: u128) -> (u128, u128) {
-    let quotient = match (u64::try_from(dividend), u64::try_from(divisor)) {
-        (Ok(dividend), Ok(divisor)) => (dividend / divisor).into(),
-        _ => dividend / divisor,
-    };
-    (quotient, dividend - quotient * divisor)
-}
-
-/// 2 ** 64 is one more than a multiple of five, so the words can simply be added.
-#[inline]
-pub fn is_multiple_of_five(value: &UBig) -> bool {
-    value.as_words().iter().map(|word| word % 5).sum::<u64>().is_multiple_of(5)
 }
 
 fn large_digit_count(value: &UBig) -> i64 {
@@ -124,28 +105,8 @@ impl Number {
         Self { negative, ..self.clone() }
     }
 
-    /// The two coefficients at the lower of the exponents, if they are small enough to be added.
-    #[inline(always)]
-    pub fn aligned_with(&self, other: &Self) -> Option<(u128, u128)> {
-        let gap = self.exponent - other.exponent;
-        Some((small_scaled(&self.coefficient, gap.max(0))?, small_scaled(&other.coefficient, (-gap).max(0))?))
-    }
-
     /// `None` if either is a NaN.
-    #[inline]
     pub fn compare(&self, other: &Self) -> Option<Ordering> {
-        if self.is_finite()
-            && other.is_finite()
-            && let Some((own, theirs)) = self.aligned_with(other)
-        {
-            let signed =
-                |magnitude: u128, negative: bool| if negative { -(magnitude as i128) } else { magnitude as i128 };
-            return Some(signed(own, self.negative).cmp(&signed(theirs, other.negative)));
-        }
-        self.compare_any(other)
-    }
-
-    fn compare_any(&self, other: &Self) -> Option<Ordering> {
         if self.is_nan() || other.is_nan() {
             return None;
         }
@@ -208,7 +169,6 @@ impl Number {
 
     pub fn digits(&self) -> String {
         let Some(value) = small(&self.coefficient) else { return self.coefficient.to_string() };
-        // There is room for a sign, a point and some zeros.
         let (mut text, mut buffer) = (String::with_capacity(56), itoa::Buffer::new());
         text.push_str(match u64::try_from(value) {
             Ok(word) => buffer.format(word),
@@ -219,14 +179,16 @@ impl Number {
 
     /// The magnitude without an exponent, which must not be positive.
     pub fn positional(&self) -> String {
-        let (mut text, places) = (self.digits(), self.exponent.unsigned_abs() as usize);
-        if places >= text.len() {
-            text.insert_str(0, &"0".repeat(places + 1 - text.len()));
+        let (digits, places) = (self.digits(), self.exponent.unsigned_abs() as usize);
+        if places == 0 {
+            return digits;
         }
-        if places > 0 {
-            text.insert(text.len() - places, '.');
-        }
-        text
+        let (whole, fraction) = digits.split_at(digits.len().saturating_sub(places));
+        let mut text = String::with_capacity(whole.len() + places + 4);
+        text.push_str(if whole.is_empty() { "0" } else { whole });
+        text.push('.');
+        text.extend(std::iter::repeat_n('0', places - fraction.len()));
+        text + fraction
     }
 
     /// The magnitude with one digit before the point, and an exponent.

@@ -9,6 +9,7 @@ use crate::context::{Context, parse_rounding};
 use crate::convert::{self, required};
 use crate::decimal::Decimal;
 use crate::number::{Kind, Number, digit_count};
+use crate::short;
 use crate::signals::CONVERSION_SYNTAX;
 
 /// Has the general implementation run the context method `name`.
@@ -56,6 +57,7 @@ pub fn quantize(vm: &Vm, context: &Context, settings: Settings, operands: [Cow<N
     })
 }
 
+#[inline(always)]
 fn with_rounding(vm: &Vm, context: &Context, rounding: Option<&Value>) -> PyResult<Settings> {
     let settings = context.settings.get();
     Ok(Settings { rounding: rounding.map_or(Ok(settings.rounding), |name| parse_rounding(vm, name))?, ..settings })
@@ -79,6 +81,21 @@ fn create(vm: &Vm, context: &Context, number: Number) -> PyResult {
 
 /// The operation `$name`, natively if `$native` is given.
 macro_rules! run {
+    ($vm:ident, add, $($rest:tt)*) => { run!(@short $vm, add, $($rest)*) };
+    ($vm:ident, subtract, $($rest:tt)*) => { run!(@short $vm, subtract, $($rest)*) };
+    ($vm:ident, multiply, $($rest:tt)*) => { run!(@short $vm, multiply, $($rest)*) };
+    ($vm:ident, divide, $($rest:tt)*) => { run!(@short $vm, divide, $($rest)*) };
+    ($vm:ident, quantize, $($rest:tt)*) => { run!(@short $vm, quantize, $($rest)*) };
+    (@short $vm:ident, $name:ident, $context:expr, $settings:expr, [$left:ident, $right:ident] $native:ident) => {{
+        #[inline(never)]
+        fn long(vm: &Vm, context: &Context, settings: Settings, left: &Value, right: &Value) -> PyResult {
+            let operands = [required(vm, left)?, required(vm, right)?];
+            operate(vm, stringify!($name), context, settings, operands, |calculation, [left, right]| calculation.$native(left, right))
+        }
+        let settings = $settings;
+        short::operate($vm, $context, Calculation::new(settings), [$left, $right], short::$name)
+            .unwrap_or_else(|| long($vm, $context, settings, $left, $right))
+    }};
     ($vm:ident, $name:ident, $context:expr, $settings:expr, [$($operand:ident),*] $native:ident) => {
         operate($vm, stringify!($name), $context, $settings, [$(required($vm, $operand)?),*], |calculation, [$($operand),*]| calculation.$native($($operand),*))
     };
@@ -127,7 +144,7 @@ macro_rules! operations {
             #[method("(exp, rounding=None, context=None)", name = "quantize")]
             fn quantize_to(vm: &Vm, x: &Value, model: &Value, rounding: Option<&Value>, context: Option<&Value>) -> PyResult {
                 let context = Context::given_or_current(vm, context)?;
-                quantize(vm, &context, with_rounding(vm, &context, rounding)?, [required(vm, x)?, required(vm, model)?])
+                run!(vm, quantize, &context, with_rounding(vm, &context, rounding)?, [x, model] quantize)
             }
 
             /// Return self * other + third, rounded only once.

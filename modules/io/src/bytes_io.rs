@@ -23,7 +23,7 @@ impl BytesIo {
     }
 
     /// `read` must not run Python.
-    #[inline]
+    #[inline(always)]
     fn with_contents<R>(&self, vm: &Vm, read: impl FnOnce(&[u8]) -> R) -> PyResult<R> {
         self.check_open(vm)?;
         let contents = self.contents.get_or_none();
@@ -34,7 +34,7 @@ impl BytesIo {
     }
 
     /// Consumes as many bytes as `measure` counts in the rest, and passes them to `receive`.
-    #[inline]
+    #[inline(always)]
     fn take<R>(&self, vm: &Vm, measure: impl FnOnce(&[u8]) -> usize, receive: impl FnOnce(&[u8]) -> R) -> PyResult<R> {
         self.with_contents(vm, |contents| {
             let rest = contents.get(self.position.get()..).unwrap_or_default();

@@ -66,9 +66,16 @@ fn unsupported<T>(vm: &Vm, message: &str) -> PyResult<T> {
 struct Size(isize);
 
 impl FromArg<'_> for Size {
-    #[inline]
+    #[inline(always)]
     fn from_arg(vm: &Vm, value: &Value) -> Result<Self, Mismatch> {
-        if value.as_small_int().is_none() && !value.is_none() && value.class().slot(slots::INDEX).is_none() {
+        value.as_small_int().map_or_else(|| Self::of_object(vm, value), |size| Ok(Self(size as isize)))
+    }
+}
+
+impl Size {
+    #[inline(never)]
+    fn of_object(vm: &Vm, value: &Value) -> Result<Self, Mismatch> {
+        if !value.is_none() && value.class().slot(slots::INDEX).is_none() {
             let message = format_args!("argument should be integer or None, not '{}'", value.type_name());
             return Err(vm.error(&exc::TypeError, message).into());
         }

@@ -21,9 +21,9 @@ for total in range(70):
 
 
 def number():
-    digits = random.choice([1, 2, 9, 19, 20, 28, 38, 39])
+    digits = random.choice([1, 2, 9, 19, 20, 28, 37, 38, 39])
     coefficient = random.choice([random.randrange(10**digits), 10**digits - 1, 5 * 10 ** (digits - 1), 2**127, 0])
-    return f"{random.choice('+-')}{coefficient}E{random.choice([0, 0, -1, -2, -19, -38, 3])}"
+    return f"{random.choice('+-')}{coefficient}E{random.choice([0, 0, -1, -2, -19, -38, -80, 3])}"
 
 
 def outcome(module, operation, precision, rounding, operands):
@@ -34,6 +34,6 @@ def outcome(module, operation, precision, rounding, operands):
 
 ROUNDINGS = [name for name in dir(decimal) if name.startswith("ROUND_")]
 for _ in range(1000):
-    settings = random.choice([1, 9, 28, 38, 50]), random.choice(ROUNDINGS), (number(), number())
+    settings = random.choice([1, 9, 28, 35, 36, 38, 50]), random.choice(ROUNDINGS), (number(), number())
     for operation in ["add", "subtract", "multiply", "divide", "quantize", "compare"]:
         assert outcome(decimal, operation, *settings) == outcome(_pydecimal, operation, *settings), settings

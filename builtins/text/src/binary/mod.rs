@@ -135,6 +135,15 @@ impl Subject<'_> {
 pub mod common {
     #[slot]
     fn concat(vm: &Vm, left: &Value, right: &Value) -> PyResult {
+        if let Some((left, right)) = left.downcast::<Bytes>().zip(right.downcast_exact::<Bytes>())
+            && !(left.is_empty() || right.is_empty())
+        {
+            let fill = |target: &mut [u8]| {
+                target[..left.len()].copy_from_slice(left);
+                target[left.len()..].copy_from_slice(right);
+            };
+            return Bytes::build(vm, left.len() + right.len(), fill).map(Value::from);
+        }
         let right = concat_operand(vm, left.class(), right)?;
         match scoria_object::native::receiver(vm, left)? {
             left @ Subject::Bytes(_) if right.is_empty() => Ok(left.whole()),

@@ -19,7 +19,7 @@ use scoria_text::codecs::{Ascii, Decoder, Encoder, Handler, Latin1, Utf8, Wide};
 pub struct Name<'a>(pub &'a str);
 
 impl<'a> FromArg<'a> for Name<'a> {
-    #[inline]
+    #[inline(never)]
     fn from_arg(vm: &Vm, value: &'a Value) -> Result<Self, Mismatch> {
         let name = <&str>::from_arg(vm, value)?;
         if name.bytes().any(|byte| byte == 0) {

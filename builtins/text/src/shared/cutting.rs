@@ -6,7 +6,7 @@ use scoria_text::split::{self, Side};
 
 use super::{Subject, limit};
 
-#[inline]
+#[inline(always)]
 fn separator<'a>(vm: &Vm, subject: &Subject, value: &'a Value, complaint: &str) -> PyResult<Subject<'a>> {
     let separator = subject.operand(vm, value, complaint)?;
     if separator.text().is_empty() { raise!(vm, ValueError, "empty separator") } else { Ok(separator) }

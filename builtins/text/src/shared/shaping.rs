@@ -6,7 +6,7 @@ use scoria_text::{Flavor, edit};
 
 use super::{Subject, limit};
 
-#[inline(always)]
+#[inline(never)]
 pub fn replaced(vm: &Vm, subject: &Subject, old: Text, new: Text, count: isize) -> PyResult {
     match edit::replace(subject.text(), old, new, limit(count)).transpose() {
         Some(built) => subject.make_or_raise(vm, built),

@@ -9,7 +9,7 @@ use scoria_object::Buffer;
 use scoria_object::builtin::slice::wrap_index;
 use scoria_object::prelude::*;
 use scoria_text::case::{self, Case};
-use scoria_text::{Flavor, repr, unicode};
+use scoria_text::{Flavor, repr, search, unicode};
 
 use crate::codecs::{self, Name};
 use crate::iterators::{AsciiIterator, StrIterator};
@@ -124,6 +124,20 @@ pub mod string {
         encoding: Option<Name>,
         errors: Option<Name>,
     ) -> PyResult<Ref<Str>> {
+        match object.filter(|_| encoding.is_none() && errors.is_none() && class.is(Str::class())) {
+            Some(object) => vm.str(object),
+            None => construct(vm, class, object, encoding, errors),
+        }
+    }
+
+    #[inline(never)]
+    fn construct(
+        vm: &Vm,
+        class: &Type,
+        object: Option<&Value>,
+        encoding: Option<Name>,
+        errors: Option<Name>,
+    ) -> PyResult<Ref<Str>> {
         let string = match object {
             None => Str::empty().to_ref(),
             Some(object) if encoding.is_none() && errors.is_none() => vm.str(object)?,
@@ -183,6 +197,14 @@ pub mod string {
 
     #[slot]
     fn __getitem__(vm: &Vm, string: &Str, key: &Value) -> PyResult<Ref<Str>> {
+        match key.as_small_int().and_then(|index| wrap_index(index as isize, string.len())) {
+            Some(index) => Ok(Str::from_char(string.text().get(index))),
+            None => subscript(vm, string, key),
+        }
+    }
+
+    #[inline(never)]
+    fn subscript(vm: &Vm, string: &Str, key: &Value) -> PyResult<Ref<Str>> {
         if let Some(slice) = key.downcast_exact::<Slice>() {
             let (text, selection) = (string.text(), slice.bounds(vm)?.clamp(string.len()));
             if let Some(range) = selection.as_range() {
@@ -263,8 +285,11 @@ pub mod string {
 
     /// Return a copy with `new` in place of `old`, at most `count` times unless that is negative.
     #[method("(old, new, /, count=-1)")]
-    fn replace(vm: &Vm, string: &Str, old: Text, new: Text, count: isize) -> PyResult {
-        replaced(vm, &Subject::Str(string), old, new, count)
+    fn replace(vm: &Vm, string: &Str, old: &Str, new: &Str, count: isize) -> PyResult {
+        if std::ptr::eq(old, new) || old.len() == 1 && search::find_char(string.text(), old.text().get(0)).is_none() {
+            return Ok(string.to_exact().into());
+        }
+        replaced(vm, &Subject::Str(string), old.text(), new.text(), count)
     }
 
     /// Return a copy for comparisons that ignore case.

@@ -1,6 +1,7 @@
 //! A safe handle on a zlib stream. The library's own safe interface cannot copy one.
 
 use std::ffi::CStr;
+use std::sync::Mutex;
 
 use libz_rs_sys::{self as z, z_stream};
 
@@ -15,7 +16,14 @@ pub struct Error {
 pub struct Stream {
     raw: Box<z_stream>,
     deflating: bool,
+    /// What it was made with, if it is to be kept for another use.
+    settings: Option<Settings>,
 }
+
+type Settings = [i32; 5];
+
+/// The last inflater and the last deflater that were dropped. Setting one up costs more than a short input does.
+static SPARES: [Mutex<Option<(Settings, Stream)>>; 2] = [const { Mutex::new(None) }; 2];
 
 // SAFETY: a stream owns all that it points to, except during a call.
 unsafe impl Send for Stream {}
@@ -24,9 +32,24 @@ const STREAM_SIZE: i32 = size_of::<z_stream>() as i32;
 
 impl Stream {
     fn set_up(deflating: bool, initialize: impl FnOnce(&mut z_stream) -> i32) -> Result<Self, Error> {
-        let mut stream = Self { raw: Box::default(), deflating };
+        let mut stream = Self { raw: Box::default(), deflating, settings: None };
         let code = initialize(&mut stream.raw);
         stream.check(code).map(|()| stream)
+    }
+
+    /// The spare stream, after `reset`, if it has these settings, and otherwise a new one.
+    fn recycled(
+        deflating: bool,
+        settings: Settings,
+        reset: impl FnOnce(&mut z_stream) -> i32,
+        initialize: impl FnOnce(&mut z_stream) -> i32,
+    ) -> Result<Self, Error> {
+        let spare = SPARES[usize::from(deflating)].try_lock().ok().and_then(|mut spare| spare.take());
+        let spare = spare.filter(|spare| spare.0 == settings).map(|spare| spare.1);
+        let spare = spare.and_then(|mut stream| (reset(&mut stream.raw) == z::Z_OK).then_some(stream));
+        let mut stream = spare.map_or_else(|| Self::set_up(deflating, initialize), Ok)?;
+        stream.settings = Some(settings);
+        Ok(stream)
     }
 
     pub fn deflater(
@@ -36,15 +59,21 @@ impl Stream {
         memory_level: i32,
         strategy: i32,
     ) -> Result<Self, Error> {
+        // SAFETY: a spare stream meets the invariant.
+        let reset = |raw: &mut z_stream| unsafe { z::deflateReset(raw) };
         // SAFETY: the stream is blank, and the library checks the parameters.
-        Self::set_up(true, |raw| unsafe {
+        Self::recycled(true, [level, method, window_bits, memory_level, strategy], reset, |raw| unsafe {
             z::deflateInit2_(raw, level, method, window_bits, memory_level, strategy, z::zlibVersion(), STREAM_SIZE)
         })
     }
 
     pub fn inflater(window_bits: i32) -> Result<Self, Error> {
+        // SAFETY: a spare stream meets the invariant.
+        let reset = |raw: &mut z_stream| unsafe { z::inflateReset2(raw, window_bits) };
         // SAFETY: the stream is blank, and the library checks the parameter.
-        Self::set_up(false, |raw| unsafe { z::inflateInit2_(raw, window_bits, z::zlibVersion(), STREAM_SIZE) })
+        Self::recycled(false, [window_bits; 5], reset, |raw| unsafe {
+            z::inflateInit2_(raw, window_bits, z::zlibVersion(), STREAM_SIZE)
+        })
     }
 
     pub fn duplicate(&mut self) -> Result<Self, Error> {
@@ -108,6 +137,12 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
+        if let Some(settings) = self.settings
+            && let Ok(mut spare) = SPARES[usize::from(self.deflating)].try_lock()
+        {
+            *spare = Some((settings, Self { raw: std::mem::take(&mut self.raw), settings: None, ..*self }));
+            return;
+        }
         // SAFETY: the invariant, and the stream is not used again.
         unsafe { if self.deflating { z::deflateEnd(&mut *self.raw) } else { z::inflateEnd(&mut *self.raw) } };
     }

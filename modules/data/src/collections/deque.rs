@@ -38,10 +38,24 @@ impl Deque {
 
     #[inline(always)]
     fn push(&self, vm: &Vm, item: Value, at_front: bool) -> PyResult<()> {
-        if self.len() == self.items.borrow().capacity() {
-            let reserved = self.items.borrow_mut().try_reserve(1);
-            reserved.or_raise(vm)?;
+        let mut items = self.items.borrow_mut();
+        if items.len() >= items.capacity() || self.maxlen.get().is_some_and(|limit| items.len() >= limit) {
+            drop(items);
+            return self.push_when_full(vm, item, at_front);
         }
+        self.changes.update(|changes| changes.wrapping_add(1));
+        if at_front {
+            items.push_front(item)
+        } else {
+            items.push_back(item)
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn push_when_full(&self, vm: &Vm, item: Value, at_front: bool) -> PyResult<()> {
+        let reserved = self.items.borrow_mut().try_reserve(1);
+        reserved.or_raise(vm)?;
         drop(self.change(|items| {
             if at_front {
                 items.push_front(item)

@@ -75,7 +75,9 @@ mod product {
         let advance = |positions: &mut [usize]| {
             let place = positions.iter().zip(&this.pools).rposition(|(position, pool)| position + 1 < pool.len())?;
             positions[place] += 1;
-            positions[place + 1..].fill(0);
+            if place + 1 < positions.len() {
+                positions[place + 1..].fill(0);
+            }
             Some(())
         };
         this.positions.next(this.pools.len(), advance, |place, position| &this.pools[place][position])

@@ -5,6 +5,7 @@ mod grouping;
 mod infinite;
 mod selecting;
 
+use scoria_builtins_container::sequence_iterators::next_of_list;
 use scoria_object::prelude::*;
 
 pub static MODULE: ModuleDef = ModuleDef {
@@ -40,8 +41,11 @@ pub static MODULE: ModuleDef = ModuleDef {
 type Step = PyResult<Option<Value>>;
 
 /// The next item of an iterator that is let go of when it ends or fails.
-#[inline]
+#[inline(always)]
 fn next_or_release(vm: &Vm, source: &OptField) -> Step {
+    if let Some(item) = source.get().and_then(|iterator| next_of_list(&iterator)) {
+        return Ok(Some(item));
+    }
     let item = source.get().map_or(Ok(None), |iterator| vm.next(&iterator));
     if !matches!(item, Ok(Some(_))) {
         source.clear();

@@ -3,7 +3,7 @@
 use scoria_object::builtin::mixins::{generic, self_iterator};
 use scoria_object::prelude::*;
 
-use super::{Step, next_or_release};
+use super::{Step, next_of_list, next_or_release};
 
 /// An iterator made from a function and an iterable. `$next` may use the `switched` flag.
 macro_rules! with_function {
@@ -99,6 +99,15 @@ mod chain {
 
     #[slot]
     fn __next__(vm: &Vm, chain: &Chain) -> PyResult<Option<Value>> {
+        chain
+            .current
+            .get()
+            .and_then(|current| next_of_list(&current))
+            .map_or_else(|| advance(vm, chain), |item| Ok(Some(item)))
+    }
+
+    #[inline(never)]
+    fn advance(vm: &Vm, chain: &Chain) -> PyResult<Option<Value>> {
         loop {
             if let Some(item) = chain.current.get().map_or(Ok(None), |current| vm.next(&current))? {
                 return Ok(Some(item));

@@ -31,6 +31,9 @@ fn decode(vm: &Vm, bytes: &[u8], encoding: &str, errors: &str) -> PyResult {
 
 #[inline]
 fn utf8(vm: &Vm, bytes: &[u8], errors: &str) -> PyResult {
+    if bytes.is_ascii() {
+        return Ok(Text::Latin1(bytes).into_value());
+    }
     str::from_utf8(bytes).map_or_else(|_| decode(vm, bytes, "utf-8", errors), |text| Ok(text.into_value()))
 }
 
@@ -99,7 +102,7 @@ impl Loader<'_> {
     }
 
     /// Runs an instruction, and gives what it pushes.
-    #[inline]
+    #[inline(always)]
     fn step(&mut self, op: u8) -> PyResult<Option<Value>> {
         let (vm, input) = (self.vm, &mut self.input);
         Ok(Some(match op {
@@ -170,6 +173,7 @@ impl Loader<'_> {
     }
 
     /// The instructions that add to a container.
+    #[inline(never)]
     fn fill(&mut self, op: u8) -> PyResult<()> {
         let start = match op {
             APPEND => self.top(1)?,
@@ -201,7 +205,10 @@ impl Loader<'_> {
         let (pairs, []) = self.stack[start..].as_chunks() else {
             return cannot_unpickle(self.vm, format_args!("odd number of items for {instruction}"));
         };
-        pairs.iter().try_for_each(|[key, value]| self.vm.set_item(target, key, value))?;
+        match target.downcast_exact::<Dict>() {
+            Some(dict) => pairs.iter().try_for_each(|[key, value]| dict.set(self.vm, key, value.clone()))?,
+            None => pairs.iter().try_for_each(|[key, value]| self.vm.set_item(target, key, value))?,
+        }
         self.stack.truncate(start);
         Ok(())
     }

@@ -19,7 +19,7 @@ pub struct Output {
 
 impl Output {
     pub fn new(write: Option<Value>) -> Self {
-        Self { bytes: Vec::with_capacity(256), frame: None, write }
+        Self { bytes: Vec::with_capacity(1000), frame: None, write }
     }
 
     #[inline]
@@ -81,12 +81,18 @@ impl Output {
 
     /// Writes bytes after their length, with whichever of the instructions for 1, 4 and 8 bytes of length comes first and
     /// fits. Large ones stay outside frames.
-    #[inline]
+    #[inline(always)]
     pub fn counted(&mut self, vm: &Vm, ops: [Option<u8>; 3], payload: &[u8]) -> PyResult<()> {
+        let (Some(op), Ok(length)) = (ops[0], u8::try_from(payload.len())) else { return self.long(vm, ops, payload) };
+        self.extend(&[op, length]);
+        self.extend(payload);
+        Ok(())
+    }
+
+    fn long(&mut self, vm: &Vm, ops: [Option<u8>; 3], payload: &[u8]) -> PyResult<()> {
         let (length, is_large) = (payload.len(), payload.len() >= FRAME_TARGET);
         let was_framed = is_large && self.close_frame();
         match ops {
-            [Some(op), ..] if length <= 0xff => self.op_with::<1>(op, length),
             [_, Some(op), _] if length <= 0xffff_ffff => self.op_with::<4>(op, length),
             [.., Some(op)] => self.op_with::<8>(op, length),
             _ => {

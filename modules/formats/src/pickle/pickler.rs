@@ -237,6 +237,19 @@ mod memo_methods {
     }
 }
 
+/// Growing a memo costs more than filling it, so the last one's table is kept, unless it is large.
+fn dump_once(vm: &Vm, options: Options, object: &Value) -> PyResult<Vec<u8>> {
+    static SPARE: Global<Cell<Option<Memo>>> = Global::new(Cell::new(None));
+    let mut memo = SPARE.take().unwrap_or_default();
+    let pickle = options.saver(vm, &mut memo).dump(object);
+    // Emptying a table takes time for its whole size.
+    if memo.0.capacity() <= (16 * memo.0.len()).clamp(128, 4096) {
+        memo.0.clear();
+        SPARE.set(Some(memo));
+    }
+    pickle
+}
+
 #[methods]
 pub mod functions {
     /// Write the pickle of an object to a binary file.
@@ -249,10 +262,7 @@ pub mod functions {
         fix_imports: bool,
         callback: Option<Value>,
     ) -> PyResult<()> {
-        Options::new(vm, Some(file), protocol, fix_imports, callback)?
-            .saver(vm, &mut Memo::default())
-            .dump(object)
-            .map(drop)
+        dump_once(vm, Options::new(vm, Some(file), protocol, fix_imports, callback)?, object).map(drop)
     }
 
     /// Return the pickle of an object.
@@ -264,6 +274,6 @@ pub mod functions {
         fix_imports: bool,
         callback: Option<Value>,
     ) -> PyResult<Vec<u8>> {
-        Options::new(vm, None, protocol, fix_imports, callback)?.saver(vm, &mut Memo::default()).dump(object)
+        dump_once(vm, Options::new(vm, None, protocol, fix_imports, callback)?, object)
     }
 }

@@ -74,12 +74,18 @@ impl Saver<'_> {
         if object.is_exactly::<Int>() {
             return self.save_int(object);
         }
-        if self.save_atom(object) || self.refer_to(object) {
-            return Ok(());
-        }
         if let Some(string) = object.downcast_exact::<Str>() {
-            return self.save_string(string).map(|()| self.remember(object));
+            return if self.refer_to(object) {
+                Ok(())
+            } else {
+                self.save_string(string).map(|()| self.remember(object))
+            };
         }
+        if self.save_atom(object) || self.refer_to(object) { Ok(()) } else { self.save_compound(object) }
+    }
+
+    #[inline(never)]
+    fn save_compound(&mut self, object: &Value) -> PyResult<()> {
         self.vm.check_stack(" while pickling an object")?;
         if let Some(dict) = object.downcast_exact::<Dict>() {
             self.out.extend(if self.since(1) { &[EMPTY_DICT] } else { &[MARK, DICT] });
@@ -116,7 +122,7 @@ impl Saver<'_> {
     /// Writes None, a bool or a float, and tells whether the object was one.
     #[inline]
     fn save_atom(&mut self, object: &Value) -> bool {
-        match (object.as_bool(), object.as_f64().filter(|_| object.is_exactly::<Float>())) {
+        match (object.as_bool(), object.is_exactly::<Float>().then(|| object.as_f64()).flatten()) {
             (Some(truth), _) if self.since(2) => self.out.op(if truth { NEWTRUE } else { NEWFALSE }),
             (Some(truth), _) => self.out.line(INT, if truth { "01" } else { "00" }),
             (_, Some(number)) if self.since(1) => {
@@ -129,8 +135,9 @@ impl Saver<'_> {
         true
     }
 
+    #[inline]
     fn save_int(&mut self, int: &Value) -> PyResult<()> {
-        match int.as_i64().and_then(|int| i32::try_from(int).ok()) {
+        match int.as_small_int().or_else(|| int.as_i64()).and_then(|int| i32::try_from(int).ok()) {
             Some(small) if !self.since(1) => self.out.line(INT, small),
             Some(small @ 0..=0xff) => self.out.op_with::<1>(BININT1, small as usize),
             Some(small @ 0..=0xffff) => self.out.op_with::<2>(BININT2, small as usize),

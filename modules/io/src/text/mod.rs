@@ -175,6 +175,15 @@ impl TextIoWrapper {
 
     fn write(&self, vm: &Vm, string: &Str) -> PyResult<()> {
         let buffer = self.open_buffer(vm)?;
+        // Most writes are short, and only add to what is pending.
+        if let (Some(ascii), Some(_)) = (string.as_ascii(), self.everyday_encoder.get())
+            && !(self.line_buffering.get() || self.write_through.get() || self.decoder.is_set())
+            && !matches!(self.newline.get(), Newline::Cr | Newline::CrLf)
+            && self.pending.borrow().len() + ascii.len() < self.chunk_size.get()
+        {
+            self.pending.borrow_mut().extend_from_slice(ascii.as_bytes());
+            return Ok(());
+        }
         let written = self.newline.get().for_writing(vm, string)?;
         let (errors, by_python) = (self.errors.get(), self.encoder.get());
         let by_python =

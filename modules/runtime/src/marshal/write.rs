@@ -10,8 +10,8 @@ pub fn object(vm: &Vm, value: &Value, version: i32, allow_code: bool) -> PyResul
         vm,
         version,
         allow_code,
-        output: Vec::new(),
-        remembered: FxHashMap::default(),
+        output: Vec::with_capacity(256),
+        remembered: FxHashMap::with_capacity_and_hasher(14, Default::default()),
         unfinished: Vec::new(),
         depth: 0,
     };
@@ -58,15 +58,14 @@ impl Writer<'_> {
     }
 
     fn object(&mut self, value: &Value) -> PyResult<()> {
-        let singletons = [
-            (Value::none(), b'N'),
-            (Value::bool(true), b'T'),
-            (Value::bool(false), b'F'),
-            (Value::ellipsis(), b'.'),
-            (exc::StopIteration.to_value(), b'S'),
-        ];
-        if let Some((_, tag)) = singletons.iter().find(|(singleton, _)| singleton.word() == value.word()) {
-            self.output.push(*tag);
+        let singleton = match value.as_bool() {
+            Some(truth) => Some(if truth { b'T' } else { b'F' }),
+            None if value.is_none() => Some(b'N'),
+            None if value.word() == Value::ellipsis().word() => Some(b'.'),
+            None => (value.word() == exc::StopIteration.address() as u64).then_some(b'S'),
+        };
+        if let Some(tag) = singleton {
+            self.output.push(tag);
             return Ok(());
         }
         if let Some(&(number, _)) = self.remembered.get(&value.word()) {
@@ -84,10 +83,14 @@ impl Writer<'_> {
         if remember {
             self.remembered.insert(value.word(), (self.remembered.len(), value.clone()));
         }
-        let is_built_last = value.is_a::<Code>() || value.is_a::<Slice>();
+        let is_built_last = value.is_exactly::<Code>() || value.is_exactly::<Slice>();
         self.unfinished.extend(is_built_last.then(|| value.word()));
         self.depth += 1;
-        scoria_compiler::recurse(|| self.contents(value))?;
+        match value.downcast_exact::<Str>() {
+            Some(text) => self.text(text)?,
+            None if value.is_immediate() => self.contents(value)?,
+            None => scoria_compiler::recurse(|| self.contents(value))?,
+        }
         self.depth -= 1;
         self.unfinished.pop_if(|_| is_built_last);
         self.output[start] |= if remember { REMEMBER } else { 0 };
@@ -101,8 +104,6 @@ impl Writer<'_> {
             self.floats([b'f', b'g'], &[float])
         } else if let Some(complex) = value.downcast_exact::<Complex>() {
             self.floats([b'x', b'y'], &[complex.value().re, complex.value().im])
-        } else if let Some(text) = value.downcast_exact::<Str>() {
-            self.text(text)
         } else if let Some(tuple) = value.downcast_exact::<Tuple>() {
             let Some(length) = u8::try_from(tuple.len()).ok().filter(|_| self.version >= 4) else {
                 return self.sequence(b'(', tuple);

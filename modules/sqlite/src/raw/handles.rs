@@ -119,15 +119,17 @@ impl Statement {
     /// A column of the current row. Text comes from `make_text`; with `as_bytes`, all but NULL comes as bytes.
     pub fn column(&self, column: i32, as_bytes: bool, make_text: impl FnOnce(&[u8]) -> PyResult) -> PyResult {
         let (_lock, raw) = (self.database.lock(), self.raw);
-        // SAFETY: the contents last until the statement moves, which its cursor prevents during a fetch.
+        // SAFETY: the contents last until the statement moves, which its cursor prevents during a fetch. The lock
+        // protects the value, so reading it directly spares SQLite locking again for each call.
         unsafe {
-            let length = || ffi::sqlite3_column_bytes(raw, column).into();
-            Ok(match ffi::sqlite3_column_type(raw, column) {
+            let value = ffi::sqlite3_column_value(raw, column);
+            let length = || ffi::sqlite3_value_bytes(value).into();
+            Ok(match ffi::sqlite3_value_type(value) {
                 ffi::SQLITE_NULL => Value::none(),
-                ffi::SQLITE_INTEGER if !as_bytes => Value::int(ffi::sqlite3_column_int64(raw, column)),
-                ffi::SQLITE_FLOAT if !as_bytes => Value::float(ffi::sqlite3_column_double(raw, column)),
-                ffi::SQLITE_TEXT if !as_bytes => make_text(bytes_at(ffi::sqlite3_column_text(raw, column), length()))?,
-                _ => bytes_at(ffi::sqlite3_column_blob(raw, column), length()).into_value(),
+                ffi::SQLITE_INTEGER if !as_bytes => Value::int(ffi::sqlite3_value_int64(value)),
+                ffi::SQLITE_FLOAT if !as_bytes => Value::float(ffi::sqlite3_value_double(value)),
+                ffi::SQLITE_TEXT if !as_bytes => make_text(bytes_at(ffi::sqlite3_value_text(value), length()))?,
+                _ => bytes_at(ffi::sqlite3_value_blob(value), length()).into_value(),
             })
         }
     }
