@@ -152,6 +152,7 @@ impl TextBuf {
         match (&mut self.0, text) {
             (Storage::Latin1(_), Text::Latin1([])) => {}
             (Storage::Latin1(target), Text::Latin1(&[unit])) => target.push(unit),
+            (Storage::Latin1(target), Text::Latin1(&[first, second])) => target.extend([first, second]),
             (Storage::Latin1(target), Text::Latin1(units)) => target.extend_from_slice(units),
             _ => self.push_wide(text),
         }

@@ -37,6 +37,13 @@ fn replace_from(first: usize, text: Text, old: Text, new: Text, limit: usize) ->
         return Ok(TextBuf::from_latin1(units.iter().map(|&unit| if unit == old { new } else { unit }).collect()));
     }
     let rest = text.slice_from(first);
+    if let (Text::Latin1(units), Text::Latin1(new)) = (text, new)
+        && new.len() == old.len()
+    {
+        let mut copy = units.to_vec();
+        search::for_each_match(rest, old, limit, |found| copy[first + found..][..new.len()].copy_from_slice(new));
+        return Ok(TextBuf::from_latin1(copy));
+    }
     let growth = match new.len().saturating_sub(old.len()) {
         0 => Some(0),
         // Growing costs less than counting.

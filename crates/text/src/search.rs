@@ -9,6 +9,8 @@ use crate::{Text, Unit, with_units, words};
 
 /// Below this many units, a plain scan beats a call to a vector search.
 const SHORT: usize = 16;
+/// Matches within this many bytes are found sooner without a vector search.
+const NEAR: usize = 128;
 /// A longer needle is never simply compared at each likely place, which could take quadratic time.
 const SHORT_NEEDLE: usize = 32;
 
@@ -62,18 +64,27 @@ fn find_distant_unit<U: Unit + NoUninit>(haystack: &[U], unit: U) -> Option<usiz
     haystack[start..].iter().position(|&other| other == unit).map(|index| start + index)
 }
 
-/// Equality without a call, for the few units that most needles have.
+/// Equality of two runs of one length without a call, for the few units that most needles have.
 #[inline(always)]
 fn same<U: Unit>(left: &[U], right: &[U]) -> bool {
-    if right.len() > 4 { left == right } else { left.iter().zip(right).all(|(left, right)| left == right) }
+    match (left.first_chunk::<4>(), right.first_chunk::<4>()) {
+        _ if right.len() > 8 => left == right,
+        (Some(first), Some(other)) => first == other && left.last_chunk::<4>() == right.last_chunk::<4>(),
+        _ => left.iter().zip(right).all(|(left, right)| left == right),
+    }
 }
 
-/// The first or the last match of a short needle that fits in the haystack. It is compared only where both its ends are.
+/// Offers the matches of a short needle that fits in the haystack, from the first or from the last, until one `is_final`.
+/// It is compared only where both its ends are.
 #[inline(always)]
-fn find_by_ends<U: Unit + NoUninit, const LAST: bool>(haystack: &[U], needle: &[U]) -> Option<usize> {
+fn find_by_ends<U: Unit + NoUninit, const LAST: bool>(
+    haystack: &[U],
+    needle: &[U],
+    mut is_final: impl FnMut(usize) -> bool,
+) -> Option<usize> {
     let (size, far) = (size_of::<U>(), needle.len() - 1);
     let (lanes, places) = (words::BYTES / size, haystack.len() - far);
-    let is_at = |&at: &usize| haystack[at] == needle[0] && same(&haystack[at..=at + far], needle);
+    let mut is_at = |&at: &usize| same(&haystack[at..=at + far], needle) && is_final(at);
     if places < lanes {
         return if LAST { (0..places).rfind(is_at) } else { (0..places).find(is_at) };
     }
@@ -81,7 +92,7 @@ fn find_by_ends<U: Unit + NoUninit, const LAST: bool>(haystack: &[U], needle: &[
     let (head, tail) = (words::spread::<U>(needle[0].code()), words::spread::<U>(needle[far].code()));
     let mut done = 0;
     while done < places {
-        // The final word overlaps the one before it.
+        // The final word overlaps the one before it, whose matches are offered again.
         let offset = done.min(places - lanes);
         let at = if LAST { places - lanes - offset } else { offset };
         let differences = (words::load(heads, at * size) ^ head) | (words::load(tails, at * size) ^ tail);
@@ -119,10 +130,9 @@ impl<'a, U: Unit + NoUninit> Searcher<'a, U> {
             len if len > SHORT_NEEDLE => return self.find_distant(haystack),
             _ => {}
         }
-        // A search that has had to go far once will probably do so again.
-        let near = if self.finder.is_some() { SHORT } else { 12 * SHORT / size_of::<U>() };
+        let near = NEAR / size_of::<U>();
         let end = haystack.len().min(near + needle.len() - 1);
-        let found = find_by_ends::<U, false>(&haystack[..end], needle);
+        let found = find_by_ends::<U, false>(&haystack[..end], needle, |_| true);
         if found.is_some() || end == haystack.len() {
             return found;
         }
@@ -132,6 +142,9 @@ impl<'a, U: Unit + NoUninit> Searcher<'a, U> {
     #[inline(never)]
     fn find_distant(&mut self, haystack: &[U]) -> Option<usize> {
         let needle = self.needle;
+        if let &[unit] = needle {
+            return find_distant_unit(haystack, unit);
+        }
         let finder = self.finder.get_or_insert_with(|| Box::new(memmem::Finder::new(cast_slice::<U, u8>(needle))));
         let offset = finder.find(cast_slice(haystack))?;
         let index = offset / size_of::<U>();
@@ -147,7 +160,7 @@ fn rfind_units<U: Unit + NoUninit>(haystack: &[U], needle: &[U]) -> Option<usize
     match needle {
         [] => Some(haystack.len()),
         [unit] if size_of::<U>() == 1 => memchr::memrchr(unit.code() as u8, cast_slice(haystack)),
-        _ if needle.len() <= SHORT_NEEDLE => find_by_ends::<U, true>(haystack, needle),
+        _ if needle.len() <= SHORT_NEEDLE => find_by_ends::<U, true>(haystack, needle, |_| true),
         _ => match memmem::rfind(cast_slice(haystack), cast_slice(needle))? {
             offset if offset.is_multiple_of(size_of::<U>()) => Some(offset / size_of::<U>()),
             _ => find_by_automaton(haystack.iter().rev().copied(), needle.iter().rev().copied().collect())
@@ -187,20 +200,34 @@ pub fn rfind(haystack: Text, needle: Text) -> Option<usize> {
 
 /// Visits the starts of the first `limit` non-overlapping matches. An empty needle matches at every boundary.
 #[inline]
-pub fn for_each_match(haystack: Text, needle: Text, limit: usize, mut visit: impl FnMut(usize)) {
+pub fn for_each_match(haystack: Text, needle: Text, limit: usize, visit: impl FnMut(usize)) {
     fn scan<U: Unit + NoUninit>(haystack: &[U], needle: Text, limit: usize, mut visit: impl FnMut(usize)) {
         let Some(needle) = at_width(needle) else { return };
         let (mut searcher, mut start) = (Searcher::new(&needle), 0);
-        for _ in 0..limit {
-            let Some(found) = searcher.find(&haystack[start..]) else { return };
-            visit(start + found);
-            start += found + needle.len();
+        let (mut left, mut is_dense) = (limit, needle.len() <= SHORT_NEEDLE);
+        while left > 0 && haystack.len() - start >= needle.len() {
+            if !is_dense {
+                let Some(found) = searcher.find_distant(&haystack[start..]) else { return };
+                visit(start + found);
+                (start, left) = (start + found + needle.len(), left - 1);
+                is_dense = found < SHORT && needle.len() <= SHORT_NEEDLE;
+                continue;
+            }
+            let (base, end, before) = (start, haystack.len().min(start + NEAR + needle.len() - 1), left);
+            find_by_ends::<U, false>(&haystack[base..end], &needle, |found| {
+                if base + found >= start {
+                    visit(base + found);
+                    (start, left) = (base + found + needle.len(), left - 1);
+                }
+                left == 0
+            });
+            (start, is_dense) = (start.max(end + 1 - needle.len()), before - left > 2);
         }
     }
     if needle.is_empty() {
         (0..=haystack.len()).take(limit).for_each(visit);
     } else {
-        with_units!(haystack, units => scan(units, needle, limit, &mut visit));
+        with_units!(haystack, units => scan(units, needle, limit, visit));
     }
 }
 

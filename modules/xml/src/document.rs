@@ -130,17 +130,28 @@ impl Run<'_> {
         if self.parser.position.get().byte == 0 && buffer.starts_with('\u{FEFF}') {
             self.advance("\u{FEFF}");
         }
+        let mut at = self.parser.offset.get();
         loop {
-            let rest = &buffer[self.parser.offset.get()..];
+            let rest = &buffer[at..];
+            // A tree's builder cannot ask for the position, so its tags and text are counted in bulk. Only a reference
+            // can lead to an error that is raised on the spot.
+            let is_quiet =
+                self.parser.serves_tree.get() && self.state.phase == Phase::Content && !rest.starts_with('&');
+            if !is_quiet {
+                self.advance(&buffer[self.parser.offset.get()..at]);
+            }
             let mut cursor = Cursor::new(rest);
             let outcome = self.token(&mut cursor, is_final);
-            if let Err(Stop::Bad(_, offset)) = outcome {
-                self.advance(rest.get(..offset).unwrap_or_default());
+            if let Err(stop) = outcome {
+                self.advance(&buffer[self.parser.offset.get()..at]);
+                if let Stop::Bad(_, offset) = stop {
+                    self.advance(rest.get(..offset).unwrap_or_default());
+                }
+                return Err(stop);
             }
-            outcome?;
             self.state.has_begun = true;
             self.expand()?;
-            self.advance(cursor.taken());
+            at += cursor.at;
         }
     }
 

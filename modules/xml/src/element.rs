@@ -168,7 +168,7 @@ impl Run<'_> {
         })?;
         if is_empty {
             let start = parser.position.get();
-            if !self.is_expanding() {
+            if !self.is_expanding() && !parser.serves_tree.get() {
                 parser.position.set(self.state.input.advance(start, cursor.taken()));
             }
             self.close("")?;

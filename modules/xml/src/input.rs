@@ -123,13 +123,22 @@ impl Input {
         matches!(self.encoding, Some(Encoding::Utf8))
     }
 
-    #[inline(always)]
     pub fn advance(&self, mut position: Position, text: &str) -> Position {
-        let is_plain = text.bytes().fold(true, |plain, byte| plain & (byte as i8 > b'\r' as i8));
-        if is_plain && !text.is_empty() {
-            (position.column, position.follows_return) = (position.column + text.len(), false);
+        let mut last_line = text;
+        if text.len() > 64
+            && !position.follows_return
+            && !text.contains('\r')
+            && let Some((earlier, last)) = text.rsplit_once('\n')
+        {
+            position.line_breaks +=
+                1 + scoria_text::search::count(Text::Latin1(earlier.as_bytes()), Text::Latin1(b"\n"));
+            (position.column, last_line) = (0, last);
         }
-        for byte in if is_plain { "" } else { text }.bytes() {
+        let is_plain = last_line.bytes().fold(true, |plain, byte| plain & (byte as i8 > b'\r' as i8));
+        if is_plain && !last_line.is_empty() {
+            (position.column, position.follows_return) = (position.column + last_line.len(), false);
+        }
+        for byte in if is_plain { "" } else { last_line }.bytes() {
             match byte {
                 b'\n' if position.follows_return => {}
                 b'\n' | b'\r' => (position.line_breaks, position.column) = (position.line_breaks + 1, 0),

@@ -60,3 +60,18 @@ for prefix in None, "p":
     writer.startElementNS((uri, "a"), None, {})
     writer.endElementNS((uri, "a"), None)
     assert ElementTree.fromstring(output.getvalue()).tag == "{" + uri + "}a"
+
+# A tree's parser counts lines in bulk, and still places each error.
+for ending in ["\n", "\r\n", "\r"]:
+    for fault, column in [("</b>", 10), ("&nope;", 8), ("<a b=1/>", 13)]:
+        document = '<!DOCTYPE r SYSTEM "r.dtd"><r>' + f"<a>é</a><a/>{ending}" * 40 + f"<a>é</a>{fault}</r>"
+        for size in [7, len(document)]:
+            tree_parser = ElementTree.XMLParser()
+            try:
+                for start in range(0, len(document), size):
+                    tree_parser.feed(document[start : start + size])
+                tree_parser.close()
+            except ElementTree.ParseError as error:
+                assert error.position == (41, column), (fault, error.position)
+            else:
+                raise AssertionError(fault)

@@ -80,24 +80,23 @@ pub(crate) fn push_well_formed(out: &mut TextBuf, input: &[u8]) -> usize {
 
 /// Encodes up to the first surrogate, and returns its index.
 fn encode_units<U: Unit>(units: &[U], out: &mut Vec<u8>) -> Option<usize> {
-    let mut block = [0; 4 * BLOCK];
+    let mut block = [0; 4 * BLOCK + 4];
     for (number, chunk) in units.chunks(BLOCK).enumerate() {
         if chunk.iter().fold(U::default(), |bits, &unit| bits | unit).code() < 0x80 {
             out.extend(chunk.iter().map(|unit| unit.code() as u8));
             continue;
         }
+        let has_surrogate = chunk.iter().fold(false, |found, unit| found | is_surrogate(unit.code()));
+        let surrogate = has_surrogate.then(|| chunk.iter().position(|unit| is_surrogate(unit.code()))).flatten();
         let mut len = 0;
-        for (index, code) in chunk.iter().map(|unit| unit.code()).enumerate() {
-            if code < 0x80 {
-                (block[len % (4 * BLOCK)], len) = (code as u8, len + 1);
-            } else if is_surrogate(code) {
-                out.extend_from_slice(&block[..len]);
-                return Some(number * BLOCK + index);
-            } else {
-                len += write_utf8(&mut block[len..], code);
-            }
+        for unit in &chunk[..surrogate.unwrap_or(chunk.len())] {
+            // The remainder changes nothing, but proves that there is room.
+            len += write_utf8(&mut block[len % (4 * BLOCK)..][..4], unit.code());
         }
         out.extend_from_slice(&block[..len]);
+        if let Some(index) = surrogate {
+            return Some(number * BLOCK + index);
+        }
     }
     None
 }
