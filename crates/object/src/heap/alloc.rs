@@ -18,6 +18,9 @@ const CLASSES: usize = MAX_SMALL / 8 + 1;
 const PAGE: usize = 16 << 10;
 /// Pages are made writable this many bytes at a time.
 const COMMIT: usize = 256 << 10;
+/// Once the heap is this big it grows by huge pages, which spare it most faults and misses of the translation cache.
+const HUGE_FROM: usize = 3 * HUGE_PAGE;
+const HUGE_PAGE: usize = 2 << 20;
 const MAX_RESERVATION: usize = 64 << 30;
 
 struct Arena {
@@ -164,12 +167,12 @@ impl Arena {
         let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
         // SAFETY: `limit` is a valid place for the answer.
         unsafe { libc::getrlimit(libc::RLIMIT_AS, &raw mut limit) };
-        let size = MAX_RESERVATION.min(limit.rlim_cur as usize / 4) / COMMIT * COMMIT;
+        let size = MAX_RESERVATION.min(limit.rlim_cur as usize / 4) / HUGE_PAGE * HUGE_PAGE;
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
         // SAFETY: a new anonymous mapping disturbs nothing.
-        let base = unsafe { libc::mmap(null_mut(), size, libc::PROT_NONE, flags, -1, 0) };
+        let base = unsafe { libc::mmap(null_mut(), size + HUGE_PAGE, libc::PROT_NONE, flags, -1, 0) };
         if base != libc::MAP_FAILED {
-            self.base.set(base as usize);
+            self.base.set((base as usize).next_multiple_of(HUGE_PAGE));
             self.reserved.set(size);
         }
     }
@@ -185,16 +188,22 @@ impl Arena {
         let offset = self.used.get();
         if offset == self.committed.get() {
             let start = (self.base.get() + offset) as *mut libc::c_void;
+            let size = if offset < HUGE_FROM { COMMIT } else { HUGE_PAGE };
             // SAFETY: the range is inside the reservation.
             if offset == self.reserved.get()
-                || unsafe { libc::mprotect(start, COMMIT, libc::PROT_READ | libc::PROT_WRITE) } != 0
+                || unsafe { libc::mprotect(start, size, libc::PROT_READ | libc::PROT_WRITE) } != 0
             {
                 return None;
             }
             // SAFETY: the range has just been made writable. One call costs less than a fault for each page.
-            unsafe { libc::madvise(start, COMMIT, libc::MADV_POPULATE_WRITE) };
-            self.committed.set(offset + COMMIT);
-            note_growth(COMMIT);
+            unsafe {
+                if size == HUGE_PAGE {
+                    libc::madvise(start, size, libc::MADV_HUGEPAGE);
+                }
+                libc::madvise(start, size, libc::MADV_POPULATE_WRITE);
+            }
+            self.committed.set(offset + size);
+            note_growth(size);
         }
         self.used.set(offset + PAGE);
         self.recycled.set(offset + PAGE);

@@ -115,6 +115,20 @@ pub fn collect(vm: &Vm, generation: Generation) -> usize {
     found
 }
 
+/// A collection waits mostly for memory, so each pass asks for the objects ahead of it.
+fn prefetching(objects: &[*const Object]) -> impl Iterator<Item = *const Object> {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    const DISTANCE: usize = 12;
+    objects.iter().enumerate().map(|(index, &object)| {
+        let ahead = objects.get(index + DISTANCE).unwrap_or(&object).cast::<i8>();
+        for offset in [COLLECTOR_OFFSET, 32] {
+            // SAFETY: a prefetch reads nothing, and every x86-64 processor has it.
+            unsafe { _mm_prefetch(ahead.wrapping_offset(offset), _MM_HINT_T0) };
+        }
+        object
+    })
+}
+
 /// Those of `objects` that nothing outside them reaches, given that the caller itself holds `held`
 /// references to each.
 ///
@@ -126,7 +140,7 @@ unsafe fn unreachable(
     is_examined: impl Fn(&CollectorWord) -> bool,
 ) -> Vec<Ref<Object>> {
     let state = |object: *const Object| &(*object).at::<CollectorWord>(COLLECTOR_OFFSET).state;
-    for &object in objects {
+    for object in prefetching(objects) {
         // The very largest count is the mark of a scanned object, and an immortal one must still be a root.
         let count = ((*object).count() - held).min(MAX_COUNT - 1);
         state(object).set(state(object).get() % ONE + count * ONE);
@@ -136,13 +150,13 @@ unsafe fn unreachable(
             word.state.set(word.state.get() - ONE);
         }
     };
-    objects.iter().for_each(|&object| trace_object(&*object, &mut Visitor::new(&mut subtract)));
+    prefetching(objects).for_each(|object| trace_object(&*object, &mut Visitor::new(&mut subtract)));
 
     // A root's children are reached in turn. Those found on the way are marked, so that the scan skips them.
     const SCANNED: u32 = MAX_COUNT * ONE;
-    let mut unproven = objects.iter().filter(|&&object| state(object).get() < ONE).count();
+    let mut unproven = prefetching(objects).filter(|&object| state(object).get() < ONE).count();
     let mut pending = Vec::new();
-    for &root in objects {
+    for root in prefetching(objects) {
         if unproven == 0 {
             return Vec::new();
         }
@@ -161,7 +175,7 @@ unsafe fn unreachable(
             trace_object(&*object, &mut Visitor::new(&mut reach));
         }
     }
-    objects.iter().filter(|&&object| state(object).get() < ONE).map(|&object| (*object).to_ref()).collect()
+    prefetching(objects).filter(|&object| state(object).get() < ONE).map(|object| (*object).to_ref()).collect()
 }
 
 /// Clears weak references, runs finalizers, and breaks up what they did not bring back to life.
