@@ -302,7 +302,9 @@ impl Running {
 
     #[inline(always)]
     pub unsafe fn link_on_top(self, vm: &Vm) {
-        self.shadow.previous.set(vm.top_frame.replace(self.0));
+        self.shadow.previous.set(vm.top_frame.get());
+        scoria_object::thread::frame::before_publishing();
+        vm.top_frame.set(self.0);
         vm.calls_left.set(vm.calls_left.get() - 1);
     }
 

@@ -17,6 +17,8 @@ pub type ResumeEntry = unsafe extern "C" fn(&Vm, &Activation) -> PyResult<()>;
 /// Receives each call that a compiled activation stands for, innermost first.
 pub type InlinedCalls<'a> = &'a mut dyn FnMut(&Record, &Instruction, &Dict);
 
+pub type SampledCalls<'a> = &'a mut dyn FnMut(&Record, &Instruction);
+
 /// The link that points to an activation: the thread's top, or the `previous` of its callee.
 pub type Link = Cell<*mut Activation>;
 
@@ -34,6 +36,9 @@ pub struct Tier {
     /// Deoptimizes every compiled activation, and forgets all compiled code.
     pub discard_code: fn(),
     pub describe: unsafe fn(&Activation, InlinedCalls<'_>),
+    /// Describes a sample of a record's compiled activation from its site word and the program counter, neither of which
+    /// is trusted. Returns whether the program counter was in its machine code.
+    pub describe_sample: fn(&Record, usize, usize, SampledCalls<'_>) -> bool,
 }
 
 /// Empty when the JIT is off.

@@ -56,12 +56,7 @@ impl Job {
 }
 
 fn work(jobs: &Receiver<Job>, finished: &Sender<Finished>) {
-    // SAFETY: the set is filled before it is read. Signals are for Python's threads, whose system calls they interrupt.
-    unsafe {
-        let mut all = std::mem::zeroed();
-        libc::sigfillset(&raw mut all);
-        libc::pthread_sigmask(libc::SIG_BLOCK, &raw const all, std::ptr::null_mut());
-    }
+    scoria_object::thread::block_signals();
     let mut lowerer = Lowerer::new();
     for job in jobs {
         if finished.send(job.run(&mut lowerer)).is_ok() {

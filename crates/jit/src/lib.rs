@@ -16,12 +16,14 @@ mod lower;
 mod module;
 mod passes;
 mod reclaim;
+mod report;
 mod runtime;
 mod unit;
 
 use std::cell::Cell;
 
 pub use module::MODULES;
+pub use report::print as print_report;
 use scoria_interp::tier::{TIER, Tier};
 use scoria_object::Global;
 use scoria_object::thread::{on_fork_in_child, poll};
@@ -34,10 +36,12 @@ pub struct Options {
     pub writes_perf_map: bool,
     /// Print each function's IR, and each recompilation's reason, to standard error.
     pub dumps: bool,
+    /// Gather what [`print_report`] prints.
+    pub reports: bool,
 }
 
 static OPTIONS: Global<Cell<Options>> =
-    Global::new(Cell::new(Options { is_eager: false, writes_perf_map: false, dumps: false }));
+    Global::new(Cell::new(Options { is_eager: false, writes_perf_map: false, dumps: false, reports: false }));
 
 /// Turns the JIT on. It must be called before any Python code runs.
 pub fn install(options: Options) {
@@ -52,6 +56,7 @@ pub fn install(options: Options) {
         deoptimize: runtime::deoptimize::on_request,
         discard_code: unit::discard_all,
         describe: runtime::deoptimize::describe,
+        describe_sample: runtime::deoptimize::describe_sample,
     }));
     poll::INSTALL_CODE.install(background::install_finished);
     on_fork_in_child(|_| background::forget_worker());

@@ -21,6 +21,10 @@ fn dict_of<'a, V: IntoValue>(items: impl IntoIterator<Item = (&'a str, V)>) -> R
     dict
 }
 
+fn describe(site: frames::Position) -> Value {
+    (&site.code.qualname, site.code.filename(), site.line()).into_value()
+}
+
 fn snake_case(reason: Reason) -> String {
     let words = format!("{reason:?}")
         .chars()
@@ -34,9 +38,13 @@ mod functions {
     /// The qualified name, file and line of each call in progress, innermost first.
     #[function]
     fn calls(vm: &Vm) -> Vec<Value> {
-        frames::call_stack(vm)
-            .map(|site| (&site.code.qualname, site.code.filename(), site.line()).into_value())
-            .collect()
+        frames::call_stack(vm).map(|site| describe(site.position())).collect()
+    }
+
+    /// Likewise, with the tasks that await the running one.
+    #[function]
+    fn awaiting_calls(vm: &Vm) -> Vec<Value> {
+        frames::await_stack(vm).into_iter().map(describe).collect()
     }
 
     /// The runtime's counters, by name.

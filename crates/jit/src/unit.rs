@@ -16,7 +16,7 @@ use crate::counters::COUNTERS;
 use crate::history::{History, Mistake};
 use crate::ir::Reason;
 use crate::lower::{Compiled, Tables};
-use crate::{OPTIONS, reclaim, runtime};
+use crate::{OPTIONS, reclaim, report, runtime};
 
 /// A site's id is its unit's, above this many bits for its own index. It fits a 32-bit immediate.
 pub const SITE_BITS: u32 = 13;
@@ -32,7 +32,7 @@ pub struct Unit {
     /// How many of that activation's registers are live there.
     pub live_registers: u16,
     pub tables: OnceCell<Tables>,
-    code: Cell<Option<std::ops::Range<usize>>>,
+    code: RefCell<Option<std::ops::Range<usize>>>,
     exits: RefCell<Vec<u16>>,
     /// A replacement has been asked for.
     is_superseded: Cell<bool>,
@@ -84,14 +84,17 @@ fn compile(start: Start<'_>) {
         resumes_at,
         live_registers: start.live_registers() as u16,
         tables: OnceCell::new(),
-        code: Cell::new(None),
+        code: RefCell::new(None),
         exits: RefCell::default(),
         is_superseded: Cell::new(false),
         keep_alive: RefCell::default(),
     });
     let dependent: Weak<dyn Dependent> = Rc::<Unit>::downgrade(&unit);
     let Some(built) = build::build(start, &dependent) else { return };
-    built.fallbacks.iter().for_each(|name| *COUNTERS.fallbacks.borrow_mut().entry(name).or_default() += 1);
+    for (name, record, instruction) in built.fallbacks {
+        *COUNTERS.fallbacks.borrow_mut().entry(name).or_default() += 1;
+        report::note_fallback(record, instruction, name);
+    }
     unit.keep_alive.replace(built.keep_alive);
     UNITS.borrow_mut().resize(id as usize, None);
     UNITS.borrow_mut().push(Some(unit.clone()));
@@ -139,6 +142,14 @@ impl Unit {
         self.tables.get().is_some()
     }
 
+    /// The site that was passed last before `program_counter`, if that is in this unit's code.
+    pub fn site_before(&self, program_counter: usize) -> Option<usize> {
+        let code = self.code.borrow().clone().filter(|code| code.contains(&program_counter))?;
+        let marks = &self.tables.get()?.sites_by_offset;
+        let passed = marks.partition_point(|&(offset, _)| code.start + offset as usize <= program_counter);
+        Some(marks.get(passed.saturating_sub(1)).map_or(usize::MAX, |&(_, site)| site as usize))
+    }
+
     /// Makes calls or resumptions go to the code, in place of any older version.
     pub fn install(&self, compiled: Compiled) {
         let record = self.record();
@@ -151,7 +162,7 @@ impl Unit {
             .collect();
         older.iter().for_each(|unit| unit.retire());
         stats::count(&COUNTERS.compilations);
-        self.code.set(Some(compiled.address..compiled.address + compiled.size));
+        self.code.replace(Some(compiled.address..compiled.address + compiled.size));
         self.exits.replace(vec![0; compiled.tables.sites.len()]);
         self.tables.get_or_init(|| compiled.tables);
         match self.resumes_at {
@@ -195,6 +206,10 @@ impl Unit {
         stats::count(&COUNTERS.exits[reason as usize]);
         let (history, Some(tables)) = (History::of(self.record()), self.tables.get()) else { return };
         let calls = &tables.snapshots[tables.sites[site].snapshot].calls;
+        let innermost = &calls[calls.len() - 1];
+        // SAFETY: the records of a valid unit's calls are alive.
+        let (record, at) = (unsafe { &*(innermost.record as *const Record) }, innermost.instruction as usize);
+        report::note_exit(record, &record.instructions[at], reason);
         let mistake = match reason {
             Reason::Exception | Reason::Interpreted => return,
             Reason::Interrupted if tables.sites[site].reason == Reason::Interrupted => return,
@@ -211,18 +226,13 @@ impl Unit {
         if count != if OPTIONS.get().is_eager { 2 } else { 24 } {
             return;
         }
-        // SAFETY: the records of a valid unit's calls are alive.
-        let history_of = |call: &crate::ir::Call| History::of(unsafe { &*(call.record as *const Record) });
-        let innermost = &calls[calls.len() - 1];
-        mistake.inspect(|&mistake| history_of(innermost).note(innermost.instruction as usize, mistake, self));
+        mistake.inspect(|&mistake| History::of(record).note(at, mistake, self));
         match reason {
             Reason::WideFloat => history.has_wide_floats.set(true),
-            Reason::Inspected => history_of(innermost).is_inspected.set(true),
+            Reason::Inspected => History::of(record).is_inspected.set(true),
             _ => {}
         }
         if OPTIONS.get().dumps {
-            // SAFETY: as above.
-            let (record, at) = (unsafe { &*(innermost.record as *const Record) }, innermost.instruction as usize);
             let (outer, inner) = (&self.record().code().qualname, &record.code().qualname);
             eprintln!("exit from {outer}: {reason:?} at {inner}@{at} ({:?})", record.instructions[at].op.get());
         }
@@ -246,6 +256,7 @@ impl Dependent for Unit {
         }
         let history = History::of(self.record());
         stats::count(&COUNTERS.invalidations);
+        report::note_invalidation(self.record(), cause);
         history.invalidations.set(history.invalidations.get() + 1);
         history.changed_globals.set(history.changed_globals.get() + u32::from(cause != Aspect::Whole));
         if OPTIONS.get().dumps {

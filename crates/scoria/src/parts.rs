@@ -49,8 +49,8 @@ pub fn install(config: &Config, jit: JitMode) {
     scoria_interp::install();
     if jit != JitMode::Off {
         let is_set = |option: &str| config.x_options.iter().any(|given| given == option);
-        let (writes_perf_map, dumps) = (is_set("perf"), is_set("jit-dump"));
-        scoria_jit::install(scoria_jit::Options { is_eager: jit == JitMode::Eager, writes_perf_map, dumps });
+        let [writes_perf_map, dumps, reports] = ["perf", "jit-dump", "jit-report"].map(is_set);
+        scoria_jit::install(scoria_jit::Options { is_eager: jit == JitMode::Eager, writes_perf_map, dumps, reports });
     }
     scoria_modules_core::install();
     scoria_modules_system::install();

@@ -27,6 +27,7 @@ pub fn finish(vm: &Vm, exit: Exit) -> Exit {
         release_modules(vm);
         flushed &= flush_streams(vm);
     }
+    scoria_jit::print_report();
     if flushed { exit } else { Exit::Status(FLUSH_FAILED) }
 }
 

@@ -2,7 +2,8 @@
 
 mod calls;
 mod memory;
+mod sampler;
 
 use scoria_object::ModuleDef;
 
-pub static MODULES: &[&ModuleDef] = &[&calls::MODULE, &memory::MODULE];
+pub static MODULES: &[&ModuleDef] = &[&calls::MODULE, &memory::MODULE, &sampler::MODULE];

@@ -7,15 +7,18 @@
 //! Rejected: frame objects that read a compiled activation in place. Every access would need a side table,
 //! a write would have to deoptimize anyway, and inlined calls would have nowhere to keep their objects.
 
+mod awaiters;
 mod frame;
 mod locals;
+pub mod sample;
 mod traceback;
 
+pub use awaiters::{Awaiters, TASK_CHAIN, await_stack};
 pub use frame::Frame;
 pub use locals::FrameLocalsProxy;
 use scoria_object::builtin::code::local_kinds;
 use scoria_object::prelude::*;
-use scoria_object::thread::frame::{FrameData, Kind, Owner};
+use scoria_object::thread::frame::{FrameData, Kind, Owner, before_publishing};
 use scoria_object::{CellObject, Code, RUNTIME, Traceback};
 pub use traceback::{traceback_line, traceback_methods};
 
@@ -32,6 +35,26 @@ pub struct CallSite {
 }
 
 impl CallSite {
+    pub fn position(self) -> Position {
+        Position { code: self.code, offset: self.offset }
+    }
+
+    pub fn line(&self) -> i32 {
+        Position { code: self.code.clone(), offset: self.offset }.line()
+    }
+}
+
+/// A place in the bytecode, whether or not anything is running there.
+pub struct Position {
+    pub code: Ref<Code>,
+    pub offset: usize,
+}
+
+impl Position {
+    pub fn of(record: &Record, instruction: &Instruction) -> Self {
+        Self { code: record.code().to_ref(), offset: instruction.offset as usize }
+    }
+
     pub fn line(&self) -> i32 {
         line_at(&self.code, self.offset).unwrap_or(self.code.first_line)
     }
@@ -44,27 +67,33 @@ fn line_at(code: &Code, offset: usize) -> Option<i32> {
 /// The thread's calls, innermost first, inlined ones included. It makes no frame objects and deoptimizes
 /// nothing. Running Python code between two steps may deoptimize the rest, so it must not.
 pub fn call_stack(vm: &Vm) -> impl Iterator<Item = CallSite> + use<> {
+    activations(vm).flat_map(calls_of)
+}
+
+/// Innermost first.
+fn activations(vm: &Vm) -> impl Iterator<Item = Running> + use<> {
     let linked = |activation: *mut _| (!<*mut _>::is_null(activation)).then_some(Running(activation));
-    let activations =
-        std::iter::successors(linked(vm.top_frame.get()), move |frame| linked(frame.shadow.previous.get()));
-    activations.flat_map(|frame| {
-        let mut sites = smallvec::SmallVec::<[_; 2]>::new();
-        let mut add = |record: &Record, instruction: &Instruction, globals: &Dict| {
-            sites.push(CallSite {
-                code: record.code().to_ref(),
-                globals: globals.to_ref(),
-                offset: instruction.offset as usize,
-            });
-        };
-        // SAFETY: the activation is linked, and is read by the tier that owns it.
-        unsafe {
-            match frame.shadow.data.get().owner() {
-                Owner::Interpreter => add(frame.record(), frame.instruction(), &frame.function().globals),
-                Owner::Jit => (tier::installed().describe)(&frame, &mut add),
-            }
+    std::iter::successors(linked(vm.top_frame.get()), move |frame| linked(frame.shadow.previous.get()))
+}
+
+/// The calls that a linked activation stands for, innermost first.
+fn calls_of(frame: Running) -> smallvec::SmallVec<[CallSite; 2]> {
+    let mut sites = smallvec::SmallVec::new();
+    let mut add = |record: &Record, instruction: &Instruction, globals: &Dict| {
+        sites.push(CallSite {
+            code: record.code().to_ref(),
+            globals: globals.to_ref(),
+            offset: instruction.offset as usize,
+        });
+    };
+    // SAFETY: the activation is linked, and is read by the tier that owns it.
+    unsafe {
+        match frame.shadow.data.get().owner() {
+            Owner::Interpreter => add(frame.record(), frame.instruction(), &frame.function().globals),
+            Owner::Jit => (tier::installed().describe)(&frame, &mut add),
         }
-        sites
-    })
+    }
+    sites
 }
 
 pub fn globals(vm: &Vm) -> Option<Ref<Dict>> {
@@ -113,6 +142,7 @@ pub(crate) unsafe fn reclaim(frame: Running) {
 pub(crate) unsafe fn frame_of(activation: Running) -> Ref<Frame> {
     activation.frame_object().map(Class::to_ref).unwrap_or_else(|| {
         let frame = Frame::new(activation);
+        before_publishing();
         activation.shadow.data.set(FrameData::new(
             frame.to_value().into_word() as usize,
             Kind::Frame,

@@ -55,6 +55,13 @@ pub struct AsyncStep {
 #[class(name = "async_generator_athrow", methods(step_methods))]
 pub struct AsyncThrow(AsyncStep);
 
+/// The generator that one of its awaitables resumes.
+pub(super) fn stepped_by(awaitable: &Value) -> Option<&AsyncGenerator> {
+    let awaitable = awaitable.downcast_exact::<Defaulted>().map_or(awaitable, |defaulted| &defaulted.awaitable);
+    let throwing = || Some(&awaitable.downcast_exact::<AsyncThrow>()?.0);
+    Some(&awaitable.downcast_exact::<AsyncStep>().or_else(throwing)?.generator)
+}
+
 impl AsyncGenerator {
     fn step(&self, vm: &Vm, action: Action, payload: Value) -> PyResult<AsyncStep> {
         if !self.core.has_hooks.replace(true) {

@@ -27,7 +27,7 @@ pub struct Coroutine {
 #[class(name = "coroutine_wrapper", methods(stepping_methods, wrapper_methods))]
 pub struct CoroutineWrapper {
     head: Object,
-    coroutine: Ref<Coroutine>,
+    pub(super) coroutine: Ref<Coroutine>,
 }
 
 impl<'a> FromArg<'a> for &'a Resumable {

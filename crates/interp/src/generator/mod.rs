@@ -126,6 +126,22 @@ impl Resumable {
         Self::of_delegate(value).or_else(|| Some(&value.downcast_exact::<AsyncGenerator>()?.core))
     }
 
+    /// What awaiting `value` resumes: itself, or what it wraps.
+    pub(crate) fn behind(value: &Value) -> Option<&Self> {
+        let wrapped = || Some(&value.downcast_exact::<methods::CoroutineWrapper>()?.coroutine.core);
+        Self::of(value).or_else(wrapped).or_else(|| Some(&async_generator::stepped_by(value)?.core))
+    }
+
+    pub(crate) fn activation_address(&self) -> usize {
+        self.activation.get() as usize
+    }
+
+    pub(crate) fn suspended_at(&self) -> Option<frames::Position> {
+        // SAFETY: a suspended activation is whole and the interpreter's.
+        let offset = self.is_suspended().then(|| unsafe { self.running().instruction() }.offset as usize)?;
+        Some(frames::Position { code: self.code.clone(), offset })
+    }
+
     /// A generator or a coroutine, which `yield from` and `await` resume directly.
     #[inline(always)]
     fn of_delegate(value: &Value) -> Option<&Self> {

@@ -236,7 +236,7 @@ impl<'a> Builder<'a> {
             let value = self.fall_back("load_attr", address!(operations::load_attribute), &[source]);
             return self.produce(&[source], Held::owned(value));
         }
-        self.fallbacks.push("load_method");
+        self.note_fallback("load_method");
         let arguments = [self.pointer(self.instruction()), self.tagged(source), self.scratch(1)];
         let method = self.call(address!(operations::load_method), &arguments);
         let first = self.load(Region::Volatile, arguments[2], 0);
@@ -383,7 +383,7 @@ impl<'a> Builder<'a> {
             let (method, receiver) = (self.word(method), self.take(instance));
             return self.produce_attribute(class, true, Held::borrowed(method), Some(receiver));
         }
-        self.fallbacks.push("load_super_attr");
+        self.note_fallback("load_super_attr");
         let operands = self.all_tagged(&[callable, class, instance]);
         let arguments = [self.pointer(instruction), self.scratch_with(&operands)];
         let attribute = self.call(address!(operations::load_super_attribute), &arguments);

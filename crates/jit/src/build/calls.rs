@@ -300,7 +300,7 @@ impl<'a> Builder<'a> {
     }
 
     fn call_generically(&mut self, sources: &[Source], keywords: Option<&Tuple>, may_lack_self: bool) -> Path {
-        self.fallbacks.push("call");
+        self.note_fallback("call");
         let (callee, values) = (self.tagged(self.instruction().source_b()), self.all_tagged(sources));
         let names = self.pointer(keywords.map_or(std::ptr::null(), std::ptr::from_ref));
         let arguments = [callee, self.scratch_with(&values), self.word(values.len()), names];

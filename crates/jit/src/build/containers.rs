@@ -292,8 +292,9 @@ impl Builder<'_> {
     pub(super) fn tuple_of(&mut self, sources: &[Source]) -> Held {
         let values: Vec<_> = sources.iter().map(|&source| self.value(source)).collect();
         let is_small = (1..=MAX_INLINE_ITEMS).contains(&values.len());
+        let is_owned = |value: Id| self.state.registers.iter().any(|held| held.id == value && held.is_owned);
         let is_simple = |&value: &Id| {
-            !self.is_counted(value)
+            (!self.is_counted(value) || self.constant(value).is_some() && !is_owned(value))
                 && self.kind(value) != Kind::Pair
                 && !(self.kind(value).is_unboxed() && self.has_wide_floats())
         };
@@ -379,7 +380,7 @@ impl Builder<'_> {
                 self.exact_items(sequence, class, targets.len()).into_iter().map(Held::borrowed).collect()
             }
             None => {
-                self.fallbacks.push("unpack");
+                self.note_fallback("unpack");
                 let arguments = [self.tagged(source), self.word(targets.len()), self.scratch(targets.len())];
                 self.call(address!(operations::unpack), &arguments);
                 (0..targets.len() as i64)

@@ -110,9 +110,13 @@ impl Builder<'_> {
         sources.iter().map(|&source| self.tagged(source)).collect()
     }
 
+    pub(super) fn note_fallback(&mut self, name: &'static str) {
+        self.fallbacks.push((name, self.context().record, self.instruction()));
+    }
+
     /// Calls the runtime's `function(vm, instruction, operands...)`, and counts that as a fallback.
     pub(super) fn fall_back(&mut self, name: &'static str, function: usize, sources: &[Source]) -> Id {
-        self.fallbacks.push(name);
+        self.note_fallback(name);
         let arguments = [vec![self.pointer(self.instruction())], self.all_tagged(sources)].concat();
         self.call(function, &arguments)
     }
@@ -160,7 +164,7 @@ impl Builder<'_> {
                 builder.produce(&[], coroutine)
             });
         }
-        self.fallbacks.push(helper.name);
+        self.note_fallback(helper.name);
         let arguments = [self.pointer(helper), self.function().id, self.scratch_with(&values), self.word(values.len())];
         let result = self.call(address!(operations::helper), &arguments);
         if std::ptr::eq(helper, &raw const building::DICT) {

@@ -3,7 +3,7 @@
 
 use scoria_interp::code::Source;
 use scoria_object::{
-    BuiltinFunction, Class, CompareOp, Float, Int, List, MethodDescriptor, Module, Str, Tuple, Type, Value,
+    BuiltinFunction, Class, CompareOp, Float, Int, List, MethodDescriptor, Module, Ref, Str, Tuple, Type, Value, intern,
 };
 
 use super::emit::address;
@@ -121,13 +121,33 @@ impl<'a> Builder<'a> {
         self.finish_call(Held::borrowed(result))
     }
 
-    /// `isinstance`, where the classes are constants whose metaclass does not customize it.
+    /// The classes in a constant, or in a tuple of constants, if their metaclasses do not customize `isinstance`.
+    fn plain_classes(&self, id: Id) -> Option<Vec<Ref<Type>>> {
+        let values: Vec<Value> = match self.constant(id) {
+            Some(constant) => {
+                constant.downcast_exact::<Tuple>().map_or(std::slice::from_ref(&*constant), Tuple::as_slice).to_vec()
+            }
+            None if self.kind(id) == Kind::Pair => self.graph[id]
+                .arguments
+                .iter()
+                .map(|&item| Some(self.constant(item)?.to_value()))
+                .collect::<Option<_>>()?,
+            None => return None,
+        };
+        let check = |metaclass: &Type| metaclass.lookup(intern!("__instancecheck__")).map(|check| check.word());
+        let is_plain = |metaclass: &Type| check(metaclass) == check(Type::class()) && self.depend_on(metaclass);
+        values
+            .into_iter()
+            .map(|value| value.into_ref::<Type>().ok().filter(|class| is_plain(class.header().class())))
+            .collect()
+    }
+
     fn is_instance(&mut self, source: Source, value: Id, classes: Id) -> Option<Id> {
-        let constant = self.constant(classes)?;
-        let classes = constant.downcast_exact::<Tuple>().map_or(std::slice::from_ref(&*constant), Tuple::as_slice);
-        let classes: Vec<_> = classes.iter().map(Value::downcast_exact::<Type>).collect::<Option<_>>()?;
+        let classes = self.plain_classes(classes)?;
         let Some(class) = self.argument_class(value).filter(|class| self.depend_on(class)) else {
-            let arguments = [self.may_exit().then(|| self.tagged(source))?, self.word(constant.word())];
+            let value = self.may_exit().then(|| self.tagged(source))?;
+            let words: Vec<_> = classes.iter().map(|class| self.word(class.address())).collect();
+            let arguments = [value, self.scratch_with(&words), self.word(words.len())];
             let answer = self.call_leaf(address!(operations::is_instance), &arguments, Rep::Word, Region::Fixed);
             self.guard_not_equal(answer, 0, Reason::Type);
             return Some(self.typed(answer, Kind::Bool));

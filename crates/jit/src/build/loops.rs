@@ -216,7 +216,7 @@ impl Builder<'_> {
                 self.step_sequence_iterator(iterator, class)
             };
         } else {
-            self.fallbacks.push("for_iter");
+            self.note_fallback("for_iter");
         }
         self.call_for_items(
             if wants_pair { address!(operations::next_pair) } else { address!(operations::next) },

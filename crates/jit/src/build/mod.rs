@@ -40,11 +40,14 @@ const MAX_NODES: usize = 40_000;
 const MAX_SITES: usize = 1 << crate::unit::SITE_BITS;
 const MAX_ATTEMPTS: usize = 12;
 
-pub struct Built {
+/// An operation that was compiled to a generic call, and where it is.
+type Fallback<'a> = (&'static str, &'a Record, &'a Instruction);
+
+pub struct Built<'a> {
     pub graph: Graph,
     /// Code that was inlined on the strength of a guard, and not of a watched constant.
     pub keep_alive: Vec<Value>,
-    pub fallbacks: Vec<&'static str>,
+    pub fallbacks: Vec<Fallback<'a>>,
 }
 
 /// A call whose instructions are being translated: the compiled function, or one inlined into it.
@@ -94,7 +97,7 @@ pub struct Builder<'a> {
     /// Instructions translated so far, which limits inlining.
     translated: usize,
     keep_alive: Vec<Value>,
-    fallbacks: Vec<&'static str>,
+    fallbacks: Vec<Fallback<'a>>,
 }
 
 /// Whether the path goes on to the next instruction.
@@ -106,7 +109,7 @@ enum Path {
 }
 
 /// Registers what the graph assumes with `dependent`. `None` if it is too large.
-pub fn build(start: Start<'_>, dependent: &Weak<dyn Dependent>) -> Option<Built> {
+pub fn build<'a>(start: Start<'a>, dependent: &Weak<dyn Dependent>) -> Option<Built<'a>> {
     let mut hints = LoopHints::default();
     for _ in 0..MAX_ATTEMPTS {
         let mut graph = Graph::default();

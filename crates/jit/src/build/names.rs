@@ -53,7 +53,7 @@ impl Builder<'_> {
                 return self.produce(&[], Held::borrowed(value));
             }
         }
-        self.fallbacks.push("load_name");
+        self.note_fallback("load_name");
         let arguments = self.name_arguments(name);
         let value = self.call(address!(operations::load_name), &arguments);
         self.produce(&[], Held::owned(value))
@@ -72,7 +72,7 @@ impl Builder<'_> {
             self.overwrite(Region::Variable, entry, Entry::VALUE_OFFSET.into(), word);
             return self.finish();
         }
-        self.fallbacks.push("store_name");
+        self.note_fallback("store_name");
         let arguments = [&self.name_arguments(name)[..], &[word]].concat();
         self.call(address!(operations::store_name), &arguments);
         self.consume(&[source]);

@@ -80,6 +80,7 @@ impl Builder<'_> {
             Kind::Pair => {
                 let items = self.graph[id].arguments.clone();
                 let items: Vec<_> = items.into_iter().map(|item| self.make_word(item)).collect();
+                items.iter().for_each(|&item| self.retain(item));
                 Held::owned(self.allocate_tuple(&items))
             }
             kind if kind.is_unboxed() => self.box_float(id),

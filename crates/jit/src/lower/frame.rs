@@ -161,6 +161,7 @@ impl Lowering<'_> {
     /// Completes the frame for a site, and returns the site's id.
     pub(super) fn prepare_site(&mut self, site: SiteId) -> clif::Value {
         self.is_site_used[site.index()] = true;
+        self.builder.set_srcloc(clif::SourceLoc::new(site.0));
         let mut values: Vec<_> = self.graph.spilled_at(site).collect();
         values.sort_unstable();
         values.dedup();
@@ -175,6 +176,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn exit_for(&mut self, site: SiteId) -> clif::Block {
+        self.builder.set_srcloc(clif::SourceLoc::new(site.0));
         let known = self.exits.iter().rev().take(8).find(|(other, _)| *other == site).map(|&(_, block)| block);
         known.unwrap_or_else(|| self.exits.push_mut((site, self.builder.create_block())).1)
     }

@@ -174,10 +174,15 @@ impl Lowerer {
             is_cold: false,
         };
         lowering.lower_graph();
-        let tables = Tables::of(graph, &lowering.is_site_used, |id| lowering.spill_offset(id) as u32);
+        let mut tables = Tables::of(graph, &lowering.is_site_used, |id| lowering.spill_offset(id) as u32);
         lowering.builder.seal_all_blocks();
         lowering.builder.finalize(self.isa.frontend_config());
         let (address, size) = self.publish()?;
+        let marked =
+            self.context.compiled_code()?.buffer.get_srclocs_sorted().iter().filter(|mark| !mark.loc.is_default());
+        let mut marks: Vec<_> = marked.map(|mark| (mark.start, mark.loc.bits())).collect();
+        marks.dedup_by_key(|&mut (_, site)| site);
+        tables.sites_by_offset = marks.into();
         Some(Compiled { address, size, tables })
     }
 }

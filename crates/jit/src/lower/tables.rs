@@ -33,6 +33,8 @@ pub struct Tables {
     pub snapshots: Vec<SavedState>,
     pub constants: Vec<u64>,
     pub pairs: Vec<Box<[Location]>>,
+    /// For the profiler: where in the machine code each site begins, in order.
+    pub sites_by_offset: Box<[(u32, u32)]>,
 }
 
 impl Tables {

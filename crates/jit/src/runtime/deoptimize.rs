@@ -11,13 +11,14 @@ use std::rc::Rc;
 
 use scoria_interp::activation::{EMPTY, Running, link};
 use scoria_interp::code::Record;
-use scoria_interp::tier::{InlinedCalls, Link};
-use scoria_object::thread::frame::{Activation, Owner};
+use scoria_interp::tier::{InlinedCalls, Link, SampledCalls};
+use scoria_object::thread::frame::{Activation, Owner, before_publishing};
 use scoria_object::value::decode_float;
 use scoria_object::{Borrowed, Dict, Function, Tuple, Value};
 use smallvec::SmallVec;
 
 use super::NativeFrame;
+use crate::history::History;
 use crate::ir::{Place, Reason, Resume};
 use crate::lower::{Location, Tables};
 use crate::unit::{self, SITE_BITS, Unit};
@@ -148,6 +149,7 @@ impl Stopped<'_> {
         }
         pending.extend(entries.map(|entry| self.value(entry.location, entry.is_owned, &mut made)));
         pending.extend(made.into_iter().map(|(_, value)| value));
+        before_publishing();
         link.set(previous);
         let (resume, is_whole_call) = (self.tables().sites[self.site].resume, self.unit.resumes_at.is_none());
         self.frame.deoptimized.set(Box::into_raw(Box::new(Deoptimized { resume, is_whole_call, pending })));
@@ -171,6 +173,23 @@ pub unsafe fn describe(activation: &Activation, visit: InlinedCalls<'_>) {
         let record = &*(call.record as *const Record);
         visit(record, &record.instructions[call.instruction as usize], &*(call.globals as *const Dict));
     }
+}
+
+pub fn describe_sample(record: &Record, site: usize, program_counter: usize, visit: SampledCalls<'_>) -> bool {
+    let units = History::of(record).units.borrow();
+    // Compiled code names its site only before calls, so the program counter knows better.
+    let interrupted = units.iter().find_map(|unit| Some((unit, unit.site_before(program_counter)?)));
+    let named = || Some((units.iter().find(|unit| unit.id as usize == site >> SITE_BITS)?, site % (1 << SITE_BITS)));
+    let snapshot = interrupted.or_else(named).and_then(|(unit, site)| {
+        let tables = unit.tables.get()?;
+        tables.snapshots.get(tables.sites.get(site)?.snapshot)
+    });
+    for call in snapshot.iter().flat_map(|snapshot| snapshot.calls.iter().rev()) {
+        // SAFETY: the records of a valid unit's calls are alive.
+        let record = unsafe { &*(call.record as *const Record) };
+        visit(record, &record.instructions[call.instruction as usize]);
+    }
+    interrupted.is_some()
 }
 
 /// Deoptimizes every frame, on any thread, that is running a unit.

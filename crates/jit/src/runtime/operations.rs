@@ -242,10 +242,9 @@ pub extern "C" fn is_same(left: Operand<'_>, right: Operand<'_>) -> u64 {
     left.is(&right).into()
 }
 
-/// `isinstance`, for a class or a tuple of classes whose metaclass is `type`. Empty if `__class__` must be asked.
-pub extern "C" fn is_instance(value: Operand<'_>, classes: Operand<'_>) -> Option<Value> {
-    let classes = classes.downcast_exact::<Tuple>().map_or(std::slice::from_ref(&*classes), Tuple::as_slice);
-    let answer = classes.iter().filter_map(Value::downcast).any(|class| value.class().is_subtype_of(class));
+/// `isinstance`, for classes whose metaclasses do not customize it. Empty if `__class__` must be asked.
+pub unsafe extern "C" fn is_instance(value: Operand<'_>, classes: *const &Type, count: usize) -> Option<Value> {
+    let answer = std::slice::from_raw_parts(classes, count).iter().any(|class| value.class().is_subtype_of(class));
     (answer || value.class().reports_own_class()).then(|| Value::bool(answer))
 }
 

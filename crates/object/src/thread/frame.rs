@@ -67,6 +67,13 @@ pub struct ShadowFrame {
     pub data: Cell<FrameData>,
 }
 
+/// Goes between preparing part of a shadow frame and storing the pointer that leads to it. The profiler's signal handler
+/// may walk the list at any instruction, so the compiler must keep the two in order.
+#[inline(always)]
+pub fn before_publishing() {
+    std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::Release);
+}
+
 /// One call in progress. It lives on the native stack (compiled code), in the thread's chunks (the
 /// interpreter), or inside a generator. Its registers follow it.
 #[repr(C)]

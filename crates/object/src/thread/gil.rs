@@ -9,7 +9,7 @@ use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::poll::{self, Request};
-use super::{CURRENT, INTERRUPTIONS, RUNTIME, Vm};
+use super::{CURRENT, INTERRUPTIONS, Moment, RUNTIME, Vm};
 use crate::heap::Trashcan;
 use crate::{Global, stats};
 
@@ -115,6 +115,7 @@ pub fn enter_thread<'a>() -> &'a Vm {
     CURRENT.set(vm);
     THIS_THREAD.set(vm);
     THREADS.borrow_mut().push(vm);
+    vm.announce(Moment::TookGil);
     vm
 }
 
@@ -134,6 +135,9 @@ pub unsafe fn leave_thread(vm: &Vm) {
 /// The caller holds the GIL. `vm` came from [`enter_thread`], has no calls in progress, and is not used again.
 pub unsafe fn discard_thread(vm: &Vm) {
     vm.clear();
+    if CURRENT.get() == vm {
+        vm.announce(Moment::Ending);
+    }
     THREADS.borrow_mut().retain(|&other| !std::ptr::eq(other, vm));
     drop(Box::from_raw(std::ptr::from_ref(vm).cast_mut()));
 }
@@ -212,6 +216,7 @@ impl Vm {
     /// The thread holds the GIL, and touches no object until it has taken it again.
     #[inline(never)]
     pub unsafe fn give_up_gil(&self) {
+        self.announce(Moment::GivingUpGil);
         self.parked_trashcan.set(Some(Trashcan::default().install()));
         self.parked_at.set(super::stack_pointer());
         Gil::get().release();
@@ -227,6 +232,7 @@ impl Vm {
         // A thread that C started may come back from further out.
         self.stack_base.update(|base| base.max(super::stack_pointer()));
         stats::count(&INTERRUPTIONS);
+        self.announce(Moment::TookGil);
         if self.requested_error.is_set() {
             poll::request(Request::Raise);
         }

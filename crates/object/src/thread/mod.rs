@@ -15,7 +15,7 @@ pub use gil::{
     after_fork_in_child, discard_thread, enter_thread, leave_thread, on_fork_in_child, run_thread, set_switch_interval,
     stop_other_threads, switch_interval, this_thread, threads, with_gil,
 };
-pub use runtime::{HOOKS, Hook, RUNTIME};
+pub use runtime::{HOOKS, Hook, Moment, RUNTIME};
 
 use self::frame::Activation;
 use crate::{BaseException, Class, Dict, Global, OptField, PyResult, Ref, Value, raise};
@@ -118,6 +118,16 @@ pub fn note_interruption() {
 pub fn stack_pointer() -> usize {
     let marker = 0_u8;
     &raw const marker as usize
+}
+
+/// For the runtime's own threads. Signals are for Python's, whose system calls they interrupt.
+pub fn block_signals() {
+    // SAFETY: the set is filled before it is read.
+    unsafe {
+        let mut all = std::mem::zeroed();
+        libc::sigfillset(&raw mut all);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &raw const all, null_mut());
+    }
 }
 
 /// The lowest address and the size of this thread's stack.

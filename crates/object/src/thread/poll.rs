@@ -4,7 +4,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::{HOOKS, RUNTIME, Vm};
+use super::{HOOKS, Moment, RUNTIME, Vm};
 use crate::PyResult;
 use crate::heap::collector;
 
@@ -20,6 +20,8 @@ pub enum Request {
     Raise = 1 << 16,
     /// The heap is about to reach a limit.
     LowMemory = 16,
+    /// The profiler has sampled the running thread.
+    Sample = 32,
 }
 
 /// The requests that the next poll will answer.
@@ -53,13 +55,23 @@ impl Vm {
         if is_pending() { self.answer_requests() } else { Ok(()) }
     }
 
+    /// Lets the profiler interpret a sample that it has taken, while what that refers to is still so.
+    #[inline]
+    pub fn settle_sample(&self) {
+        if take(Request::Sample) {
+            self.announce(Moment::Polled);
+        }
+    }
+
     #[cold]
     fn answer_requests(&self) -> PyResult<()> {
+        self.settle_sample();
         if take(Request::InstallCode) {
             INSTALL_CODE.get()();
         }
         if take(Request::Collect) {
             collector::collect_when_due(self);
+            self.settle_sample();
         }
         if take(Request::HandOver) {
             self.hand_over_gil();
@@ -78,6 +90,7 @@ impl Vm {
         if !is_pending() {
             return Ok(());
         }
+        self.settle_sample();
         if take(Request::LowMemory) {
             return Err(self.memory_error());
         }

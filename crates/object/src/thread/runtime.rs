@@ -94,7 +94,21 @@ type Intrinsic = fn(&Vm, u32, &[Value]) -> PyResult;
 type SwitchContext = fn(&Vm, &Value, bool) -> PyResult<()>;
 type Audit = fn(&Vm, &str, &[Value]) -> PyResult<()>;
 
+/// What the sampling profiler is told of. The thread holds the GIL at each.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Moment {
+    Polled,
+    TookGil,
+    GivingUpGil,
+    Ending,
+}
+
 impl Vm {
+    #[inline]
+    pub(super) fn announce(&self, moment: Moment) {
+        HOOKS.observe_thread.try_get().inspect(|observe| observe(self, moment));
+    }
+
     /// Raises an auditing event. `arguments` runs only if something listens.
     #[inline]
     pub fn audit(&self, event: &str, arguments: impl FnOnce() -> Ref<crate::Tuple>) -> PyResult<()> {
@@ -131,12 +145,15 @@ pub struct Hooks {
     pub generic_alias: Hook<fn(&Value, &Value) -> Value>,
     /// Builds type variables, aliases and `Generic[...]`.
     pub typing_intrinsic: Hook<Intrinsic>,
+    /// Unset until the sampling profiler starts. It runs no Python code and frees nothing.
+    pub observe_thread: Hook<fn(&Vm, Moment)>,
     /// Runs the Python handlers of the signals that have arrived. Called on the main thread.
     pub run_signal_handlers: Hook<fn(&Vm) -> PyResult<()>>,
 }
 
 pub static HOOKS: Global<Hooks> = Global::new(Hooks {
     audit: Hook::unset(),
+    observe_thread: Hook::unset(),
     call_function: Hook::unset(),
     current_globals: Hook::unset(),
     report_unraisable: Hook::unset(),

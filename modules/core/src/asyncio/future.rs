@@ -3,7 +3,7 @@
 use scoria_interp::generator::thrown_exception;
 use scoria_object::builtin::mixins::{generic, self_iterator};
 use scoria_object::prelude::*;
-use scoria_object::{FrozenSet, RUNTIME, Set, Traceback};
+use scoria_object::{FrozenSet, RUNTIME, Traceback};
 
 use super::running::functions::get_event_loop;
 use super::{CANCELLED_ERROR, call_in_context, call_library, invalid_state};
@@ -44,7 +44,7 @@ pub struct Future {
     outcome: Field,
     first_callback: OptField,
     first_context: Field,
-    /// One future, or a set of them.
+    /// One future, or a dict whose keys are several, in the order in which they began to wait.
     awaited_by: OptField,
     details: OptField<Ref<Details>>,
     pub state: Cell<State>,
@@ -195,14 +195,22 @@ impl Future {
             self.awaited_by.set(waiter.clone());
             return Ok(());
         };
-        let waiters = known.into_ref::<Set>().or_else(|one| Set::from_iterable(vm, tuple![one].value()))?;
+        let waiters = known.into_ref::<Dict>().or_else(|one| {
+            let waiters = Dict::new();
+            waiters.set(vm, &one, Value::none()).map(|()| waiters)
+        })?;
         self.awaited_by.set(waiters.to_value());
-        waiters.add(vm, waiter)
+        waiters.set(vm, waiter, Value::none())
+    }
+
+    /// Of those that still wait, the one that began first.
+    pub fn first_waiter(&self) -> Option<Value> {
+        self.awaited_by.get()?.into_ref::<Dict>().map_or_else(Some, |waiters| waiters.keys().next())
     }
 
     pub fn discard_waiter(&self, vm: &Vm, waiter: &Value) -> PyResult<()> {
-        match self.awaited_by.get().map(Value::into_ref::<Set>) {
-            Some(Ok(waiters)) => drop(waiters.discard_hashed(vm, waiter, vm.hash(waiter)?)?),
+        match self.awaited_by.get().map(Value::into_ref::<Dict>) {
+            Some(Ok(waiters)) => drop(waiters.remove(vm, waiter)?),
             Some(Err(one)) if one.is(waiter) => self.awaited_by.clear(),
             _ => {}
         }
@@ -425,7 +433,7 @@ pub mod future_methods {
     #[getter]
     fn _asyncio_awaited_by(vm: &Vm, future: &Future) -> PyResult<Option<Ref<FrozenSet>>> {
         let waiters =
-            future.awaited_by.get().map(|known| if known.is_a::<Set>() { known } else { tuple![known].into() });
+            future.awaited_by.get().map(|known| if known.is_a::<Dict>() { known } else { tuple![known].into() });
         waiters.map(|waiters| FrozenSet::from_iterable(vm, &waiters)).transpose()
     }
 }

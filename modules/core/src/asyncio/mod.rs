@@ -16,6 +16,7 @@ pub static MODULE: ModuleDef = ModuleDef {
     classes: &[future::Future::class, task::Task::class],
     initialize: |_, _| {
         scoria_object::thread::on_fork_in_child(|_| running::forget_tasks());
+        scoria_interp::frames::TASK_CHAIN.install(running::task_chain);
         Ok(())
     },
 };

@@ -4,6 +4,7 @@ use scoria_object::Set;
 use scoria_object::prelude::*;
 
 use super::call_library;
+use super::future::Future;
 use super::task::Task;
 
 #[class(name = "_asyncio.Running")]
@@ -48,13 +49,24 @@ impl Running {
                 "Cannot enter into task {task} while another task {other} is being executed."
             );
         }
-        self.task.set(task.clone());
+        self.swap(vm, Some(task.clone()));
         Ok(())
     }
 
-    pub fn swap(&self, task: Option<Value>) -> Option<Value> {
+    pub fn swap(&self, vm: &Vm, task: Option<Value>) -> Option<Value> {
+        vm.settle_sample();
         self.task.replace(task)
     }
+}
+
+/// See [`scoria_interp::frames::TASK_CHAIN`]. Tasks can wait for each other in a circle, which is followed once.
+pub fn task_chain(vm: &Vm) -> Vec<Value> {
+    let current = Running::find(vm).and_then(|running| running.task.get());
+    let mut seen = foldhash::HashSet::default();
+    std::iter::successors(current, |future| future.downcast::<Future>()?.first_waiter())
+        .take_while(|future| seen.insert(future.word()))
+        .map(|future| future.downcast::<Task>().map(|task| task.coroutine.get()).unwrap_or_default())
+        .collect()
 }
 
 /// The native tasks that are not done, uncounted. Each knows its position, and leaves before it is freed.
@@ -220,13 +232,13 @@ pub mod functions {
                 vm.repr(&current)?
             );
         }
-        running.task.clear();
+        running.swap(vm, None);
         Ok(())
     }
 
     /// Make a task, or None, the current one, and return the one that was.
     #[function("(loop, task)")]
     fn _swap_current_task(vm: &Vm, event_loop: &Value, task: &Value) -> PyResult<Option<Value>> {
-        Ok(Running::with_loop(vm, event_loop)?.swap(task.non_none().cloned()))
+        Ok(Running::with_loop(vm, event_loop)?.swap(vm, task.non_none().cloned()))
     }
 }

@@ -60,10 +60,10 @@ impl Task {
         let Some(context) = context.downcast::<Context>() else {
             return raise!(vm, TypeError, "an instance of Context was expected");
         };
-        let creator = running.swap(Some(self.to_value()));
+        let creator = running.swap(vm, Some(self.to_value()));
         self.register();
         let outcome = context.enter(vm, || self.advance(vm, None));
-        running.swap(creator);
+        running.swap(vm, creator);
         if self.future.is_done() {
             self.coroutine.set(Value::none());
         }
@@ -74,7 +74,7 @@ impl Task {
         let running = Running::with_loop(vm, &self.future.event_loop(vm)?)?;
         running.enter(vm, &self.as_value())?;
         let outcome = self.advance(vm, thrown);
-        running.swap(None);
+        running.swap(vm, None);
         outcome
     }
 
