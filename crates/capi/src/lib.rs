@@ -46,6 +46,7 @@ static THE_BRIDGE: Bridge = Bridge {
     special_changed: slots::special_changed,
     ready: types::ready_or_abort,
     prepare: functions::prepare,
+    sequence_item: slots::from_c::sequence_item,
     call_class: slots::from_c::call_class,
     call_wrapper: slots::from_c::call_wrapper,
     get_property: members::get_property,

@@ -21,6 +21,8 @@ pub struct Bridge {
     pub ready: fn(&Type),
     /// Fills in the fields of an object that only C reads.
     pub prepare: fn(&Object),
+    /// `PySequence_GetItem`, for an object whose class has a part from C.
+    pub sequence_item: fn(&Vm, &Value, isize) -> PyResult,
     pub call_class: fn(&Vm, &Type, Args<'_>) -> PyResult,
     pub call_wrapper: fn(&Vm, &SlotWrapper, &Value, Args<'_>) -> PyResult,
     pub get_property: fn(&Vm, &GetSet, &Value) -> PyResult,

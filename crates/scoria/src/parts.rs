@@ -36,6 +36,7 @@ static NATIVE_MODULES: &[&[&ModuleDef]] = &[
 
 /// Connects the crates to the object core, before any object exists.
 pub fn install(config: &Config, jit: JitMode) {
+    scoria_object::heap::alloc::prepare_system_allocator();
     let seed =
         config.hash_seed.map_or_else(|| HashSeed::Random(std::hash::RandomState::new().hash_one(0)), HashSeed::fixed);
     set_hash_seed(seed);

@@ -125,6 +125,11 @@ pub fn switch(vm: &Vm, context: &Value, enter: bool) -> PyResult<()> {
     Ok(())
 }
 
+pub fn read(vm: &Vm, variable: &Value, default: Option<&Value>) -> PyResult<Option<Value>> {
+    let variable: &Variable = scoria_object::native::receiver(vm, variable)?;
+    Ok(variable.value_now(vm)?.or_else(|| default.or(variable.default.as_ref()).cloned()))
+}
+
 impl Variable {
     pub fn new(name: Ref<Str>, default: Option<Value>) -> Ref<Self> {
         Self { head: Object::NEW, name, default }.create()
@@ -233,9 +238,7 @@ mod variable {
     /// Return the current value, else the given default, else the variable's own default.
     #[method("(default=<unrepresentable>, /)")]
     fn get(vm: &Vm, this: &Variable, default: Option<Value>) -> PyResult {
-        this.value_now(vm)?
-            .or(default)
-            .or_else(|| this.default.clone())
+        read(vm, &this.as_value(), default.as_ref())?
             .ok_or_else(|| vm.error_with(&exc::LookupError, &[this.to_value()]))
     }
 

@@ -32,6 +32,7 @@ pub static MODULES: &[&ModuleDef] = &[
 pub fn install() {
     HOOKS.warn.install(warnings::warn_from_runtime);
     HOOKS.switch_context.install(context::switch);
+    HOOKS.read_context_variable.install(context::read);
     HOOKS.typing_intrinsic.install(typing::intrinsic);
     scoria_object::thread::on_fork_in_child(after_fork_in_child);
 }

@@ -59,7 +59,8 @@ async def produce():
 
 
 async def iterated():
-    return [calls async for calls in produce()][0]
+    async for calls in produce():
+        return calls
 
 
 async def outer(way):

@@ -1,3 +1,4 @@
+import _thread
 import contextvars
 import signal
 import threading
@@ -51,3 +52,20 @@ with warnings.catch_warnings(record=True) as caught:
     with raises(UserWarning):
         warnings.warn("raised", stacklevel=1)
 assert [(str(warning.message), warning.filename) for warning in caught] == [("once for this line", __file__)]
+
+
+# A signal that arrives during a native call is raised there, and not inside the code that cleans up after it.
+def clean_up():
+    cleaned.append(True)
+
+
+cleaned = []
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    try:
+        _thread.interrupt_main()
+    finally:
+        clean_up()
+except KeyboardInterrupt:
+    cleaned.append("interrupted")
+assert cleaned == [True, "interrupted"]

@@ -407,6 +407,21 @@ fn plural(count: usize) -> &'static str {
     if count == 1 { "" } else { "s" }
 }
 
+pub fn check_count(
+    vm: &Vm,
+    name: Option<&str>,
+    given: usize,
+    allowed: std::ops::RangeInclusive<usize>,
+) -> PyResult<Converted> {
+    if allowed.contains(&given) {
+        return SUCCESS;
+    }
+    let (least, most) = allowed.into_inner();
+    let (bound, count) = if given < least { ("at least ", least) } else { ("at most ", most) };
+    let (bound, name) = (if least == most { "" } else { bound }, name.unwrap_or("unpacked tuple"));
+    raise!(vm, TypeError, "{name} expected {bound}{count} argument{}, got {given}", plural(count))
+}
+
 #[exports]
 mod exported {
     #[alias(_PyArg_VaParse_SizeT)]
@@ -442,17 +457,7 @@ mod exported {
         most: usize,
         list: &mut VaList,
     ) -> PyResult<Converted> {
-        if !(least..=most).contains(&given.len()) {
-            let (bound, count) = if given.len() < least { ("at least ", least) } else { ("at most ", most) };
-            let (bound, name) = (if least == most { "" } else { bound }, name.unwrap_or("unpacked tuple"));
-            return raise!(
-                vm,
-                TypeError,
-                "{name} expected {bound}{count} argument{}, got {}",
-                plural(count),
-                given.len()
-            );
-        }
+        check_count(vm, name, given.len(), least..=most)?;
         given.iter().for_each(|value| list.pointer::<u64>().write(value.word()));
         SUCCESS
     }

@@ -9,6 +9,12 @@ fn checked<'a>(vm: &Vm, object: &'a Option<Obj>, function: &str) -> PyResult<&'a
     object.as_ref().and_then(|object| object.downcast_exact()).map_or_else(invalid, Ok)
 }
 
+/// The names are nearly always one literal, so the pointers are equal.
+unsafe fn has_name(capsule: &Capsule, name: *const c_char) -> bool {
+    let own = capsule.name.get();
+    own == name || !own.is_null() && !name.is_null() && libc::strcmp(own, name) == 0
+}
+
 pub fn new(pointer: *mut c_void, name: *const c_char, destructor: CapsuleDestructor) -> Ref<Capsule> {
     let (pointer, name, destructor) = (Cell::new(pointer), Cell::new(name), Cell::new(destructor));
     Capsule { head: Object::NEW, pointer, name, context: Cell::default(), destructor }.create()
@@ -28,13 +34,13 @@ mod exported {
         Ok(new(pointer, name, std::mem::transmute::<usize, CapsuleDestructor>(destructor)))
     }
 
-    pub fn PyCapsule_IsValid(object: Option<Obj>, name: Option<&CStr>) -> bool {
-        object.is_some_and(|object| object.downcast_exact::<Capsule>().is_some_and(|capsule| capsule.name() == name))
+    pub fn PyCapsule_IsValid(object: Option<Obj>, name: *const c_char) -> bool {
+        object.is_some_and(|object| object.downcast_exact::<Capsule>().is_some_and(|capsule| has_name(capsule, name)))
     }
 
-    pub fn PyCapsule_GetPointer(vm: &Vm, object: Option<Obj>, name: Option<&CStr>) -> PyResult<*mut c_void> {
+    pub fn PyCapsule_GetPointer(vm: &Vm, object: Option<Obj>, name: *const c_char) -> PyResult<*mut c_void> {
         let capsule = checked(vm, &object, "GetPointer")?;
-        if capsule.name() == name {
+        if has_name(capsule, name) {
             Ok(capsule.pointer.get())
         } else {
             raise!(vm, ValueError, "PyCapsule_GetPointer called with incorrect name")

@@ -34,14 +34,7 @@ mod exported {
 
     pub fn PyContextVar_Get(vm: &Vm, variable: Obj, default: Option<Obj>, result: &mut Ptr) -> PyResult<()> {
         *result = null();
-        // numpy asks while an exception is set, which has to stay.
-        let pending = vm.error.take();
-        store(
-            result,
-            vm.call_method(&variable, intern!("get"), Obj::as_values(default.as_slice()))
-                .catch(vm, &exc::LookupError)?,
-        );
-        vm.error.set(pending);
+        store(result, HOOKS.read_context_variable.get()(vm, &variable, default.as_deref())?);
         Ok(())
     }
 

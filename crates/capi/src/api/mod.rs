@@ -6,6 +6,7 @@ mod building;
 mod bytes;
 mod calls;
 mod capsules;
+mod clinic;
 mod codecs;
 mod contexts;
 pub mod data;

@@ -120,6 +120,14 @@ pub fn wrapped(vm: &Vm, this: &Value, index: isize) -> PyResult<isize> {
     Ok(if index < 0 && length.0 != 0 { index + unsafe { length.length(vm, this) }? as isize } else { index })
 }
 
+pub fn sequence_item(vm: &Vm, this: &Value, index: isize) -> PyResult {
+    match CSlot::of(table::ITEM, this) {
+        CSlot(0) => vm.get_item(this, &index.into_value()),
+        // SAFETY: that is the receiver's own `sq_item`.
+        slot => unsafe { slot.with_index(vm, this, index) },
+    }
+}
+
 fn position(vm: &Vm, this: &Value, key: &Value) -> PyResult<isize> {
     if key.class().slot(slots::INDEX).is_none() {
         return raise!(vm, TypeError, "sequence index must be integer, not '{}'", key.type_name());

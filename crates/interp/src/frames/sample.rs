@@ -46,7 +46,7 @@ fn native_callee(instruction: &Instruction) -> Option<NativeCallee> {
         (Op::Call, 0) => {
             unsafe { (instruction.list_header().get() as *const FunctionDef).as_ref() }.map(NativeCallee::Function)
         }
-        (Op::Call, seen::CLASS) => Type::with_version(instruction.feedback.get())
+        (Op::Call, seen::CLASS | seen::OTHER) => Type::with_version(instruction.feedback.get())
             .filter(|class| !class.is_heap_type())
             .map(|class| NativeCallee::Class(class.to_ref())),
         _ => None,

@@ -199,6 +199,13 @@ unsafe fn call_native(vm: &Vm, frame: Running, instruction: &Instruction) -> PyR
 /// Calls anything that is neither a Python function nor a class.
 #[inline(always)]
 unsafe fn call_other(vm: &Vm, instruction: &Instruction, callee: &Value, args: Args<'_>, form: u16) -> PyResult {
+    let result = note_and_call(vm, instruction, callee, args, form)?;
+    // The call may have been long, and the next poll could be inside the `finally` that is to clean up after Ctrl-C.
+    vm.check_signals().map(|()| result)
+}
+
+#[inline(always)]
+unsafe fn note_and_call(vm: &Vm, instruction: &Instruction, callee: &Value, args: Args<'_>, form: u16) -> PyResult {
     if let Some(builtin) = callee.downcast_exact::<BuiltinFunction>() {
         note_native(instruction, builtin.definition, seen::BUILTIN | form);
         args.first().inspect(|first| instruction.note_argument(first));

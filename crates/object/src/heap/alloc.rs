@@ -53,6 +53,13 @@ static OBSERVER: Global<Cell<Option<Observer>>> = Global::new(Cell::new(None));
 /// The free lists, while there is an observer.
 static SET_ASIDE: Global<[Cell<*mut u8>; CLASSES]> = Global::new([const { Cell::new(null_mut()) }; CLASSES]);
 
+/// Makes `malloc` reuse blocks of up to a megabyte, and not map and unmap each one. It raises that limit, and the free
+/// memory that it keeps, to suit the largest mapped block that has been freed. `mallopt` would stop it adapting.
+pub fn prepare_system_allocator() {
+    // SAFETY: the block is freed at once.
+    unsafe { libc::free(std::hint::black_box(libc::malloc(1 << 20))) };
+}
+
 /// No compiled code may run while there is an observer, since it expects to be able to fill a free list.
 pub fn set_observer(observer: Option<Observer>) {
     if OBSERVER.replace(observer).is_some() != observer.is_some() {

@@ -54,6 +54,17 @@ unsafe fn expose_field(place: *const Value, pending: &mut Pending) {
     }
 }
 
+/// A slice has no mark of its own, and one that is a constant is shown to C again and again.
+#[inline(never)]
+fn expose_object(object: &Object) {
+    let is_shown = |field: &Value| field.as_object().is_some_and(|field| !field.needs_exposure());
+    let is_ready =
+        |slice: &Slice| object.is_exposed() && is_shown(&slice.start) && is_shown(&slice.stop) && is_shown(&slice.step);
+    if !object.as_value().downcast_exact().is_some_and(is_ready) {
+        expose_reachable(object);
+    }
+}
+
 #[inline(never)]
 fn expose_reachable(first: &Object) {
     let mut pending: Pending = smallvec![std::ptr::from_ref(first)];
@@ -108,7 +119,7 @@ impl Object {
     #[inline(always)]
     pub fn expose(&self) {
         if self.needs_exposure() {
-            expose_reachable(self);
+            expose_object(self);
         }
     }
 

@@ -164,7 +164,10 @@ mod sequence_iterator {
         let Some(next) = iterator.index.get().checked_add(1) else {
             return raise!(vm, OverflowError, "iter index too large");
         };
-        let item = vm.get_item(&sequence, &Value::int(next as i64 - 1));
+        let item = match sequence.class().has_flag(crate::flags::FOREIGN_LAYOUT) {
+            true => (crate::foreign::bridge().sequence_item)(vm, &sequence, next as isize - 1),
+            false => vm.get_item(&sequence, &Value::int(next as i64 - 1)),
+        };
         let item = item.catch(vm, &exc::IndexError).catch(vm, &exc::StopIteration)?.flatten();
         match item {
             Some(_) => iterator.index.set(next),

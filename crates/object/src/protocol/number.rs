@@ -231,6 +231,9 @@ impl Vm {
 
     /// Through `__index__`, with the nearest `isize` for one that does not fit.
     pub fn to_saturated_index(&self, value: &Value) -> PyResult<isize> {
+        if let Some(int) = value.as_i64() {
+            return Ok(int as isize);
+        }
         let int = self.index(value)?;
         let negative = || int.as_int().is_some_and(|int| int.view().negative);
         Ok(int.as_i64().map_or_else(|| if negative() { isize::MIN } else { isize::MAX }, |int| int as isize))

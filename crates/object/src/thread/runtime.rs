@@ -92,6 +92,7 @@ type ImportFrom = fn(&Vm, &Value, &Str) -> PyResult;
 type Intrinsic = fn(&Vm, u32, &[Value]) -> PyResult;
 
 type SwitchContext = fn(&Vm, &Value, bool) -> PyResult<()>;
+type ReadContextVariable = fn(&Vm, &Value, Option<&Value>) -> PyResult<Option<Value>>;
 type Audit = fn(&Vm, &str, &[Value]) -> PyResult<()>;
 
 /// What the sampling profiler is told of. The thread holds the GIL at each.
@@ -131,6 +132,8 @@ pub struct Hooks {
     pub datetime_capsule: Hook<fn(&crate::Module) -> Value>,
     /// Makes a `contextvars.Context` the current one, or with `false` goes back to the one before it.
     pub switch_context: Hook<SwitchContext>,
+    /// A `ContextVar`'s value, else the given default, else its own.
+    pub read_context_variable: Hook<ReadContextVariable>,
     /// What has to happen around a fork. The second is told whether this is the child.
     pub before_fork: Hook<fn(&Vm) -> PyResult<()>>,
     pub after_fork: Hook<fn(&Vm, bool) -> PyResult<()>>,
@@ -162,6 +165,7 @@ pub static HOOKS: Global<Hooks> = Global::new(Hooks {
     run_extension: Hook::unset(),
     datetime_capsule: Hook::unset(),
     switch_context: Hook::unset(),
+    read_context_variable: Hook::unset(),
     before_fork: Hook::unset(),
     after_fork: Hook::unset(),
     run_pending_calls: Hook::unset(),
