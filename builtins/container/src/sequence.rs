@@ -48,11 +48,12 @@ pub fn repeated_length(vm: &Vm, length: usize, count: isize) -> PyResult<usize> 
         .ok_or_else(|| vm.memory_error())
 }
 
-/// Whether two values are small ints or exact strings that differ, so that a scan can pass over them without running anything.
+/// Whether two values are small ints, floats or exact strings that differ, so that a scan can pass over them without running anything.
 #[inline(always)]
 pub fn plainly_differ(left: &Value, right: &Value) -> bool {
     match right.as_small_int() {
         Some(right) => left.as_small_int().is_some_and(|left| left != right),
+        None if let Some(right) = right.as_small_float() => left.as_small_float().is_some_and(|left| left != right),
         None => {
             left.downcast_exact::<Str>().zip(right.downcast_exact::<Str>()).is_some_and(|(left, right)| left != right)
         }

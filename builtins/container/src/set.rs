@@ -23,7 +23,7 @@ fn like(model: &Value, table: SetTable) -> Value {
 
 fn collect(vm: &Vm, iterable: &Value) -> PyResult<SetTable> {
     let table = SetTable::default();
-    table.update(vm, iterable).map(|()| table)
+    add_all(vm, &table, iterable).map(|()| table)
 }
 
 fn copied(vm: &Vm, set: &SetTable) -> PyResult<SetTable> {
@@ -157,7 +157,12 @@ fn fold(vm: &Vm, set: &SetTable, others: &[Value], operation: Operation, update:
 }
 
 fn add_all(vm: &Vm, set: &SetTable, iterable: &Value) -> PyResult<()> {
-    set.update(vm, iterable)
+    let Some(Text::Latin1(units)) = iterable.downcast_exact::<Str>().map(Str::text) else {
+        return set.update(vm, iterable);
+    };
+    let mut seen = [false; 256];
+    let mut fresh = units.iter().filter(|&&unit| !std::mem::replace(&mut seen[usize::from(unit)], true));
+    fresh.try_for_each(|&unit| set.add(vm, &Str::latin1_char(unit).as_value()))
 }
 
 /// The hash to look a key up by. A `set` stands for the equal `frozenset`.
@@ -356,7 +361,7 @@ pub mod mutable_methods {
     #[init("(iterable=(), /)")]
     fn init(vm: &Vm, set: &Set, iterable: Option<&Value>) -> PyResult<()> {
         set.clear();
-        iterable.map_or(Ok(()), |iterable| set.update(vm, iterable))
+        iterable.map_or(Ok(()), |iterable| add_all(vm, set, iterable))
     }
 
     #[slot]

@@ -1,6 +1,6 @@
 //! `list.sort`.
 //!
-//! Where the keys are numbers, strings, or tuples that begin with one, each gets a 64-bit *rank* that orders them
+//! Where the keys are numbers, strings, or tuples or lists that begin with one, each gets a 64-bit *rank* that orders them
 //! as far as it can, and the library sorts by that without touching any object. Only ties of rank, and keys of other
 //! types, reach the merge sort here, which asks `<` alone and survives any answers.
 
@@ -52,7 +52,10 @@ fn sort_by_keys(vm: &Vm, list: &List, keys: &[Value], reverse: bool) -> PyResult
         order.reverse();
     }
     order.sort_by_key(|&(rank, _)| rank);
-    if !ranks_decide {
+    if !ranks_decide && keys.iter().all(Value::is_exactly::<Str>) {
+        let text = |ranked: &Ranked| keys[ranked.1].downcast_exact().map(Str::text);
+        order.chunk_by_mut(|left, right| left.0 == right.0).for_each(|tied| tied.sort_by_key(text));
+    } else if !ranks_decide {
         let less = |left: Ranked, right: Ranked| vm.compare_bool(&keys[left.1], &keys[right.1], CompareOp::Lt);
         for tied in order.chunk_by_mut(|left, right| left.0 == right.0).filter(|tied| tied.len() > 1) {
             merge_sort(tied, &less)?;
@@ -73,8 +76,9 @@ fn sort_by_keys(vm: &Vm, list: &List, keys: &[Value], reverse: bool) -> PyResult
 /// The keys' ranks, and whether equal ranks mean equal keys. `None` if the keys are not all of a kind that has ranks.
 fn rank_all(keys: &[Value]) -> Option<(Vec<Ranked>, bool)> {
     #[inline(always)]
-    fn rank_with(keys: &[Value], in_tuples: bool, rank: impl Fn(&Value) -> Option<u64>) -> Option<Vec<Ranked>> {
-        let rank = |key: &Value| rank(if in_tuples { key.downcast_exact::<Tuple>()?.first()? } else { key });
+    fn rank_with(keys: &[Value], rank: impl Fn(&Value) -> Option<u64>) -> Option<Vec<Ranked>> {
+        let kind = keys[0].class();
+        let rank = |key: &Value| with_leader(key, kind, &rank);
         rank(&keys[0])?;
         let mut ranked = Vec::with_capacity(keys.len());
         for (index, key) in keys.iter().enumerate() {
@@ -82,11 +86,50 @@ fn rank_all(keys: &[Value]) -> Option<(Vec<Ranked>, bool)> {
         }
         Some(ranked)
     }
-    let in_tuples = keys.first()?.is_exactly::<Tuple>();
-    match rank_with(keys, in_tuples, int_rank).or_else(|| rank_with(keys, in_tuples, float_rank)) {
-        Some(ranked) => Some((ranked, !in_tuples)),
-        None => Some((rank_with(keys, in_tuples, string_rank)?, false)),
+    let is_nested = is_sequence_kind(keys.first()?.class());
+    if let Some(ranked) = rank_with(keys, int_rank).or_else(|| rank_with(keys, float_rank)) {
+        return Some((ranked, !is_nested));
     }
+    let skipped = shared_prefix(keys)?;
+    Some((rank_with(keys, |key| string_rank(key, skipped))?, false))
+}
+
+fn is_sequence_kind(kind: &Type) -> bool {
+    kind.is(Tuple::class()) || kind.is(List::class())
+}
+
+/// Passes on the key, or its first item if keys are tuples or lists. `kind` is the class of the first key.
+#[inline(always)]
+fn with_leader<R>(key: &Value, kind: &Type, look: impl FnOnce(&Value) -> Option<R>) -> Option<R> {
+    if kind.is(Tuple::class()) {
+        look(key.downcast_exact::<Tuple>()?.first()?)
+    } else if kind.is(List::class()) {
+        key.downcast_exact::<List>()?.with_items(|items| look(items.first()?))
+    } else {
+        look(key)
+    }
+}
+
+/// How many characters all the keys' strings begin with alike, as paths and numbered names do.
+fn shared_prefix(keys: &[Value]) -> Option<usize> {
+    let kind = keys[0].class();
+    let model = with_leader(&keys[0], kind, |leader| leader.downcast_exact::<Str>().map(Str::to_ref))?;
+    let Some(mut prefix) = model.as_ascii().map(str::as_bytes) else { return Some(0) };
+    for key in &keys[1..] {
+        let alike = |leader: &Value| {
+            let own = leader.downcast_exact::<Str>()?.as_ascii().unwrap_or_default().as_bytes();
+            Some(if own.starts_with(prefix) {
+                prefix.len()
+            } else {
+                own.iter().zip(prefix).take_while(|(a, b)| a == b).count()
+            })
+        };
+        prefix = &prefix[..with_leader(key, kind, alike)?];
+        if prefix.is_empty() {
+            break;
+        }
+    }
+    Some(prefix.len())
 }
 
 fn int_rank(key: &Value) -> Option<u64> {
@@ -103,16 +146,19 @@ fn float_rank(key: &Value) -> Option<u64> {
     Some(if bits >> 63 == 1 { !bits } else { bits | 1 << 63 })
 }
 
-/// The first eight characters, a byte each. Nothing counts after one that does not fit in a byte.
-fn string_rank(key: &Value) -> Option<u64> {
+/// The eight characters after `skipped`, a byte each. Nothing counts after one that does not fit in a byte.
+fn string_rank(key: &Value, skipped: usize) -> Option<u64> {
     let string = key.downcast_exact::<Str>()?;
     if let Some(ascii) = string.as_ascii() {
         return Some(
-            ascii.bytes().zip((0..8).rev()).fold(0, |rank, (byte, place)| rank | u64::from(byte) << (8 * place)),
+            ascii[skipped..]
+                .bytes()
+                .zip((0..8).rev())
+                .fold(0, |rank, (byte, place)| rank | u64::from(byte) << (8 * place)),
         );
     }
     let mut bytes = [0; 8];
-    for (byte, code) in bytes.iter_mut().zip(string.text().chars()) {
+    for (byte, code) in bytes.iter_mut().zip(string.text().slice_from(skipped).chars()) {
         *byte = code.min(0xff) as u8;
         if *byte == 0xff {
             break;

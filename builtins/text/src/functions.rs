@@ -32,7 +32,12 @@ pub mod functions {
     /// Return `repr(obj)` with every character outside ASCII escaped.
     #[function("(obj, /)")]
     fn ascii(vm: &Vm, object: &Value) -> PyResult<Ref<Str>> {
-        vm.ascii(object)
+        let repr = vm.repr(object)?;
+        Ok(if repr.is_ascii() {
+            repr
+        } else {
+            Str::from_text(scoria_text::repr::escape_above(repr.text(), 0x7f).as_text())
+        })
     }
 
     /// Return `type(value).__format__(value, format_spec)`.

@@ -7,7 +7,7 @@
 use std::sync::LazyLock;
 
 use scoria_text::{Text, TextBuf, unicode};
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{self as normalization, IsNormalized, UnicodeNormalization};
 
 /// Values by the first code point that has them.
 struct Table(Vec<(u32, &'static str)>);
@@ -137,6 +137,19 @@ impl Version {
         Some(codes.split(' ').map(parse_code).collect())
     }
 
+    /// Whether Unicode's quick check shows that normalizing would change nothing, at any version.
+    pub fn is_surely_normal(text: Text, form: Form) -> bool {
+        let characters = text.chars().map(|code| char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER));
+        let answer = match form {
+            Form::Nfc if text.width() == 1 => IsNormalized::Yes,
+            Form::Nfc => normalization::is_nfc_quick(characters),
+            Form::Nfd => normalization::is_nfd_quick(characters),
+            Form::Nfkc => normalization::is_nfkc_quick(characters),
+            Form::Nfkd => normalization::is_nfkd_quick(characters),
+        };
+        answer == IsNormalized::Yes
+    }
+
     pub fn normalize(self, text: Text, form: Form) -> TextBuf {
         let mut out = TextBuf::with_capacity(text.len());
         let mut chars = text.chars().map(|code| self.before_corrigendum(code));
@@ -158,6 +171,9 @@ impl Version {
 
     /// A character that is too new for this version still combines, but does not decompose.
     fn normalizable(self, code: u32) -> Option<char> {
+        if let Ok(byte) = u8::try_from(code) {
+            return Some(byte.into());
+        }
         Version::Current.assigned(code).filter(|&character| !self.is_too_new(code) || character.nfkd().eq([character]))
     }
 

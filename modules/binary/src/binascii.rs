@@ -167,26 +167,25 @@ mod functions {
     /// Encode as hexadecimal, with `sep` between groups of bytes counted from the right, or from the left if negative.
     #[function("(data, sep=<unrepresentable>, bytes_per_sep=1)")]
     #[function("(data, sep=<unrepresentable>, bytes_per_sep=1)", name = "hexlify")]
-    fn b2a_hex(vm: &Vm, data: Buffer, separator: Option<Value>, group: i32) -> PyResult<Vec<u8>> {
+    fn b2a_hex(vm: &Vm, data: Buffer, separator: Option<Value>, group: i32) -> PyResult<Ref<Bytes>> {
         let arguments = separator.map_or_else(Vec::new, |separator| vec![separator, group.into_value()]);
-        Ok(vm
-            .str(&vm.call_method(Bytes::new(&data).value(), intern!("hex"), &arguments)?)?
-            .text()
-            .chars()
-            .map(|code| code as u8)
-            .collect())
+        let digits = vm.str(&vm.call_method(Bytes::new(&data).value(), intern!("hex"), &arguments)?)?;
+        Ok(Bytes::new(digits.to_str(vm)?.as_bytes()))
     }
 
     /// Decode hexadecimal digits.
     #[function("(hexstr, /)")]
     #[function("(hexstr, /)", name = "unhexlify")]
-    fn a2b_hex(vm: &Vm, text: Ascii) -> PyResult<Vec<u8>> {
-        let (pairs, []) = text.as_chunks() else { return ERROR.raise(vm, "Odd-length string") };
-        pairs
-            .iter()
-            .map(|&[high, low]| hex_pair(high, low))
-            .collect::<Option<_>>()
-            .map_or_else(|| ERROR.raise(vm, "Non-hexadecimal digit found"), Ok)
+    fn a2b_hex(vm: &Vm, text: Ascii) -> PyResult<Ref<Bytes>> {
+        if text.len() % 2 == 1 {
+            return ERROR.raise(vm, "Odd-length string");
+        }
+        let bytes = vm.call_method(&Bytes::class().as_value(), intern!("fromhex"), &[(&*text).into_value()]);
+        // That method also skips white space, which leaves the result short.
+        match bytes.catch(vm, &exc::ValueError)?.map(Value::into_ref::<Bytes>) {
+            Some(Ok(bytes)) if 2 * bytes.len() == text.len() => Ok(bytes),
+            _ => ERROR.raise(vm, "Non-hexadecimal digit found"),
+        }
     }
 
     /// Encode up to 45 bytes as a uuencoded line.

@@ -367,6 +367,9 @@ mod method_caller {
         if caller.keywords.is_empty() {
             return vm.call_method(object, &caller.name, &caller.arguments);
         }
+        if caller.keywords.is_empty() {
+            return vm.call_method(object, &caller.name, &caller.arguments);
+        }
         vm.get_method(object, &caller.name)?.call(
             vm,
             object,

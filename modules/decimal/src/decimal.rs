@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use dashu_int::UBig;
 use dashu_int::ops::Gcd;
-use scoria_numeric::{Big, hash};
+use scoria_numeric::hash;
 use scoria_object::Complex;
 use scoria_object::prelude::*;
 
@@ -191,9 +191,15 @@ mod decimal_methods {
             Kind::Finite => {
                 // The inverse of ten, for a negative exponent.
                 let base = if number.exponent < 0 { hash::MODULUS - hash::MODULUS / 10 } else { 10 };
-                let [base, exponent, modulus] = [base, number.exponent.unsigned_abs(), hash::MODULUS].map(Big::from);
-                let scale = base.view().pow_mod(exponent.view(), modulus.view()).or_raise(vm)?.view().wrapping_u64();
-                (u128::from(&number.coefficient % hash::MODULUS) * u128::from(scale) % u128::from(hash::MODULUS)) as i64
+                let times =
+                    |left: u64, right: u64| (u128::from(left) * u128::from(right) % u128::from(hash::MODULUS)) as u64;
+                let (mut product, mut square, mut bits) =
+                    (&number.coefficient % hash::MODULUS, base, number.exponent.unsigned_abs());
+                while bits > 0 {
+                    product = if bits & 1 == 1 { times(product, square) } else { product };
+                    (square, bits) = (times(square, square), bits >> 1);
+                }
+                product as i64
             }
         };
         Ok(hash::of_i64(if number.negative { -magnitude } else { magnitude }))

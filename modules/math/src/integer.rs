@@ -62,6 +62,9 @@ pub mod functions {
     /// Return the product of the ints from 1 to n.
     #[function("(n, /)")]
     fn factorial(vm: &Vm, number: &Value) -> PyResult<Big> {
+        if let Some(number @ 0..=20) = number.as_small_int() {
+            return Ok((1..=number).product::<i64>().into());
+        }
         let number = vm.index(number)?;
         if digits(&number).view().negative {
             return raise!(vm, ValueError, "factorial() not defined for negative values");

@@ -50,11 +50,15 @@ impl Random {
 
     #[inline(never)]
     fn twist(&self) {
-        let wrap = |index: usize| if index < WORDS { index } else { index - WORDS };
-        for index in 0..WORDS {
-            let joined = self.state[index].get() & 1 << 31 | self.state[wrap(index + 1)].get() & u32::MAX >> 1;
-            self.state[index].set(self.state[wrap(index + 397)].get() ^ joined >> 1 ^ ((joined & 1) * 0x9908_b0df));
-        }
+        let step = |index: usize, next: usize, far: usize| {
+            let joined = self.state[index].get() & 1 << 31 | self.state[next].get() & u32::MAX >> 1;
+            self.state[index].set(self.state[far].get() ^ joined >> 1 ^ ((joined & 1).wrapping_neg() & 0x9908_b0df));
+        };
+        // Cut where an index wraps around, the loops vectorize.
+        const FAR: usize = 397;
+        (0..WORDS - FAR).for_each(|index| step(index, index + 1, index + FAR));
+        (WORDS - FAR..WORDS - 1).for_each(|index| step(index, index + 1, index + FAR - WORDS));
+        step(WORDS - 1, 0, FAR - 1);
         self.next.set(0);
     }
 

@@ -136,7 +136,7 @@ mod database {
             Some("NFKD") => Form::Nfkd,
             _ => return raise!(vm, ValueError, "invalid normalization form"),
         };
-        Ok(if string.is_ascii() {
+        Ok(if string.is_ascii() || Version::is_surely_normal(string.text(), form) {
             string.to_exact()
         } else {
             Str::from_text(edition.0.normalize(string.text(), form).as_text())

@@ -130,8 +130,7 @@ impl Input {
             && !text.contains('\r')
             && let Some((earlier, last)) = text.rsplit_once('\n')
         {
-            position.line_breaks +=
-                1 + scoria_text::search::count(Text::Latin1(earlier.as_bytes()), Text::Latin1(b"\n"));
+            position.line_breaks += 1 + earlier.bytes().filter(|&byte| byte == b'\n').count();
             (position.column, last_line) = (0, last);
         }
         let is_plain = last_line.bytes().fold(true, |plain, byte| plain & (byte as i8 > b'\r' as i8));

@@ -31,3 +31,15 @@ else:
 
 # A descending run with equal items in it keeps them in order.
 assert sorted(range(8), key=lambda index: [[3, 3, 2, 2, 2, 1, 5, 0][index]]) == [7, 5, 2, 3, 4, 0, 1, 6]
+
+# Strings that begin alike, and lists, are ranked by what tells them apart.
+for keys in [
+    ["/usr/lib/" + tail for tail in ["b" * 12 + "2", "", "b" * 12 + "1", "a", "\0", "b"]],
+    ["/usr/lib/b", "/usr/lib/\xe9", "/usr/\u20ac", "/usr/lib/a"],
+    [("/usr/b", 2), ("/usr/a", 9), ("/usr/b", 1)],
+    [[2, 1], [1.5, 9], [2], [2, 0]],
+    [["ab", 1], ["aa"], []],
+]:
+    ordered = sorted(keys)
+    assert all(ordered[at - 1] < ordered[at] for at in range(1, len(keys))) and all(key in ordered for key in keys)
+    assert sorted(keys, reverse=True) == ordered[::-1]

@@ -37,3 +37,8 @@ for _ in range(1000):
     settings = random.choice([1, 9, 28, 35, 36, 38, 50]), random.choice(ROUNDINGS), (number(), number())
     for operation in ["add", "subtract", "multiply", "divide", "quantize", "compare"]:
         assert outcome(decimal, operation, *settings) == outcome(_pydecimal, operation, *settings), settings
+
+for text in [number() for _ in range(200)]:
+    assert hash(decimal.Decimal(text)) == hash(_pydecimal.Decimal(text))
+assert [round(value, -1) for value in [-25, -15, -14, 5, 15, 16]] == [-20, -20, -10, 0, 20, 20]
+assert round(2**62 - 1, -18) == -round(1 - 2**62, -18) == 5 * 10**18

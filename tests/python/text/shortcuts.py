@@ -41,8 +41,8 @@ for count in [2, 49, 50, 4096, 4097]:
     assert ", ".join(["twelve chars"] * count) == ("twelve chars, " * count)[:-2]
     assert b"-".join([b"a"] * count + [bytearray(b"b")]) == b"a-" * count + b"b"
 
-assert "%s|%d|%5x|%-4d|%+05d|%X" % (7, -7, 255, 1, 2, -(2**61)) == "7|-7|   ff|1   |+0002|-2000000000000000"
-assert "{}{:*^7}{:=+6}{:x}".format(True, -12, 3, 0) == "True**-12**+    30"
+assert "%s|%d|%5x|%-4d|%+05d|%X" % (7, -7, 255, 1, 2, -(2**61)) == "7|-7|   ff|1   |+0002|-2000000000000000"  # noqa: UP031
+assert "{}{:*^7}{:=+6}{:x}".format(True, -12, 3, 0) == "True**-12**+    30"  # noqa: UP032
 assert bytes.fromhex(bytes(range(256)).hex().upper()) == bytes(range(256))
 for digit in set(map(chr, range(128))) - set("0123456789abcdefABCDEF"):
     try:

@@ -136,6 +136,9 @@ pub(crate) mod int_methods {
 
     #[slot]
     fn compare(left: &Value, right: &Value, op: CompareOp) -> Value {
+        if let Some((left, right)) = left.as_small_int().zip(right.as_small_int()) {
+            return Value::bool(op.holds(left.cmp(&right)));
+        }
         right
             .as_int()
             .map_or_else(Value::not_implemented, |right| Value::bool(op.holds(digits(left).view().cmp(&right.view()))))
@@ -211,6 +214,11 @@ pub(crate) mod int_methods {
     #[method("(ndigits=None, /)")]
     fn __round__(vm: &Vm, int: &Value, places: Option<&Value>) -> PyResult {
         match places.map(|places| vm.to_saturated_index(places)).transpose()? {
+            Some(places @ -18..0) if let Some(int) = int.as_small_int() => {
+                let unit = 10i64.pow(places.unsigned_abs() as u32);
+                let (units, rest) = (int.div_euclid(unit), int.rem_euclid(unit));
+                Ok(Value::int((units + i64::from(2 * rest + (units & 1) > unit)) * unit))
+            }
             Some(places @ ..0) => {
                 digits(int).view().round_to_power_of_ten(places.unsigned_abs() as u64).or_raise(vm).map(Big::into_value)
             }

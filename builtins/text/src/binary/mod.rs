@@ -14,6 +14,9 @@ use crate::shared::{Subject, replaced};
 
 #[inline]
 fn to_byte(vm: &Vm, value: &Value, noun: &str) -> PyResult<u8> {
+    if let Some(byte @ 0..256) = value.as_small_int() {
+        return Ok(byte as u8);
+    }
     u8::try_from(vm.to_saturated_index(value)?).or_else(|_| raise!(vm, ValueError, "{noun} must be in range(0, 256)"))
 }
 
@@ -31,6 +34,13 @@ pub fn call_bytes_method(vm: &Vm, value: &Value) -> PyResult<Option<Ref<Bytes>>>
 pub fn collect_bytes(vm: &Vm, source: &Value, target: &str) -> PyResult<Vec<u8>> {
     if source.is_buffer() {
         return Ok(View::acquire(vm, source, request::FULL_READONLY)?.bytes(Order::C).into_owned());
+    }
+    let plain = |items: &[Value]| {
+        let are_bytes = items.iter().all(|item| matches!(item.as_small_int(), Some(0..256)));
+        are_bytes.then(|| items.iter().map(|item| item.as_small_int().unwrap_or(0) as u8).collect())
+    };
+    if let Some(bytes) = source.downcast_exact::<List>().and_then(|list| list.with_items(plain)) {
+        return Ok(bytes);
     }
     let items = if source.is_a::<Str>() { None } else { vm.iterate(source).catch(vm, &exc::TypeError)? };
     let Some(items) = items else {

@@ -1,6 +1,7 @@
 //! Running a codec, and consulting an error handler about its faults.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
 use scoria_object::exc::UnicodeFailure;
 use scoria_object::prelude::*;
@@ -13,13 +14,20 @@ use super::registry::lookup_error;
 pub struct Recovery<'a> {
     vm: &'a Vm,
     errors: &'a str,
+    /// Found at the first fault.
+    standard: OnceCell<Option<Handler>>,
     /// Made once, since it holds a copy of the input.
     exception: Option<Ref<UnicodeFailure>>,
 }
 
 impl<'a> Recovery<'a> {
     pub fn new(vm: &'a Vm, errors: Option<&'a str>) -> Self {
-        Self { vm, errors: errors.unwrap_or("strict"), exception: None }
+        Self { vm, errors: errors.unwrap_or("strict"), standard: OnceCell::new(), exception: None }
+    }
+
+    #[inline]
+    fn standard(&self) -> Option<Handler> {
+        *self.standard.get_or_init(|| Handler::from_name(self.errors))
     }
 
     fn describe(
@@ -66,7 +74,7 @@ impl<'a> Recovery<'a> {
         out: &mut TextBuf,
     ) -> PyResult<usize> {
         const COMPLAINT: &str = "decoding error handler must return (str, int) tuple";
-        let standard = Handler::from_name(self.errors);
+        let standard = self.standard();
         if let Some(end) =
             standard.and_then(|handler| handler.repair_decoding(encoding, input, fault.range.clone(), out))
         {
@@ -87,7 +95,7 @@ impl<'a> Recovery<'a> {
     /// What stands in for a fault, and where to resume.
     pub fn encoding(&mut self, encoding: &str, string: &Str, fault: &Fault) -> PyResult<(Replacement, usize)> {
         const COMPLAINT: &str = "encoding error handler must return (str/bytes, int) tuple";
-        if let Some(handler) = Handler::from_name(self.errors) {
+        if let Some(handler) = self.standard() {
             // What can be escaped is, so that an error points at the first character that cannot.
             let end = if handler == Handler::SurrogateEscape { fault.range.start + 1 } else { fault.range.end };
             let bad = string.text().slice(fault.range.clone());
@@ -143,6 +151,17 @@ pub fn run_encoder(
     let (mut recovery, mut start) = (Recovery::new(vm, errors), 0);
     out.reserve(string.len() * string.text().width().max(encoder.unit_size()) + 8);
     while let Err(fault) = encoder.encode(string.text(), start, &mut out) {
+        let is_settled = match recovery.standard() {
+            Some(Handler::Ignore) => true,
+            Some(Handler::Replace) => {
+                fault.range.clone().all(|_| encoder.encode_replacement(Text::Latin1(b"?"), &mut out))
+            }
+            _ => false,
+        };
+        if is_settled {
+            start = fault.range.end;
+            continue;
+        }
         let replacement;
         (replacement, start) = recovery.encoding(encoder.name(), string, &fault)?;
         if !replacement.write(encoder, &mut out) {

@@ -92,6 +92,12 @@ fn assign_slice(vm: &Vm, memory: &MemoryView, slice: &Slice, source: &Value) -> 
 
 fn nested_lists(vm: &Vm, view: &View, format: Format, positions: &mut Vec<usize>) -> PyResult {
     let Some(length) = shape_of(view).nth(positions.len()) else { return format.unpack(vm, view.item(positions)) };
+    if shape_of(view).count() == 1 && view.is_contiguous(Order::C) {
+        let (list, bytes) = (List::new(), view.bytes(Order::C));
+        list.reserve(vm, length)?;
+        bytes.chunks_exact(format.size).try_for_each(|item| format.unpack(vm, item).map(|item| list.push(item)))?;
+        return Ok(list.into());
+    }
     let items = (0..length).map(|index| {
         positions.push(index);
         nested_lists(vm, view, format, positions).inspect(|_| _ = positions.pop())

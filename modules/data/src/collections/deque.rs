@@ -303,6 +303,9 @@ mod deque_methods {
         if op.is_equality() && left.len() != right.len() {
             return Ok(Value::bool(op == CompareOp::Ne));
         }
+        if std::ptr::eq(left, right) {
+            return Ok(Value::bool(op.holds(std::cmp::Ordering::Equal)));
+        }
         Ok(Value::bool(vm.compare_bool(&left.to_vec().into_value(), &right.to_vec().into_value(), op)?))
     }
 

@@ -52,7 +52,11 @@ mod key_wrapper {
         let Some((first, second)) = left.obj.get().zip(right.obj.get()) else {
             return raise!(vm, AttributeError, "object");
         };
-        vm.compare(&vm.call(&left.function, &[first, second])?, &Value::int(0), op)
+        let verdict = vm.call(&left.function, &[first, second])?;
+        match verdict.as_small_int() {
+            Some(verdict) => Ok(Value::bool(op.holds(verdict.cmp(&0)))),
+            None => vm.compare(&verdict, &Value::int(0), op),
+        }
     }
 
     #[getter]

@@ -111,6 +111,13 @@ mod permutations {
     #[slot]
     fn __next__(this: &Permutations) -> Option<Value> {
         let advance = |positions: &mut [usize]| {
+            // Mostly the last place just takes the next greater of the unused positions.
+            let (shown, unused) = positions.split_at_mut(this.width);
+            let last = shown.last_mut()?;
+            if let Some(greater) = unused.get_mut(unused.partition_point(|position| position < last)) {
+                std::mem::swap(last, greater);
+                return Some(());
+            }
             // With the unused ones in their last order, the next whole permutation differs in the part that shows.
             positions[this.width..].reverse();
             let pivot = positions.windows(2).rposition(|pair| pair[0] < pair[1])?;
