@@ -26,10 +26,12 @@ pub struct Definition {
 const CREATE_SLOT: c_int = 1;
 const EXEC_SLOT: c_int = 2;
 
+type ModulesByAddress = Global<RefCell<Vec<(usize, Ref<Module>)>>>;
+
 /// The modules of extensions that initialize in one phase, each with its init function. That runs only once.
-static SINGLE_PHASE: Global<RefCell<Vec<(usize, Ref<Module>)>>> = Global::new(RefCell::new(Vec::new()));
+static SINGLE_PHASE: ModulesByAddress = Global::new(RefCell::new(Vec::new()));
 /// What `PyState_FindModule` finds.
-static ATTACHED: Global<RefCell<Vec<(usize, Ref<Module>)>>> = Global::new(RefCell::new(Vec::new()));
+static ATTACHED: ModulesByAddress = Global::new(RefCell::new(Vec::new()));
 /// The full name of the module whose init function is running, which its definition may give only the end of.
 static LOADING: Global<OptField<Ref<Str>>> = Global::new(OptField::empty());
 

@@ -33,8 +33,10 @@ pub enum Message {
     Error(Ref<BaseException>),
 }
 
+type Transfer = (Ref<Greenlet>, Message);
+
 /// The greenlet that has just stopped running, and what it has sent. The next one takes them at once.
-static IN_TRANSIT: Global<RefCell<Option<(Ref<Greenlet>, Message)>>> = Global::new(RefCell::new(None));
+static IN_TRANSIT: Global<RefCell<Option<Transfer>>> = Global::new(RefCell::new(None));
 /// The stacks of dead greenlets, since mapping one costs more than most greenlets do.
 #[expect(clippy::vec_box, reason = "a fiber must not move while a switch uses it")]
 static SPARE_FIBERS: Global<RefCell<Vec<Box<Fiber>>>> = Global::new(RefCell::new(Vec::new()));

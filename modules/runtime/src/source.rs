@@ -67,9 +67,9 @@ fn decode_from<'a>(vm: &Vm, marked: &'a [u8], filename: &Str, place: &str) -> Py
         "utf-8" => str::from_utf8(marked).map(Cow::from).or_else(|error| {
             let (before, byte) =
                 (&marked[marked.len() - source.len()..error.valid_up_to()], marked[error.valid_up_to()]);
-            let lines = before.split(|&byte| byte == b'\n');
+            let mut lines = before.split(|&byte| byte == b'\n');
             let (line, start) =
-                (lines.clone().count() as i32, String::from_utf8_lossy(lines.last().unwrap_or_default()));
+                (lines.clone().count() as i32, String::from_utf8_lossy(lines.next_back().unwrap_or_default()));
             let advice = "but no encoding declared; see https://peps.python.org/pep-0263/ for details";
             let message = match declared.is_some() && !place.is_empty() {
                 true => {

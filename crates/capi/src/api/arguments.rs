@@ -206,7 +206,11 @@ impl<'a> Parser<'a> {
     }
 
     unsafe fn instance(&mut self, class: &Type, value: Obj) -> Result<(), Refusal> {
-        if value.class().is_subtype_of(class) { Ok(self.put(value)) } else { expected(&class.name()) }
+        if !value.class().is_subtype_of(class) {
+            return expected(&class.name());
+        }
+        self.put(value);
+        Ok(())
     }
 
     unsafe fn convert(&mut self, unit: &[u8], value: Obj) -> Result<(), Refusal> {
@@ -214,13 +218,14 @@ impl<'a> Parser<'a> {
         match unit {
             b"O" => self.put(value),
             b"O!" => return self.list.pointer::<Type>().as_ref().map_or(Ok(()), |class| self.instance(class, value)),
-            b"O&" => match (self.list.word() as usize, self.list.word()) {
-                (convert, place) => match call_c!(convert; value, place => c_int) {
+            b"O&" => {
+                let (convert, place) = (self.list.word() as usize, self.list.word());
+                match call_c!(convert; value, place => c_int) {
                     0 => return Err(failure(vm).into()),
                     0x2_0000 => self.cleanups.push(Cleanup::Converter(convert, place)),
                     _ => {}
-                },
-            },
+                }
+            }
             b"b" => self.bounded::<u8>(&value, "unsigned byte integer")?,
             b"h" => self.bounded::<i16>(&value, "signed short integer")?,
             b"i" => self.bounded::<i32>(&value, "signed integer")?,

@@ -147,6 +147,18 @@ mod exported {
         PyComplex_FromDoubles(number.0, number.1)
     }
 
+    /// It reports by `errno`, and raises nothing.
+    pub fn _Py_c_pow(base: RawComplex, exponent: RawComplex) -> RawComplex {
+        let [base, exponent] = [base, exponent].map(|RawComplex(re, im)| scoria_numeric::Complex { re, im });
+        let (code, fallback) = match base.pow(exponent) {
+            Ok(power) => return RawComplex(power.re, power.im),
+            Err(scoria_numeric::Error::ZeroDivision(_)) => (libc::EDOM, 0.0),
+            Err(_) => (libc::ERANGE, f64::INFINITY),
+        };
+        *libc::__errno_location() = code;
+        RawComplex(fallback, fallback)
+    }
+
     pub fn PyComplex_AsCComplex(vm: &Vm, object: Obj) -> PyResult<RawComplex> {
         to_complex(vm, &object).map(|number| RawComplex(number.re, number.im))
     }

@@ -69,12 +69,12 @@ mod exported {
 
     /// `PyMem_Free` takes blocks from the system's allocator too.
     pub fn Py_EncodeLocale(vm: &Vm, text: *const u32) -> *mut u8 {
-        let encode = || {
+        let encode = || -> PyResult<_> {
             Ok(raw_copy(
                 fs_encode(vm, &*crate::api::strings::exported::PyUnicode_FromWideChar(vm, text, -1)?)?.iter().copied(),
             ))
         };
-        vm.run_aside(encode).unwrap_or_else(|Raised| null_mut())
+        vm.run_aside(encode).unwrap_or(null_mut())
     }
 
     #[alias(PySys_SetArgv)]

@@ -46,6 +46,18 @@ mod exported {
         0
     }
 
+    /// Callers take the key or look at it at once, so a boxed number is kept only until the next call.
+    pub fn _PySet_NextEntry(vm: &Vm, set: Obj, position: &mut usize, key: &mut Ptr, hash: &mut i64) -> PyResult<bool> {
+        static BOXED: Global<OptField> = Global::new(OptField::empty());
+        let Some((found, found_hash)) = table(vm, &set)?.next_entry(position) else { return Ok(false) };
+        let shown = expose(found.clone());
+        (*key, *hash) = (shown.word() as Ptr, found_hash);
+        if found.is_immediate() {
+            BOXED.set(shown);
+        }
+        Ok(true)
+    }
+
     pub fn _PySet_Update(vm: &Vm, set: Obj, iterable: Obj) -> PyResult<()> {
         table(vm, &set)?.update(vm, &iterable)
     }

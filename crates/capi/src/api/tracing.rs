@@ -38,8 +38,45 @@ family! { (vm: &Vm, function: usize, argument: Option<Obj>) -> Void, |setter| in
     PyEval_SetTraceAllThreads = "_settraceallthreads", PyEval_SetProfileAllThreads = "_setprofileallthreads",
 }
 
+// The headers call these only for an event that `PyMonitoring_EnterScope` has marked as active.
+super::family! { (vm: &Vm) -> (), |refuse| refuse(vm);
+    _PyMonitoring_FirePyStartEvent = bad_call,
+    _PyMonitoring_FirePyResumeEvent = bad_call,
+    _PyMonitoring_FirePyReturnEvent = bad_call,
+    _PyMonitoring_FirePyYieldEvent = bad_call,
+    _PyMonitoring_FireCallEvent = bad_call,
+    _PyMonitoring_FireLineEvent = bad_call,
+    _PyMonitoring_FireJumpEvent = bad_call,
+    _PyMonitoring_FireBranchEvent = bad_call,
+    _PyMonitoring_FireBranchRightEvent = bad_call,
+    _PyMonitoring_FireBranchLeftEvent = bad_call,
+    _PyMonitoring_FireCReturnEvent = bad_call,
+    _PyMonitoring_FirePyThrowEvent = bad_call,
+    _PyMonitoring_FireRaiseEvent = bad_call,
+    _PyMonitoring_FireReraiseEvent = bad_call,
+    _PyMonitoring_FireExceptionHandledEvent = bad_call,
+    _PyMonitoring_FireCRaiseEvent = bad_call,
+    _PyMonitoring_FirePyUnwindEvent = bad_call,
+    _PyMonitoring_FireStopIterationEvent = bad_call,
+}
+
 #[exports(inert)]
 mod exported {
+    /// `sys.monitoring` has no events from C code, so each is inactive. A state is a flag and a private byte.
+    pub fn PyMonitoring_EnterScope(
+        states: *mut [u8; 2],
+        _version: *mut u64,
+        _events: *const u8,
+        count: usize,
+    ) -> c_int {
+        states.write_bytes(0, count);
+        0
+    }
+
+    pub fn PyMonitoring_ExitScope() -> c_int {
+        0
+    }
+
     pub fn PyThreadState_EnterTracing(thread: *const Vm) {
         (*thread).in_monitor_callback.set(true);
     }

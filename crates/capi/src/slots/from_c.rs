@@ -87,7 +87,7 @@ impl CSlot {
         receive_from_call(vm, result, || describe(this))
     }
 
-    pub unsafe fn new(self, vm: &Vm, class: &Type, args: Args<'_>) -> PyResult {
+    pub unsafe fn instantiate(self, vm: &Vm, class: &Type, args: Args<'_>) -> PyResult {
         self.call(vm, &class.as_value(), args).inspect(adopt_if_class)
     }
 
@@ -185,7 +185,7 @@ pub fn new<const PLACE: usize>(vm: &Vm, class: &Type, args: Args<'_>) -> PyResul
     match Place(PLACE).get(class) {
         0 => raise!(vm, TypeError, "cannot create '{}' instances", class.name()),
         // SAFETY: it is the class's own `tp_new`.
-        function => unsafe { CSlot(function).new(vm, class, args) },
+        function => unsafe { CSlot(function).instantiate(vm, class, args) },
     }
 }
 
@@ -270,7 +270,7 @@ pub mod foreign_new {
         let (function, solid) = (Place(table::NEW).get(owner), first_with_own_new(class));
         if class.is_subtype_of(owner) && Place(table::NEW).get(solid) == function {
             // SAFETY: it is the `tp_new` that makes instances of this class.
-            return unsafe { CSlot(function).new(vm, class, args) };
+            return unsafe { CSlot(function).instantiate(vm, class, args) };
         }
         let name = class.name();
         if class.is_subtype_of(owner) {

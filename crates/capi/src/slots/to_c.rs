@@ -72,7 +72,7 @@ pub fn entry(kind: Kind) -> usize {
     macro_rules! entries {
         ($vm:ident, $closure:ident; $($kind:pat => |$a:ident: $A:ty, $b:tt: $B:ty, $c:tt: $C:ty| -> $result:ty $body:block)*) => {
             match kind {$(
-                #[allow(unused_variables)]
+                #[allow(unused_variables, clippy::redundant_closure_call)]
                 $kind => {
                     unsafe extern "C" fn entry($a: $A, $b: $B, $c: $C, _: usize, _: usize, $closure: &Closure) -> <$result as IntoC>::Raw {
                         let ($vm, $kind) = (enter(false), $closure.row().kind) else { unreachable!() };

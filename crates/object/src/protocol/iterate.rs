@@ -165,7 +165,7 @@ mod sequence_iterator {
             return raise!(vm, OverflowError, "iter index too large");
         };
         let item = match sequence.class().has_flag(crate::flags::FOREIGN_LAYOUT) {
-            true => (crate::foreign::bridge().sequence_item)(vm, &sequence, next as isize - 1),
+            true => (crate::foreign::bridge().sequence_item)(vm, &sequence, next - 1),
             false => vm.get_item(&sequence, &Value::int(next as i64 - 1)),
         };
         let item = item.catch(vm, &exc::IndexError).catch(vm, &exc::StopIteration)?.flatten();

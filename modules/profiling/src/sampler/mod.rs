@@ -157,6 +157,7 @@ mod functions {
         (options.title, options.count_name) = (title.to_string(), "µs".into());
         (options.deterministic, options.bgcolors) = (true, Some(BackgroundColor::Grey));
         options.text_truncate_direction = inferno::flamegraph::TextTruncateDirection::Right;
+        options.direction = inferno::flamegraph::Direction::Inverted;
         options.palette_map = Some(&mut palette);
         let mut svg = Vec::new();
         inferno::flamegraph::from_lines(&mut options, folded.to_string().lines(), &mut svg)

@@ -70,7 +70,11 @@ def folded(stacks: list[Stack], title: str) -> str:
 
 
 def flame_graph(stacks: list[Stack], title: str) -> str:
-    return _scoria_sampler.flame_graph(folded(stacks, title) or "[no samples] 1", title, COLORS)
+    text = folded(stacks, title) or "[no samples] 1"
+    names = {name for line in text.splitlines() for name in line.rpartition(" ")[0].split(";")}
+    # Pale shades of orange, on which the names stay legible.
+    colors = {name: 0xFBA870 + sum(map(ord, name)) % 16 * 0x0402 for name in names}
+    return _scoria_sampler.flame_graph(text, title, colors | COLORS)
 
 
 def speedscope(stacks: list[Stack], title: str) -> str:
