@@ -182,3 +182,30 @@ scaled.__kwdefaults__.clear()
 assert raises(TypeError, with_default)
 scaled.__kwdefaults__ = {"factor": 5}
 assert with_default() == 50
+
+
+class Marked:
+    pass
+
+
+class Claiming(type):
+    pass
+
+
+class WithMetaclass(metaclass=Claiming):
+    pass
+
+
+def classify(value):
+    classes = (Marked, WithMetaclass)
+    return isinstance(value, classes), classes
+
+
+count = sys.getrefcount(Marked)
+for _ in range(10_000):
+    assert [classify(value)[0] for value in (Marked(), WithMetaclass(), 1, "")] == [True, True, False, False]
+assert sys.getrefcount(Marked) == count
+Claiming.__instancecheck__ = lambda cls, value: value == 1
+assert classify(1) == (True, (Marked, WithMetaclass))
+Marked = str
+assert classify("") == (True, (str, WithMetaclass))

@@ -31,3 +31,12 @@ for name, text, encoded in [
 ]:
     assert b"".join(codecs.iterencode(text, name)) == encoded
     assert "".join(codecs.iterdecode((bytes([byte]) for byte in encoded), name)) == text
+
+# Long UTF-16 is decoded in blocks, which surrogates interrupt.
+for codec in ["utf-16", "utf-16-le", "utf-16-be"]:
+    for letter in "aé€":
+        for position in [0, 63, 64, 65, 300]:
+            text = letter * position + "😀" + letter * 700
+            assert text.encode(codec).decode(codec) == text
+            assert (letter * (position + 64)).encode(codec).decode(codec) == letter * (position + 64)
+assert ("a" * 200 + "\ud800b").encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace") == "a" * 200 + "\ufffdb"

@@ -6,9 +6,9 @@ use scoria_interp::code::{Instruction, Op};
 use scoria_interp::generator::{self, Generator, Step};
 use scoria_interp::helpers::Helper;
 use scoria_interp::run::{arithmetic, calls, items, loops};
-use scoria_object::CellObject;
 use scoria_object::native::PropertyDef;
 use scoria_object::prelude::*;
+use scoria_object::{CellObject, FrozenSet, Set};
 
 type Operand<'a> = Borrowed<'a>;
 
@@ -45,7 +45,16 @@ pub extern "C" fn truth(vm: &Vm, _: &Instruction, value: Operand<'_>) -> PyResul
 }
 
 pub extern "C" fn contains(vm: &Vm, _: &Instruction, container: Operand<'_>, item: Operand<'_>) -> PyResult {
-    vm.contains(&container, &item).map(Value::bool)
+    let is_builtin_set = container.is_exactly::<Set>() || container.is_exactly::<FrozenSet>();
+    let found = match (container.downcast_exact::<Dict>(), container.as_set()) {
+        (Some(dict), _) => dict.contains(vm, &item),
+        // A set as the item would have to be looked up as a frozen one.
+        (_, Some(set)) if is_builtin_set && (item.is_immediate() || item.is_exactly::<Str>()) => {
+            set.contains(vm, &item)
+        }
+        _ => vm.contains(&container, &item),
+    };
+    found.map(Value::bool)
 }
 
 pub extern "C" fn get_item(vm: &Vm, _: &Instruction, container: Operand<'_>, key: Operand<'_>) -> PyResult {

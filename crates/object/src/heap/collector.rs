@@ -13,7 +13,7 @@ use super::tracking::{CollectorWord, TABLE};
 use super::{COLLECTOR_OFFSET, Visitor, alloc, break_cycles, finalize_once, trace_object};
 use crate::builtin::weakref;
 use crate::thread::poll::{self, Request};
-use crate::{Class, Global, List, Object, OptField, Ref, Vm, slots};
+use crate::{Class, Global, List, Object, OptField, Ref, Value, Vm, slots};
 
 const MAX_BACKOFF: usize = 32;
 /// A heap smaller than this is not worth a full collection.
@@ -115,6 +115,15 @@ pub fn collect(vm: &Vm, generation: Generation) -> usize {
     found
 }
 
+/// Lists hold most references, and are read without a dynamic call for each.
+#[inline(always)]
+fn for_each_child(object: &Object, visit: &mut impl FnMut(&Object)) {
+    match object.as_value().downcast_exact::<List>().filter(|_| !object.is_exposed()) {
+        Some(list) => list.with_items(|items| items.iter().filter_map(Value::as_object).for_each(visit)),
+        None => trace_object(object, &mut Visitor::new(visit)),
+    }
+}
+
 /// A collection waits mostly for memory, so each pass asks for the objects ahead of it.
 fn prefetching(objects: &[*const Object]) -> impl Iterator<Item = *const Object> {
     use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
@@ -150,7 +159,7 @@ unsafe fn unreachable(
             word.state.set(word.state.get() - ONE);
         }
     };
-    prefetching(objects).for_each(|object| trace_object(&*object, &mut Visitor::new(&mut subtract)));
+    prefetching(objects).for_each(|object| for_each_child(&*object, &mut subtract));
 
     // A root's children are reached in turn. Those found on the way are marked, so that the scan skips them.
     const SCANNED: u32 = MAX_COUNT * ONE;
@@ -172,7 +181,7 @@ unsafe fn unreachable(
                     pending.push(child);
                 }
             };
-            trace_object(&*object, &mut Visitor::new(&mut reach));
+            for_each_child(&*object, &mut reach);
         }
     }
     prefetching(objects).filter(|&object| state(object).get() < ONE).map(|object| (*object).to_ref()).collect()

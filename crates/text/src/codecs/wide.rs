@@ -85,6 +85,18 @@ impl Wide {
         count
     }
 
+    /// Decodes leading blocks of UTF-16 that have no surrogates, and returns their length in bytes.
+    fn read_blocks(self, input: &[u8], out: &mut TextBuf) -> usize {
+        const BLOCK: usize = 64;
+        let is_swapped = self.order.is_some_and(|order| order != NATIVE);
+        let blocks =
+            input.as_chunks::<2>().0.as_chunks::<BLOCK>().0.iter().map(|block| {
+                block.map(u16::from_ne_bytes).map(|unit| if is_swapped { unit.swap_bytes() } else { unit })
+            });
+        let plain = blocks.take_while(|units| !units.iter().fold(false, |any, &unit| any | is_surrogate(unit.into())));
+        plain.inspect(|units| out.push_text(Text::Ucs2(units))).count() * 2 * BLOCK
+    }
+
     fn name_with(self, order: Option<ByteOrder>) -> &'static str {
         let names = [["utf-16", "utf-16-le", "utf-16-be"], ["utf-32", "utf-32-le", "utf-32-be"]];
         names[self.size / 4][order.map_or(0, |order| order as usize + 1)]
@@ -102,7 +114,14 @@ impl Decoder for Wide {
             self.order = [ByteOrder::Little, ByteOrder::Big].into_iter().find(marked);
             at = self.order.map_or(0, |_| self.size);
         }
-        while let Some(mut code) = self.read(input, at) {
+        // After a block with a surrogate, a stretch is decoded singly before blocks are tried again.
+        let mut next_attempt = if self.size == 2 { at } else { usize::MAX };
+        loop {
+            if at >= next_attempt {
+                at += self.read_blocks(input.get(at..).unwrap_or_default(), out);
+                next_attempt = at + 256;
+            }
+            let Some(mut code) = self.read(input, at) else { break };
             let mut end = at + self.size;
             match (self.size, code) {
                 (2, 0xd800..0xdc00) => match self.read(input, end) {
