@@ -83,7 +83,19 @@ for step in range(70):
 """
 
 NUMBERS = ["0", "1", "-1", "2", "7", "255", "0.5", "-2.25", "3.0"]
-EDGES = ["2**62 - 1", "-(2**62)", "2**63", "2**31", "1e308", "1e-300", "-0.0", "math.inf", "math.nan", "True", "2**53 + 1"]
+EDGES = [
+    "2**62 - 1",
+    "-(2**62)",
+    "2**63",
+    "2**31",
+    "1e308",
+    "1e-300",
+    "-0.0",
+    "math.inf",
+    "math.nan",
+    "True",
+    "2**53 + 1",
+]
 OBJECTS = ["'ab'", "None", "(1, 2.5)", "[3, 4]", "Point(1.5)", "Child(2)", "Slotted(6)"]
 VARIABLES = ["a", "b", "c", "d"]
 # In a template, each E is an expression, V a variable, K a number and R one of the rarer values.
@@ -104,7 +116,12 @@ EXPRESSIONS = [
 STATEMENTS = [
     *["V = small(E)"] * 6,
     *["V += K", "V, V = small(E), V", "note(E)", "shared.x = small(E)", "items[n % 3] = small(E)", "G = small(E)"],
-    *["table[1] = small(E)", "t = (Point, shared, G)\nB\nnote(t[1])", "t = shared.x\nB\nV = t", "t = Noisy()\nB\ndel t"],
+    *[
+        "table[1] = small(E)",
+        "t = (Point, shared, G)\nB\nnote(t[1])",
+        "t = shared.x\nB\nV = t",
+        "t = Noisy()\nB\ndel t",
+    ],
     *["if E > K:\n B\nelse:\n B", "if n > 45:\n B", "if n == 60:\n poke('V', R)", "if n == 52:\n del V"],
     *["for i in range(n % 9):\n B", "for i, t in enumerate(items[:4]):\n V = t\n B", "if n == 58:\n gc.collect()"],
     *["for t in count_to(4, E):\n B\n if t == 2: break", "if n > 63:\n return E", "with Scope() as t:\n B"],
@@ -143,7 +160,9 @@ class Generator:
         }
         padded = f" {template} "
         stands_alone = (not (padded[at].isalpha() or padded[at + 2].isalpha()) for at in range(len(template)))
-        return "".join(rules[char]() if alone and char in rules else char for char, alone in zip(template, stands_alone))
+        return "".join(
+            rules[char]() if alone and char in rules else char for char, alone in zip(template, stands_alone)
+        )
 
     def expression(self, depth: int) -> str:
         if depth <= 0 or self.random.random() < 0.25:

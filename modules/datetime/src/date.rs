@@ -229,6 +229,12 @@ mod date_methods {
         }
     }
 
+    /// For a subclass on the left that has declined.
+    #[slot]
+    fn __rsub__(vm: &Vm, right: &Value, left: &Date) -> PyResult {
+        if Date::plain(&left.as_value()).is_some() { __sub__(vm, left, right) } else { Ok(Value::not_implemented()) }
+    }
+
     #[slot]
     fn compare(left: &Value, right: &Value, op: CompareOp) -> Value {
         Date::plain(left)

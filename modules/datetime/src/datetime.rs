@@ -353,6 +353,12 @@ mod datetime_methods {
         }
     }
 
+    /// For a subclass on the left that has declined.
+    #[slot]
+    fn __rsub__(vm: &Vm, right: &Value, left: &DateTime) -> PyResult {
+        __sub__(vm, left, right)
+    }
+
     #[slot]
     fn compare(vm: &Vm, left: &DateTime, right: &DateTime, op: CompareOp) -> PyResult<bool> {
         if zone::same(&left.tzinfo, &right.tzinfo) {

@@ -168,6 +168,26 @@ mod delta_methods {
     }
 
     #[slot]
+    fn __rtruediv__(vm: &Vm, right: &Delta, left: &Delta) -> PyResult {
+        left.combine(vm, right, BinaryOp::TrueDiv)
+    }
+
+    #[slot]
+    fn __rfloordiv__(vm: &Vm, right: &Delta, left: &Delta) -> PyResult {
+        left.combine(vm, right, BinaryOp::FloorDiv)
+    }
+
+    #[slot]
+    fn __rmod__(vm: &Vm, right: &Delta, left: &Delta) -> PyResult {
+        __mod__(vm, left, right)
+    }
+
+    #[slot]
+    fn __rdivmod__(vm: &Vm, right: &Delta, left: &Delta) -> PyResult {
+        __divmod__(vm, left, right).map(IntoValue::into_value)
+    }
+
+    #[slot]
     fn __truediv__(vm: &Vm, delta: &Delta, divisor: &Value) -> PyResult {
         divisor
             .downcast()

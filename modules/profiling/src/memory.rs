@@ -28,7 +28,8 @@ struct Origin {
 
 #[derive(Default)]
 struct Traces {
-    blocks: HashMap<usize, (usize, Rc<Origin>)>,
+    /// By domain and address.
+    blocks: HashMap<(u32, usize), (usize, Rc<Origin>)>,
     origins: HashSet<Rc<Origin>>,
     files: HashMap<usize, Ref<Str>>,
     total: usize,
@@ -67,15 +68,15 @@ impl Traces {
     }
 }
 
-fn observe(block: *mut u8, size: Option<usize>) {
+fn observe(domain: u32, block: *mut u8, size: Option<usize>) {
     let Ok(mut traces) = TRACES.try_borrow_mut() else { return };
     let Some(traces) = traces.as_mut() else { return };
     let old = match size {
         Some(size) => {
             let origin = traces.origin_here();
-            traces.blocks.insert(block as usize, (size, origin))
+            traces.blocks.insert((domain, block as usize), (size, origin))
         }
-        None => traces.blocks.remove(&(block as usize)),
+        None => traces.blocks.remove(&(domain, block as usize)),
     };
     traces.total = traces.total + size.unwrap_or(0) - old.map_or(0, |(size, _)| size);
     traces.peak = traces.peak.max(traces.total);
@@ -141,7 +142,7 @@ mod functions {
     fn get_tracemalloc_memory() -> usize {
         TRACES.borrow().as_ref().map_or(0, |traces| {
             let origins = traces.origins.iter().map(|origin| size_of::<Origin>() + size_of_val(&*origin.frames));
-            size_of::<Traces>() + traces.blocks.capacity() * size_of::<[usize; 3]>() + origins.sum::<usize>()
+            size_of::<Traces>() + traces.blocks.capacity() * size_of::<[usize; 4]>() + origins.sum::<usize>()
         })
     }
 
@@ -150,11 +151,11 @@ mod functions {
     fn _get_traces() -> Vec<Value> {
         let Some(traces) = &*TRACES.borrow() else { return Vec::new() };
         let mut made = HashMap::default();
-        let mut trace = |(size, origin): &(usize, Rc<Origin>)| {
+        let mut trace = |(&(domain, _), (size, origin)): (&(u32, usize), &(usize, Rc<Origin>))| {
             let frames = made.entry(Rc::as_ptr(origin)).or_insert_with(|| traces.frames(origin));
-            tuple![0, *size, &*frames, origin.depth].into()
+            tuple![domain, *size, &*frames, origin.depth].into()
         };
-        traces.blocks.values().map(&mut trace).collect()
+        traces.blocks.iter().map(&mut trace).collect()
     }
 
     /// Return the calls that allocated an object, or None.
@@ -162,6 +163,6 @@ mod functions {
     fn _get_object_traceback(object: &Value) -> Option<Value> {
         let block = object.as_object()?.address() - heap::prefix_size(object.class().flags());
         let traces = TRACES.borrow();
-        traces.as_ref().and_then(|traces| Some(traces.frames(&traces.blocks.get(&block)?.1)))
+        traces.as_ref().and_then(|traces| Some(traces.frames(&traces.blocks.get(&(0, block))?.1)))
     }
 }

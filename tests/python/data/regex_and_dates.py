@@ -32,3 +32,15 @@ time.tzset()
 repeated = datetime(2023, 11, 5, 1, 30, fold=1)
 assert repeated.timestamp() - repeated.replace(fold=0).timestamp() == 3600
 assert datetime.fromtimestamp(repeated.timestamp()).fold == 1 and repeated.astimezone().tzname() == "EST"
+
+
+# A subclass that declines an operator leaves it to the other operand.
+def declining(base, *arguments):
+    methods = dict.fromkeys(["__sub__", "__truediv__", "__floordiv__", "__mod__"], lambda self, other: NotImplemented)
+    return type("Declining", (base,), methods)(*arguments)
+
+
+assert (declining(date, 2020, 1, 3) - date(2020, 1, 1)).days == 2
+assert (declining(datetime, 2020, 1, 3) - datetime.fromordinal(737425)).days == 2
+week, two_days = declining(timedelta, 7), timedelta(2)
+assert (week / two_days, week // two_days, (week % two_days).days) == (3.5, 3, 1)

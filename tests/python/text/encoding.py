@@ -39,4 +39,6 @@ for codec in ["utf-16", "utf-16-le", "utf-16-be"]:
             text = letter * position + "😀" + letter * 700
             assert text.encode(codec).decode(codec) == text
             assert (letter * (position + 64)).encode(codec).decode(codec) == letter * (position + 64)
-assert ("a" * 200 + "\ud800b").encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace") == "a" * 200 + "\ufffdb"
+assert ("a" * 200 + "\ud800b").encode("utf-16-le", "surrogatepass").decode(
+    "utf-16-le", "replace"
+) == "a" * 200 + "\ufffdb"

@@ -79,10 +79,13 @@ pub mod exported {
         *allocator = [0, c::map_arena as *const () as usize, c::unmap_arena as *const () as usize];
     }
 
-    /// The answer means that `tracemalloc` does not follow this memory.
-    #[alias(PyTraceMalloc_Untrack)]
-    pub fn PyTraceMalloc_Track(_domain: u32, _block: usize) -> c_int {
-        -2
+    /// -2 means that `tracemalloc` is off.
+    pub fn PyTraceMalloc_Track(domain: u32, block: *mut u8, size: usize) -> c_int {
+        if alloc::report_foreign(domain, block, Some(size)) { 0 } else { -2 }
+    }
+
+    pub fn PyTraceMalloc_Untrack(domain: u32, block: *mut u8) -> c_int {
+        if alloc::report_foreign(domain, block, None) { 0 } else { -2 }
     }
 
     pub fn PyType_GenericAlloc(vm: &Vm, class: TypePtr, length: isize) -> PyResult<*mut Object> {

@@ -9,6 +9,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::ptr::{NonNull, null_mut};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::Global;
 use crate::thread::poll;
@@ -46,9 +47,12 @@ static ARENA: Global<Arena> = Global::new(Arena {
     spare_pages: RefCell::new(Vec::new()),
 });
 
-/// Is told of each block: with its size when it has been allocated, and with `None` when it is freed.
-pub type Observer = fn(*mut u8, Option<usize>);
+/// Is told of each block: with its size when it has been allocated, and with `None` when it is freed. The number is its
+/// domain, which is zero unless an extension reports memory of its own.
+pub type Observer = fn(u32, *mut u8, Option<usize>);
 
+/// For threads without the GIL.
+static IS_OBSERVED: AtomicBool = AtomicBool::new(false);
 static OBSERVER: Global<Cell<Option<Observer>>> = Global::new(Cell::new(None));
 /// The free lists, while there is an observer.
 static SET_ASIDE: Global<[Cell<*mut u8>; CLASSES]> = Global::new([const { Cell::new(null_mut()) }; CLASSES]);
@@ -62,15 +66,22 @@ pub fn prepare_system_allocator() {
 
 /// No compiled code may run while there is an observer, since it expects to be able to fill a free list.
 pub fn set_observer(observer: Option<Observer>) {
+    IS_OBSERVED.store(observer.is_some(), Ordering::Relaxed);
     if OBSERVER.replace(observer).is_some() != observer.is_some() {
         FREE_LISTS.iter().zip(SET_ASIDE.iter()).for_each(|(list, aside)| list.swap(aside));
         ARENA.recycled.set(if observer.is_some() { 0 } else { ARENA.used.get() });
     }
 }
 
+/// Tells the observer of an extension's own block, from any thread. Returns whether there is one.
+pub fn report_foreign(domain: u32, block: *mut u8, size: Option<usize>) -> bool {
+    IS_OBSERVED.load(Ordering::Relaxed)
+        && crate::thread::with_gil(|_| OBSERVER.get().map(|tell| tell(domain, block, size)).is_some())
+}
+
 fn observed(block: *mut libc::c_void, size: usize) -> Option<NonNull<u8>> {
     NonNull::new(block.cast())
-        .inspect(|block| OBSERVER.get().into_iter().for_each(|tell| tell(block.as_ptr(), Some(size))))
+        .inspect(|block| OBSERVER.get().into_iter().for_each(|tell| tell(0, block.as_ptr(), Some(size))))
 }
 
 #[inline(never)]
@@ -82,7 +93,7 @@ fn allocate_from_system(size: usize) -> Option<NonNull<u8>> {
 #[inline(never)]
 unsafe fn free_slowly(block: *mut u8) {
     let Some(observer) = OBSERVER.get() else { return libc::free(block.cast()) };
-    observer(block, None);
+    observer(0, block, None);
     match small_size(block, &ARENA.used) {
         Some(size) => block.cast::<*mut u8>().write(SET_ASIDE[size / 8].replace(block)),
         None => libc::free(block.cast()),
@@ -159,7 +170,7 @@ pub unsafe fn reallocate(block: *mut u8, size: usize) -> Option<NonNull<u8>> {
     }
     let Some(old_size) = small_size(block, &ARENA.used) else {
         let moved = libc::realloc(block.cast(), size);
-        OBSERVER.get().filter(|_| !moved.is_null()).inspect(|tell| tell(block, None));
+        OBSERVER.get().filter(|_| !moved.is_null()).inspect(|tell| tell(0, block, None));
         return observed(moved, size);
     };
     let moved = try_allocate(size)?;
