@@ -47,7 +47,7 @@ static OPTIONS: Global<Cell<Options>> =
 pub fn install(options: Options) {
     OPTIONS.set(options);
     // A function costs about as much to compile as 10,000 interpreted runs of it, but another core pays that.
-    let (call_threshold, resume_threshold) = if options.is_eager { (4, 6) } else { (600, 1000) };
+    let (call_threshold, resume_threshold) = if options.is_eager { (4, 6) } else { (1500, 1500) };
     TIER.set(Some(Tier {
         call_threshold,
         resume_threshold,

@@ -24,6 +24,11 @@ const MAX_UNITS: usize = 1 << (31 - SITE_BITS);
 /// Compilation stops while there is this much machine code.
 const MAX_CODE_BYTES: u64 = 256 << 20;
 
+/// A program that has needed this many units spreads its time thinly, and most of its warm code would never repay its
+/// compilation. From then on, code must run `EXTRA_RUNS` more times first.
+const UNITS_OF_A_SMALL_PROGRAM: u32 = 40;
+const EXTRA_RUNS: u32 = 6000;
+
 pub struct Unit {
     pub id: u32,
     record: *const Record,
@@ -77,6 +82,13 @@ fn compile(start: Start<'_>) {
         history.units.borrow().iter().any(|unit| unit.resumes_at == resumes_at && !unit.is_superseded.get());
     if is_covered || id as usize == MAX_UNITS || COUNTERS.code_bytes.get() > MAX_CODE_BYTES {
         return;
+    }
+    if id > UNITS_OF_A_SMALL_PROGRAM
+        && !OPTIONS.get().is_eager
+        && !history.has_waited.replace(true)
+        && history.units.borrow().is_empty()
+    {
+        return uninstall(record, resumes_at, EXTRA_RUNS);
     }
     let unit = Rc::new(Unit {
         id,
