@@ -18,8 +18,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-ROUND_SECONDS = 0.02
-
 
 def loop_of(setup: str, statement: str, size: int | None) -> Callable[[int], float]:
     body = f"{setup}\nstart = clock()\nfor _ in range(passes):\n{textwrap.indent(statement, '    ')}\nreturn clock() - start"
@@ -28,14 +26,14 @@ def loop_of(setup: str, statement: str, size: int | None) -> Callable[[int], flo
     return namespace["loop"]
 
 
-def seconds_each(loop: Callable[[int], float]) -> float:
+def seconds_each(loop: Callable[[int], float], round_seconds: float) -> float:
     passes = 1
-    while loop(passes) < ROUND_SECONDS:
+    while loop(passes) < round_seconds:
         passes *= 3
     return min(loop(passes) for _ in range(5)) / passes
 
 
-def measure(table: Path, wanted: list[str]) -> dict[str, float]:
+def measure(table: Path, wanted: list[str], round_seconds: float) -> dict[str, float]:
     times = {}
     for title, section in tomllib.loads(table.read_text()).items():
         setup, sizes = section.pop("setup", ""), section.pop("sizes", [None])
@@ -43,7 +41,7 @@ def measure(table: Path, wanted: list[str]) -> dict[str, float]:
             for size in sizes:
                 label = f"{title}.{name}" + (f"[{size}]" if size else "")
                 if not wanted or any(part in label for part in wanted):
-                    times[label] = seconds_each(loop_of(setup, statement, size))
+                    times[label] = seconds_each(loop_of(setup, statement, size), round_seconds)
     return times
 
 
@@ -52,11 +50,17 @@ def main() -> None:
     parser.add_argument("table", type=Path)
     parser.add_argument("runtimes", nargs="*", help="two commands; with none, print this Python's times as JSON")
     parser.add_argument("--only", nargs="+", default=[], help="parts of the names of the operations to time")
+    parser.add_argument("--seconds", type=float, default=0.02, help="the least time for a round")
     options = parser.parse_args()
     if not options.runtimes:
-        json.dump(measure(options.table, options.only), sys.stdout)
+        json.dump(measure(options.table, options.only, options.seconds), sys.stdout)
         return
-    command = [__file__, str(options.table), *(["--only", *options.only] if options.only else [])]
+    command = [
+        __file__,
+        str(options.table),
+        f"--seconds={options.seconds}",
+        *(["--only", *options.only] if options.only else []),
+    ]
     ours, theirs = (json.loads(subprocess.check_output([*runtime.split(), *command])) for runtime in options.runtimes)
     ratios = {label: theirs[label] / seconds for label, seconds in ours.items()}
     for label in sorted(ratios, key=ratios.__getitem__, reverse=True):
