@@ -26,6 +26,13 @@ def burn(seconds):
             number * number
 
 
+def repeat(action):
+    """For long enough to be sampled on a busy machine."""
+    end = time.thread_time() + 0.3
+    while time.thread_time() < end:
+        action()
+
+
 def share(profile, name=None, activity=None):
     def matches(stack):
         return activity in (None, stack.activity) and (not name or any(place.name == name for place in stack.places))
@@ -47,7 +54,7 @@ async def light():
 
 
 async def serve():
-    for _ in range(15):
+    for _ in range(30):
         await asyncio.gather(heavy(), light())
 
 
@@ -57,14 +64,12 @@ assert 0.6 < share(profile, "heavy") < 0.9 and 0.1 < share(profile, "light") < 0
 
 numbers = [index * 7919 % 100_003 for index in range(300_000)]
 with Profile("native.folded", rate=2000) as profile:
-    for _ in range(5):
-        sorted(numbers)
+    repeat(lambda: sorted(numbers))
 assert share(profile, "sorted", "native") > 0.5
 
 cells = [[] for _ in range(300_000)]
 with Profile("collector.folded", rate=2000) as profile:
-    for _ in range(20):
-        gc.collect()
+    repeat(gc.collect)
 assert share(profile, activity="collector") > 0.5
 
 
@@ -76,7 +81,7 @@ for clock, naps in [("wall", True), ("cpu", False)]:
     with Profile("threads.json", clock=clock) as profile:
         thread = threading.Thread(target=nap)
         thread.start()
-        burn(0.1)
+        burn(0.3)
         thread.join()
     napped = sum(stack.seconds for stack in profile.stacks if stack.places[-1].name == "sleep")
     assert (napped > 0.15) == naps, (clock, napped)
@@ -89,7 +94,7 @@ assert all(len(thread["samples"]) == len(thread["weights"]) for thread in docume
 hostile = '</text><script>alert(1)</script>;\n\x1b\0\udc80"&'
 renamed = type(burn)(burn.__code__.replace(co_qualname=hostile), globals())
 with Profile("names.svg", rate=2000):
-    renamed(0.1)
+    renamed(0.3)
 titles = [element.text for element in ElementTree.parse("names.svg").iter("{http://www.w3.org/2000/svg}title")]
 assert any(title.startswith(r'</text><script>alert(1)</script>\x3b\n\x1b\x00\udc80"&') for title in titles), titles
 
@@ -99,8 +104,7 @@ def descend(depth):
 
 
 def churn():
-    for _ in range(100):
-        descend(900)
+    repeat(lambda: descend(900))
 
 
 with Profile("stress.folded", rate=MAX_RATE, clock="wall") as profile:
@@ -125,7 +129,7 @@ def run(*arguments):
     return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=False)
 
 
-SPIN = "import os, sys, time\nend = time.process_time() + 0.1\nwhile time.process_time() < end: pass\n"
+SPIN = "import os, sys, time\nend = time.process_time() + 0.3\nwhile time.process_time() < end: pass\n"
 for ending, status in [
     ("print(sys.argv[1:])", 0),
     ("1 / 0", 1),
