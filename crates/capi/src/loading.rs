@@ -25,6 +25,8 @@ pub struct Definition {
 
 const CREATE_SLOT: c_int = 1;
 const EXEC_SLOT: c_int = 2;
+/// The other two say what the module supports, of subinterpreters and of running without the GIL.
+const LAST_SLOT: c_int = 4;
 
 type ModulesByAddress = Global<RefCell<Vec<(usize, Ref<Module>)>>>;
 
@@ -36,10 +38,29 @@ static ATTACHED: ModulesByAddress = Global::new(RefCell::new(Vec::new()));
 static LOADING: Global<OptField<Ref<Str>>> = Global::new(OptField::empty());
 
 impl Definition {
-    unsafe fn slots(&self, wanted: c_int) -> impl Iterator<Item = usize> {
+    unsafe fn all_slots(&self) -> impl Iterator<Item = (c_int, usize)> {
         let table = self.slots.get();
         let all = (0..).map_while(move |index| table.as_ref().map(|_| &*table.add(index)));
-        all.take_while(|slot| slot.id != 0).filter(move |slot| slot.id == wanted).map(|slot| slot.value)
+        all.take_while(|slot| slot.id != 0).map(|slot| (slot.id, slot.value))
+    }
+
+    unsafe fn slots(&self, wanted: c_int) -> impl Iterator<Item = usize> {
+        self.all_slots().filter(move |&(id, _)| id == wanted).map(|(_, value)| value)
+    }
+
+    unsafe fn check(&self, vm: &Vm, name: &Str) -> PyResult<()> {
+        if self.state_size < 0 {
+            return raise!(vm, SystemError, "module {name} has a negative m_size, but initializes in several phases");
+        }
+        for (id, _) in self.all_slots() {
+            if !(1..=LAST_SLOT).contains(&id) {
+                return raise!(vm, SystemError, "module {name} uses unknown slot ID {id}");
+            }
+            if id != EXEC_SLOT && self.slots(id).count() > 1 {
+                return raise!(vm, SystemError, "module {name} has more than one slot with ID {id}");
+            }
+        }
+        Ok(())
     }
 
     unsafe fn fill(&self, vm: &Vm, module: &Value, name: &Str) -> PyResult<()> {
@@ -125,6 +146,11 @@ pub fn create(vm: &Vm, spec: &Value) -> PyResult {
     let made = unsafe { call_c!(init; => Option<Value>) };
     LOADING.set(outer);
     settle_types();
+    // SAFETY: whatever it is starts with an object's header.
+    if made.as_ref().is_some_and(|made| unsafe { *(made.word() as *const usize).add(1) } == 0) {
+        std::mem::forget(made);
+        return raise!(vm, SystemError, "init function of {name} returned uninitialized object");
+    }
     let made = match (made, vm.has_error()) {
         (Some(made), false) => made,
         (None, true) => return Err(Raised),
@@ -184,10 +210,18 @@ pub mod exported {
     pub fn PyModule_FromDefAndSpec2(vm: &Vm, definition: *const Definition, spec: Obj, _version: c_int) -> PyResult {
         PyModuleDef_Init(definition.cast_mut());
         let name = vm.attribute_name(&vm.get_attr(&spec, intern!("name"))?)?;
+        (*definition).check(vm, &name)?;
         let module = match (*definition).slots(CREATE_SLOT).next() {
             Some(create) => call_c!(create; spec, definition => Option<Value>).ok_or_else(|| failure(vm))?,
             None => Module::new(&name).into(),
         };
+        if vm.has_error() {
+            let complaint = format_args!("creation of module {name} raised unreported exception");
+            return Err(vm.error_from_cause(&exc::SystemError, complaint));
+        }
+        if !module.is_a::<Module>() && ((*definition).state_size > 0 || (*definition).slots(EXEC_SLOT).count() > 0) {
+            return raise!(vm, SystemError, "module {name} is not a module object, but has state or execution slots");
+        }
         (*definition).fill(vm, &module, &name).map(|()| module)
     }
 

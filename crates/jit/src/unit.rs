@@ -28,6 +28,8 @@ const MAX_CODE_BYTES: u64 = 256 << 20;
 /// compilation. From then on, code must run `EXTRA_RUNS` more times first.
 const UNITS_OF_A_SMALL_PROGRAM: u32 = 40;
 const EXTRA_RUNS: u32 = 6000;
+/// A function with a hot loop is compiled whole sooner, since that code can be much better than the loop's own.
+const CALLS_AFTER_HOT_LOOP: u32 = 200;
 
 pub struct Unit {
     pub id: u32,
@@ -178,7 +180,10 @@ impl Unit {
         self.exits.replace(vec![0; compiled.tables.sites.len()]);
         self.tables.get_or_init(|| compiled.tables);
         match self.resumes_at {
-            Some(index) => record.resume_points(index).for_each(|point| point.k.set(compiled.address as u64)),
+            Some(index) => {
+                record.resume_points(index).for_each(|point| point.k.set(compiled.address as u64));
+                record.countdown.update(|calls| calls.min(CALLS_AFTER_HOT_LOOP));
+            }
             None => {
                 // SAFETY: code that runs whole calls is compiled with this signature.
                 record.entry.set(unsafe { std::mem::transmute::<usize, FunctionEntry>(compiled.address) });
