@@ -1,200 +1,113 @@
 """Seeded programs that get hot, and then break what the JIT has assumed.
 
-A program is a list of pieces. Any piece can be removed and leave a valid program, which is how a failure is shrunk.
+Each program draws on a few themes only. With all of them at once, every function would be full of calls and cells, and
+the optimizer would have nothing to get wrong.
 """
 
 import random
+import re
 import textwrap
-from collections.abc import Callable
-from dataclasses import dataclass
 
-PRELUDE = """\
-import gc, math, sys
-log = []
-def show(value):
-    if isinstance(value, (tuple, list)):
-        return type(value).__name__, len(value), [type(item).__name__ for item in value[:4]]
-    if isinstance(value, Point):
-        return type(value).__name__, type(getattr(value, "x", None)).__name__
-    if isinstance(value, (int, float, str)):
-        return value
-    return type(value).__name__
-def note(value):
-    log.append(show(value))
-def small(value):
-    if isinstance(value, int):
-        return value if value.bit_length() < 200 else value % 1000003
-    return value[:6] if isinstance(value, (str, list, tuple)) else value
-class Point:
-    scale = 2
-    def __init__(self, x, y=1): self.x, self.y = x, y
-    def get(self): return self.x
-    def plus(self, other, *, times=1): return self.y + other * times
-    @property
-    def both(self): return self.x, self.y
-    def __add__(self, other): return Point(self.y, other)
-    def __getitem__(self, index): return (self.x, self.y)[index]
-class Child(Point):
-    def __init__(self, x):
-        super().__init__(x, 3)
-        self.z = 0.5
-    def get(self): return super().get()
-class Slotted:
-    __slots__ = ("x", "y")
-    def __init__(self, x): self.x = self.y = x
-    def get(self): return self.y
-class Noisy:
-    x = y = 7
-    def __del__(self):
-        global G
-        G = len(log) % 5
-        note("freed")
-class Scope:
-    def __enter__(self): return 1
-    def __exit__(self, kind, *rest):
-        note(kind and kind.__name__)
-        return kind is ZeroDivisionError
-def twice(value, extra=0): return value + value + extra
-def first(*values, **named): return values[0]
-def count_to(limit, value):
-    for index in range(limit):
-        yield value if index & 1 else index
-def peek(name): return sys._getframe(1).f_locals.get(name)
-def poke(name, value): sys._getframe(1).f_locals[name] = value
-G, H, shared, items, table = 3, 2.5, Point(4, 5), [1, 2, 3, 4], {0: 1, 1: 2.0, "a": 3}
-"""
+from templates import BASE, CONDITIONS, INTEGERS, NUMBERS, RARE, SUSPENSIONS, THEMES
+from world import DRIVER, PRELUDE, STEPS
 
-DRIVER = """
-for step in range(70):
-    for when, change in changes:
-        if when == step:
-            change()
-    for function in functions:
-        try:
-            note(function(*arguments, step))
-        except Exception as error:
-            frames, entry = [], error.__traceback__
-            while entry:
-                frames.append(entry.tb_lineno)
-                entry = entry.tb_next
-            note(f"{type(error).__name__} {frames}")
-    print(step, log)
-    log.clear()
-"""
-
-NUMBERS = ["0", "1", "-1", "2", "7", "255", "0.5", "-2.25", "3.0"]
-EDGES = [
-    "2**62 - 1",
-    "-(2**62)",
-    "2**63",
-    "2**31",
-    "1e308",
-    "1e-300",
-    "-0.0",
-    "math.inf",
-    "math.nan",
-    "True",
-    "2**53 + 1",
-]
-OBJECTS = ["'ab'", "None", "(1, 2.5)", "[3, 4]", "Point(1.5)", "Child(2)", "Slotted(6)"]
-VARIABLES = ["a", "b", "c", "d"]
-# In a template, each E is an expression, V a variable, K a number and R one of the rarer values.
-EXPRESSIONS = [
-    *["(E + E)", "(E - E)", "(E * K)", "(E + K)"] * 4,
-    *["(E // E)", "(E % E)", "(E / E)", "(n & E)", "(E >> 3)", "(n << 59)", "(n ^ E)", "(-E)", "(E * 1.5)"],
-    *["(E < E)", "(E == E)", "(E is None)", "(not E)", "(E and E)", "(E or E)", "(E if E > K else E)"],
-    *["(R if n == 55 else E)", "(R if n > 40 else E)", "(E if n & 1 else K)", "(E in items)", "(E in (1, 2, G))"],
-    *["abs(E)", "min(E, E)", "max(E, K)", "int(E)", "float(E)", "len(items)", "math.sqrt(abs(E))", "twice(E)"],
-    *["twice(E, extra=E)", "first(E, E, k=E)", "first(*(E, E))", "(E, E)[n & 1]", "(shared, E)[1]", "[E, E][-1]"],
-    *["shared.x", "shared.get()", "shared.plus(E, times=K)", "shared.both[1]", "shared[n & 1]", "shared.scale"],
-    *["Point(E).get()", "Child(E).y", "Slotted(E).x", "(shared + E).y", "items[n % 4]", "table[n & 1]"],
-    *["isinstance(E, (int, Point))", "isinstance(shared, (Child, Slotted))", "(type(E) is float)", "Noisy().x"],
-    *["sum(count_to(3, E))", "sum(i + V for i in items[:3])", "[i * K for i in range(3)][2]", "(lambda: V)()"],
-    *["(peek('V') if n == 50 else E)", "len(f'{n}:{G}')", "table.get(n, E)"],
-]
-# B is a nested block.
-STATEMENTS = [
-    *["V = small(E)"] * 6,
-    *["V += K", "V, V = small(E), V", "note(E)", "shared.x = small(E)", "items[n % 3] = small(E)", "G = small(E)"],
-    *[
-        "table[1] = small(E)",
-        "t = (Point, shared, G)\nB\nnote(t[1])",
-        "t = shared.x\nB\nV = t",
-        "t = Noisy()\nB\ndel t",
-    ],
-    *["if E > K:\n B\nelse:\n B", "if n > 45:\n B", "if n == 60:\n poke('V', R)", "if n == 52:\n del V"],
-    *["for i in range(n % 9):\n B", "for i, t in enumerate(items[:4]):\n V = t\n B", "if n == 58:\n gc.collect()"],
-    *["for t in count_to(4, E):\n B\n if t == 2: break", "if n > 63:\n return E", "with Scope() as t:\n B"],
-    *["try:\n B\nexcept (TypeError, ArithmeticError):\n V = K", "try:\n B\nfinally:\n note(V)"],
-]
-CHANGES = [
-    *["arguments = (R, K)", "arguments = (K, R)", "arguments = (K, K)"] * 2,
-    *["G = R", "H = R", "shared = Child(K)", "shared = Slotted(K)", "shared.x = R", "shared.extra = 1", "del shared.y"],
-    *["shared.__dict__", "shared.__class__ = Child", "shared.get = lambda: R", "Point.scale = R", "items[1] = R"],
-    *["Point.get = lambda self: K", "Point.x = property(lambda self: K, lambda self, value: None)", "items.pop()"],
-    *["twice.__defaults__ = (K,)", "twice.__code__ = (lambda value, extra=0: value).__code__", "table.clear()"],
-    *["abs = lambda value: K", "Child.__bases__ = (type('Other', (Point,), {'scale': 9}),)", "items = tuple(items)"],
-]
+CHANGED_GLOBALS = "G, H, shared, items, table, members, text, arguments, twice, bound, Problem, KeyError, len, ord, max"
+# What is called while the program has no function of that kind yet.
+STAND_INS = {"F": "twice(E)", "Y": "count_to(3, E)", "A": "later(E)", "Z": "Counter(2)"}
 
 
-@dataclass(frozen=True)
-class Piece:
-    """A statement of a function, or with no function a change to make at some step."""
-
-    function: int | None
-    source: str
-    step: int = 0
+def alternatives(*templates: str) -> list[str]:
+    found = (each.strip().replace(" ↵", "\n") for each in re.split("[¦\n]", "\n".join(templates)))
+    return [each for each in found if each]
 
 
 class Generator:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, themes: list[str] | None = None) -> None:
         self.random = random.Random(seed)
+        self.names = themes or self.random.sample(sorted(THEMES), self.random.choice([1, 2, 2, 3, 3, 5]))
+        chosen = [BASE, *(THEMES[name] for name in self.names)]
+        self.expressions = alternatives(*(theme.expressions for theme in chosen))
+        self.statements = alternatives(*(theme.statements for theme in chosen))
+        self.changes = alternatives(*(theme.changes for theme in chosen))
+        # Few places, so that reads and writes meet.
+        self.places = self.random.choices(alternatives(*(theme.places for theme in chosen)), k=3)
+        self.defined: dict[str, list[str]] = {kind: [] for kind in STAND_INS}
+        self.calls_left = self.temporaries = 0
+
+    def one_of(self, templates: str, depth: int) -> str:
+        return self.expand(self.random.choice(alternatives(templates)), depth)
+
+    def call(self, kind: str, depth: int) -> str:
+        if not self.defined[kind] or self.calls_left <= 0:
+            return self.expand(STAND_INS[kind], depth)
+        self.calls_left -= 1
+        return self.random.choice(self.defined[kind]) + self.one_of("(E, E, n) ¦ (V, n=n, b=E) ¦ (*(V, E), n)", depth)
 
     def expand(self, template: str, depth: int) -> str:
-        choose = self.random.choice
-        rules: dict[str, Callable[[], str]] = {
-            "E": lambda: self.expression(depth - 1),
-            "V": lambda: choose(VARIABLES),
-            "K": lambda: f"({choose(NUMBERS)})",
-            "R": lambda: f"({choose(EDGES + OBJECTS)})",
-        }
-        padded = f" {template} "
-        stands_alone = (not (padded[at].isalpha() or padded[at + 2].isalpha()) for at in range(len(template)))
-        return "".join(
-            rules[char]() if alone and char in rules else char for char, alone in zip(template, stands_alone)
-        )
+        place = self.random.choice(self.places)
+        self.temporaries += bool(re.search(r"\bt\b", template))
+        temporary = f"t{self.temporaries}"
 
-    def expression(self, depth: int) -> str:
-        if depth <= 0 or self.random.random() < 0.25:
-            return self.expand(self.random.choice(["V", "V", "V", "K", "n", "G", "H"]), 0)
-        return self.expand(self.random.choice(EXPRESSIONS), depth)
+        def fill(match: re.Match[str]) -> str:
+            match match[0]:
+                case "E" if depth > 0 and self.random.random() < 0.7:
+                    return self.expand(self.random.choice(self.expressions), depth - 1)
+                case "E":
+                    return self.one_of("V ¦ V ¦ V ¦ K ¦ n ¦ P", 0)
+                case "I":
+                    return self.one_of(INTEGERS if depth >= 0 else "n ¦ (n - N) ¦ (N - n) ¦ 5", depth - 1)
+                case "C":
+                    return f"({self.one_of(CONDITIONS, 0)})"
+                case "K" | "R":
+                    return f"({self.one_of(NUMBERS if match[0] == 'K' else RARE, 0)})"
+                case "V":
+                    return self.random.choice("abcd")
+                case "N":
+                    return str(self.random.randint(12, STEPS - 10))
+                case "P":
+                    return place
+                case "t":
+                    return temporary
+                case kind:
+                    return self.call(kind, depth - 1)
 
-    def statement(self, depth: int) -> str:
-        template = self.random.choice([each for each in STATEMENTS if depth or "B" not in each])
-        lines = []
-        for line in template.splitlines():
-            if line.strip() == "B":
-                block = "\n".join(self.statement(depth - 1) for _ in range(self.random.randint(1, 2)))
-                lines.append(textwrap.indent(block, line.removesuffix("B")))
-            else:
-                lines.append(self.expand(line, 3))
-        return "\n".join(lines)
+        return re.sub(r"\b[EICKRVNPtFYAZ]\b", fill, template)
 
-    def pieces(self) -> list[Piece]:
-        statements = [Piece(function, self.statement(2)) for function in range(4) for _ in range(5)]
-        changes = (self.expand(self.random.choice(CHANGES), 0) for _ in range(6))
-        return statements + [Piece(None, change, self.random.randint(25, 65)) for change in changes]
+    def statement(self, kind: str, depth: int) -> str:
+        suspends = kind in SUSPENSIONS and self.random.random() < 0.35
+        templates = alternatives(SUSPENSIONS[kind]) if suspends else self.statements
+        template = self.random.choice([each for each in templates if depth or not re.search(r"\bB\b", each)])
+        text = self.expand(template.replace("return E", "return") if kind == "Z" else template, 2)
+        return re.sub(r"(?m)^( *)B$", lambda match: textwrap.indent(self.block(kind, depth - 1, 2), match[1]), text)
 
+    def block(self, kind: str, depth: int, longest: int) -> str:
+        return "\n".join(self.statement(kind, depth) for _ in range(self.random.randint(1, longest)))
 
-def source_of(pieces: list[Piece]) -> str:
-    parts = [PRELUDE, "functions, changes, arguments = [], [], (3, 4)"]
-    for function in sorted({piece.function for piece in pieces if piece.function is not None}):
-        body = "\n".join(piece.source for piece in pieces if piece.function == function)
-        parts.append(f"@functions.append\ndef _(a, b, n):\n global G\n c, d = 1, 0.5\n{textwrap.indent(body, ' ')}")
-        parts.append(" note(a), note(b), note(c)\n return d")
-    for piece in pieces:
-        if piece.function is None:
-            parts.append("def change():\n global G, H, shared, items, abs, arguments")
-            parts.append(f" try:\n  {piece.source}\n except (AttributeError, TypeError):\n  note('unchanged')")
-            parts.append(f"changes.append(({piece.step}, change))")
-    return "\n".join([*parts, DRIVER])
+    def function(self, kind: str, depth: int, longest: int, calls: int) -> str:
+        name = f"{kind.lower()}{len(self.defined[kind])}"
+        self.calls_left = calls
+        ending = self.expand("yield V" if kind in "YZ" else "note((a, b, c, d))" if calls > 1 else "pass", 0)
+        result = "" if kind == "Z" else self.expand("small(E)", 1)
+        body = f"global G, H\nc, d = n, 0.5\n{self.block(kind, depth, longest)}\n{ending}\nreturn {result}"
+        self.defined[kind].append(name)
+        return f"{'async ' if kind in 'AZ' else ''}def {name}(a, b, n):\n{textwrap.indent(body, ' ')}"
+
+    def program(self) -> str:
+        # The first two are small enough to be inlined.
+        parts = [
+            f"# Themes: {', '.join(self.names)}",
+            PRELUDE,
+            self.function("F", 0, 1, 0),
+            self.function("F", 1, 2, 1),
+        ]
+        for theme, kinds in ("generators", "YY"), ("coroutines", "ZAA"):
+            parts += [self.function(kind, 1, 4, 1) for kind in kinds if theme in self.names]
+        helpers = self.defined["F"]
+        for _ in range(4):
+            parts.append("@functions.append\n" + self.function("F", 2, 4, 3))
+            helpers.pop()
+        for _ in range(self.random.randint(2, 7)):
+            change = self.expand(self.random.choice(self.changes), 0).replace("[n % ", "[step % ")
+            parts.append(f"def change():\n global {CHANGED_GLOBALS}\n {change}")
+            parts.append(self.expand("changes.append((N, change))", 0))
+        return "\n".join([*parts, DRIVER])
