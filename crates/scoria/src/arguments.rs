@@ -7,6 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 use scoria_modules_runtime::config::Config;
 use scoria_modules_runtime::sys;
 
+use crate::environment;
+
 pub enum Program {
     Command(OsString),
     Module(OsString),
@@ -37,12 +39,15 @@ enum Request {
 pub fn parse(arguments: Vec<OsString>) -> Result<Invocation, i32> {
     let name = arguments.first().map_or("scoria".into(), |name| name.to_string_lossy().into_owned());
     let usage = format!("usage: {name} [option] ... [-c cmd | -m mod | file | -] [arg] ...");
-    let mut config = Config { check_hash_pycs: "default", original_arguments: arguments.clone(), ..Config::default() };
+    let mut config = initial_config(&arguments);
     let (text, status) = match read_options(arguments.get(1..).unwrap_or_default(), &mut config) {
-        Ok(Request::Run(program)) => match crate::environment::complete(&mut config) {
-            Ok(jit) => return Ok(Invocation { config, program, jit }),
-            Err(problem) => (format!("Fatal Python error: {problem}\n"), 1),
-        },
+        Ok(Request::Run(program)) => {
+            let is_plain_locale = environment::adopt_locale(&config);
+            match environment::complete(&mut config, is_plain_locale) {
+                Ok(jit) => return Ok(Invocation { config, program, jit }),
+                Err(problem) => (format!("Fatal Python error: {problem}\n"), 1),
+            }
+        }
         Ok(Request::Help) => (format!("{usage}\n{}", include_str!("usage.txt")), 0),
         Ok(Request::Version { verbose: true }) => (format!("Python {}\n", sys::version()), 0),
         Ok(Request::Version { verbose: false }) => (format!("Python {}\n", sys::PYTHON_VERSION), 0),
@@ -54,6 +59,19 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Invocation, i32> {
         std::io::stderr().write_all(text.as_bytes())
     };
     Err(if written.is_ok() { status } else { status.max(1) })
+}
+
+/// Reads options that name no program, as a Rust program gives them.
+pub fn parse_options(executable: OsString, options: Vec<OsString>) -> Result<Config, String> {
+    let mut config = initial_config(&[vec![executable], options.clone()].concat());
+    match read_options(&options, &mut config)? {
+        Request::Run(Program::Stdin) => Ok(config),
+        _ => Err("the options must only be settings, with no program, --help or --version".to_owned()),
+    }
+}
+
+fn initial_config(arguments: &[OsString]) -> Config {
+    Config { check_hash_pycs: "default", original_arguments: arguments.to_vec(), ..Config::default() }
 }
 
 fn read_options(mut rest: &[OsString], config: &mut Config) -> Result<Request, String> {

@@ -47,7 +47,7 @@ fn level(config: &Config, variable: &str) -> u8 {
     config.variable(variable).map_or(0, |value| value.to_str().and_then(|value| value.parse().ok()).unwrap_or(1))
 }
 
-pub fn complete(config: &mut Config) -> Result<JitMode, String> {
+pub fn complete(config: &mut Config, prefers_utf8: bool) -> Result<JitMode, String> {
     config.debug = config.debug.max(level(config, "PYTHONDEBUG").min(1));
     config.inspect = config.inspect.max(level(config, "PYTHONINSPECT").min(1));
     config.optimize = config.optimize.max(level(config, "PYTHONOPTIMIZE"));
@@ -77,8 +77,7 @@ pub fn complete(config: &mut Config) -> Result<JitMode, String> {
         switch(config, "context_aware_warnings", "PYTHON_CONTEXT_AWARE_WARNINGS")?.unwrap_or(false);
     config.thread_inherit_context =
         switch(config, "thread_inherit_context", "PYTHON_THREAD_INHERIT_CONTEXT")?.unwrap_or(false);
-    let is_plain_locale = adopt_locale(config);
-    config.utf8_mode = switch(config, "utf8", "PYTHONUTF8")?.unwrap_or(is_plain_locale);
+    config.utf8_mode = switch(config, "utf8", "PYTHONUTF8")?.unwrap_or(prefers_utf8);
 
     let frozen = |value: &str| matches!(value, "" | "on" | "off").then_some(value != "off");
     config.use_frozen_modules =
@@ -136,7 +135,7 @@ fn warning_options(config: &Config) -> Vec<OsString> {
 }
 
 /// Takes the character set from the environment, upgrading the C locale to UTF-8. Returns whether it was the C locale.
-fn adopt_locale(config: &Config) -> bool {
+pub fn adopt_locale(config: &Config) -> bool {
     // SAFETY: no other thread exists yet, and the name that `setlocale` returns is read before the next call.
     unsafe {
         let name = libc::setlocale(libc::LC_CTYPE, c"".as_ptr());
@@ -154,7 +153,7 @@ fn adopt_locale(config: &Config) -> bool {
 }
 
 /// Makes a path absolute without following links, since a virtual environment's executable is one.
-fn absolute(path: &Path) -> PathBuf {
+pub fn absolute(path: &Path) -> PathBuf {
     let path = std::path::absolute(if path.as_os_str().is_empty() { Path::new(".") } else { path })
         .unwrap_or_else(|_| path.to_owned());
     path.components().fold(PathBuf::new(), |mut normal, component| {

@@ -11,11 +11,6 @@ use crate::Exit;
 
 /// Returns the `__main__` module.
 pub fn start(vm: &Vm, config: &Config) -> PyResult<Ref<Module>> {
-    // SAFETY: ignoring a signal needs no handler. The failed write then raises an exception instead.
-    unsafe {
-        libc::signal(libc::SIGPIPE, libc::SIG_IGN);
-        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-    }
     let builtins = Module::with_dict(Module::class(), RUNTIME.builtins().to_ref());
     builtins.set_up(intern!("builtins"), "The functions, classes and constants that are always in scope.".into_value());
     crate::parts::populate(vm, &builtins);
