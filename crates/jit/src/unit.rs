@@ -228,6 +228,7 @@ impl Unit {
         let (record, at) = (unsafe { &*(innermost.record as *const Record) }, innermost.instruction as usize);
         report::note_exit(record, &record.instructions[at], reason);
         let mistake = match reason {
+            _ if crate::lower::IS_EXIT_FORCED.take() => return,
             Reason::Exception | Reason::Interpreted => return,
             Reason::Interrupted if tables.sites[site].reason == Reason::Interrupted => return,
             Reason::Inspected if calls.len() == 1 => return,

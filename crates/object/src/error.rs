@@ -106,6 +106,13 @@ impl Vm {
         self.error_with(&exc::MemoryError, &[])
     }
 
+    /// Raises `MemoryError` unless there are `bytes` to spare. It goes before work that copies an object of any size with
+    /// allocations that cannot fail. Smaller amounts fit in the room that a growing heap keeps ahead of itself.
+    #[inline(always)]
+    pub fn ensure_room(&self, bytes: usize) -> PyResult<()> {
+        if bytes < 2 << 20 || crate::heap::alloc::has_room_for(bytes) { Ok(()) } else { Err(self.memory_error()) }
+    }
+
     #[cold]
     pub fn key_error(&self, key: &Value) -> Raised {
         self.error_with(&exc::KeyError, std::slice::from_ref(key))

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use scoria_modules_runtime::config::Config;
 use scoria_modules_runtime::import::library;
+use scoria_object::thread::stress::Stress;
 
 use crate::arguments::JitMode;
 
@@ -106,6 +107,13 @@ pub fn complete(config: &mut Config, prefers_utf8: bool) -> Result<JitMode, Stri
     }
     config.warning_options = warning_options(config);
     locate(config);
+
+    let stresses = |value: &str| value.split(',').map(Stress::named).collect::<Option<Vec<_>>>();
+    let expected = "expected some of \"deopt,collect,frames,expose\"";
+    parsed(config, "stress", "SCORIA_STRESS", expected, stresses)?.into_iter().flatten().for_each(Stress::turn_on);
+    if config.variable("PYTHONMALLOC").is_some_and(|name| name == "malloc" || name == "malloc_debug") {
+        scoria_object::heap::alloc::use_only_system_allocator();
+    }
 
     let modes = [("on", JitMode::On), ("off", JitMode::Off), ("eager", JitMode::Eager)];
     let mode = |value: &str| modes.into_iter().find_map(|(name, mode)| (name == value).then_some(mode));

@@ -48,6 +48,8 @@ pub fn install(config: &Config, jit: JitMode) {
     scoria_builtins_text::codecs::CHECKS_NAMES.set(config.dev_mode);
     scoria_builtins_text::BYTES_WARNING.set(config.bytes_warning > 0);
     scoria_interp::install();
+    scoria_object::thread::stress::MATERIALIZE_FRAMES
+        .install(|vm| drop([0, 1].map(|depth| scoria_interp::frames::frame_at(vm, depth))));
     if jit != JitMode::Off {
         let is_set = |option: &str| config.x_options.iter().any(|given| given == option);
         let [writes_perf_map, dumps, reports] = ["perf", "jit-dump", "jit-report"].map(is_set);

@@ -96,6 +96,7 @@ impl Lowering<'_> {
         let is_low = self.builder.ins().icmp(IntCC::UnsignedLessThan, frame, limit);
         self.divert_if(is_low, refused, &[]);
         let pending = self.pending_requests();
+        let pending = self.without_stress(pending);
         self.divert_if(pending, refused, &[]);
         let (expected, globals) =
             (self.constant(self.target.globals), self.load(types::I64, function, Function::GLOBALS_OFFSET as usize));

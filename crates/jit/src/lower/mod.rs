@@ -7,6 +7,7 @@
 mod frame;
 mod memory;
 mod nodes;
+mod stress;
 mod tables;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 pub use memory::unpublish;
+pub use stress::IS_EXIT_FORCED;
 pub use tables::{Location, SavedState, Tables};
 
 use crate::ir::{Cfg, Graph, Id, Op, Rep, SiteId};
@@ -205,6 +207,7 @@ impl Lowering<'_> {
             self.switch_to(lowered(block), self.is_cold);
             graph[block].parameters.iter().for_each(|&parameter| self.spill_if_early(parameter));
             for &id in &graph[block].nodes {
+                self.stress_guard(&graph[id]);
                 self.values[id.index()] = self.lower_node(id);
                 self.spill_if_early(id);
             }

@@ -64,6 +64,33 @@ pub fn prepare_system_allocator() {
     unsafe { libc::free(std::hint::black_box(libc::malloc(1 << 20))) };
 }
 
+/// Takes every block from `malloc`, where a memory checker sees it. It must be called before the first allocation.
+pub fn use_only_system_allocator() {
+    // An arena that has been reserved, and has no room.
+    ARENA.base.set(PAGE);
+}
+
+/// How many of the arena's blocks are in use.
+pub fn small_blocks_in_use() -> usize {
+    let capacity = |page: usize| PAGE / (usize::from(PAGE_CLASS[page / PAGE].get()) * 8);
+    let length = |list: &Cell<*mut u8>| {
+        // SAFETY: a free block starts with the pointer to the next.
+        std::iter::successors(NonNull::new(list.get()), |block| NonNull::new(unsafe { block.cast().read() })).count()
+    };
+    (0..ARENA.used.get()).step_by(PAGE).map(capacity).sum::<usize>()
+        - ARENA.spare_pages.borrow().iter().copied().map(capacity).sum::<usize>()
+        - FREE_LISTS.iter().chain(SET_ASIDE.iter()).map(length).sum::<usize>()
+}
+
+/// Whether the system has `size` more bytes to give just now.
+#[cold]
+pub fn has_room_for(size: usize) -> bool {
+    // SAFETY: `malloc` accepts any size, and the block is freed at once.
+    NonNull::new(std::hint::black_box(unsafe { libc::malloc(size) }))
+        .map(|block| unsafe { libc::free(block.as_ptr()) })
+        .is_some()
+}
+
 /// No compiled code may run while there is an observer, since it expects to be able to fill a free list.
 pub fn set_observer(observer: Option<Observer>) {
     IS_OBSERVED.store(observer.is_some(), Ordering::Relaxed);

@@ -123,6 +123,13 @@ pub extern "C" fn make_room() {
     collector::consider_collection();
 }
 
+/// The objects tracked since the last squeeze. Tracking another invalidates the slice.
+pub(crate) fn close_window() -> &'static [*const Object] {
+    let start = TABLE.window_start.get();
+    TABLE.squeeze(start);
+    TABLE.from(start)
+}
+
 impl Table {
     /// The entries from `start` on. Tracking an object invalidates the slice.
     pub(super) fn from(&self, start: usize) -> &[*const Object] {

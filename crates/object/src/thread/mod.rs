@@ -5,6 +5,7 @@ pub mod frame;
 mod gil;
 pub mod poll;
 mod runtime;
+pub mod stress;
 
 use std::cell::{Cell, RefCell};
 use std::mem::offset_of;

@@ -22,6 +22,8 @@ pub enum Request {
     LowMemory = 16,
     /// The profiler has sampled the running thread.
     Sample = 32,
+    /// A stress mode is on. It is never taken.
+    Stress = 1 << 17,
 }
 
 /// The requests that the next poll will answer.
@@ -68,6 +70,9 @@ impl Vm {
         self.settle_sample();
         if take(Request::InstallCode) {
             INSTALL_CODE.get()();
+        }
+        if super::stress::acts_at_polls() {
+            super::stress::at_poll(self);
         }
         if take(Request::Collect) {
             collector::collect_when_due(self);

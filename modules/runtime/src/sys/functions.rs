@@ -324,9 +324,9 @@ mod table {
     #[function("()")]
     fn deactivate_stack_trampoline() {}
 
-    /// Return zero, which Python documents as the answer of an allocator that keeps no count.
+    /// Return the number of blocks of up to 512 bytes that objects are using.
     #[function("()")]
     fn getallocatedblocks() -> usize {
-        0
+        scoria_object::heap::alloc::small_blocks_in_use()
     }
 }
