@@ -70,7 +70,7 @@ fn nested(value: &Value) -> Option<Vec<Value>> {
 
 /// The type variables in `args`, in order and each once.
 pub fn collect_parameters(vm: &Vm, args: &[Value]) -> PyResult<Ref<Tuple>> {
-    vm.check_stack(" while collecting type parameters")?;
+    vm.take_step(" while collecting type parameters")?;
     let mut parameters: Vec<Value> = Vec::new();
     for argument in args.iter().filter(|argument| !argument.is_a::<Type>()) {
         let found = if vm.lookup_attr(argument, intern!("__typing_subst__"))?.is_some() {
@@ -146,7 +146,7 @@ pub fn substitute(
 type Replacements<'a> = dyn Fn(&Value) -> Option<&'a Value> + 'a;
 
 fn replace_all(vm: &Vm, args: &[Value], replacement: &Replacements<'_>) -> PyResult<Vec<Value>> {
-    vm.check_stack(" while substituting type parameters")?;
+    vm.take_step(" while substituting type parameters")?;
     let mut result = Vec::new();
     for argument in args {
         if argument.is_a::<Type>() {

@@ -383,6 +383,7 @@ mod slot_wrapper {
                 receiver.type_name()
             );
         }
+        vm.check_stack(" while calling a Python object")?;
         wrapper.call(vm, receiver, args)
     }
 }
@@ -391,6 +392,7 @@ mod slot_wrapper {
 mod method_wrapper {
     #[call("(*args, **kwargs)")]
     fn call(vm: &Vm, bound: &MethodWrapper, args: Args<'_>) -> PyResult {
+        vm.check_stack(" while calling a Python object")?;
         bound.wrapper.call(vm, &bound.receiver, args)
     }
 

@@ -25,7 +25,12 @@ pub enum Error {
     /// `OverflowError(ERANGE, strerror(ERANGE))`.
     OutOfRange,
     Memory,
+    /// A [`Poll`] has asked to stop.
+    Interrupted,
 }
+
+/// Asked between the steps of a long computation, which stops if it gives an error.
+pub type Poll<'a> = &'a dyn Fn() -> Result<()>;
 
 pub type Result<T> = std::result::Result<T, Error>;
 

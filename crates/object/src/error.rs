@@ -223,5 +223,6 @@ fn numeric_error(vm: &Vm, error: scoria_numeric::Error) -> Raised {
             vm.error_with(&exc::OverflowError, &arguments)
         }
         Error::Memory => vm.memory_error(),
+        Error::Interrupted => Raised,
     }
 }

@@ -200,6 +200,8 @@ impl<U: Unit> Machine<'_, U> {
                 Instruction::Run { class, bounds, retreat_from } => {
                     let rest = &text[position..];
                     let length = program.classes[class as usize].run_length(&rest[..rest.len().min(bounds.limit())]);
+                    // A long run is worth many steps, and the next one polls if that uses up the fuel.
+                    self.fuel = self.fuel.saturating_sub((length / 1024) as u32).max(1);
                     limit = position + bounds.min as usize;
                     position += length;
                     if retreat_from != u8::MAX && size_of::<U>() < retreat_from.into() {

@@ -103,6 +103,7 @@ fn then_always<T>(vm: &Vm, first: PyResult<()>, second: impl FnOnce() -> PyResul
 /// Calls a stream's method again for as long as a signal interrupts it.
 fn call_uninterrupted(vm: &Vm, stream: &Value, name: &Str, arguments: &[Value]) -> PyResult {
     loop {
+        vm.take_step(" while using a stream")?;
         if let Some(result) = vm.call_method(stream, name, arguments).catch(vm, &exc::InterruptedError)? {
             return Ok(result);
         }

@@ -69,8 +69,11 @@ pub mod functions {
         if digits(&number).view().negative {
             return raise!(vm, ValueError, "factorial() not defined for negative values");
         }
-        combinatorics::factorial(as_count(vm, digits(&number).view(), "factorial() argument should not exceed")?)
-            .or_raise(vm)
+        combinatorics::factorial(
+            as_count(vm, digits(&number).view(), "factorial() argument should not exceed")?,
+            &vm.numeric_poll(),
+        )
+        .or_raise(vm)
     }
 
     /// Return the number of ways to arrange k of n things, or all of them.
@@ -81,7 +84,12 @@ pub mod functions {
         if count.view() > total.view() {
             return Ok(Big::default());
         }
-        combinatorics::falling_factorial(total.view(), as_count(vm, count.view(), "k must not exceed")?).or_raise(vm)
+        combinatorics::falling_factorial(
+            total.view(),
+            as_count(vm, count.view(), "k must not exceed")?,
+            &vm.numeric_poll(),
+        )
+        .or_raise(vm)
     }
 
     /// Return the number of ways to choose k of n things, in no order.
@@ -100,6 +108,7 @@ pub mod functions {
         combinatorics::binomial(
             total.view(),
             as_count(vm, count.view().min(others.view()), "min(n - k, k) must not exceed")?,
+            &vm.numeric_poll(),
         )
         .or_raise(vm)
     }

@@ -69,7 +69,7 @@ fn partition(
     condition: &Value,
     keep_rest: bool,
 ) -> PyResult<(Option<Value>, Option<Value>)> {
-    vm.check_stack(" in exceptiongroup_split_recursive")?;
+    vm.take_step(" in exceptiongroup_split_recursive")?;
     if matches(vm, exception, condition)? {
         return Ok((Some(exception.clone()), None));
     }

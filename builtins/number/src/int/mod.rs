@@ -198,9 +198,11 @@ pub(crate) mod int_methods {
     #[slot]
     fn pow_mod(vm: &Vm, base: &Value, exponent: &Value, modulus: &Value) -> PyResult {
         match [base, exponent, modulus].map(Value::as_int) {
-            [Some(base), Some(exponent), Some(modulus)] => {
-                base.view().pow_mod(exponent.view(), modulus.view()).or_raise(vm).map(Big::into_value)
-            }
+            [Some(base), Some(exponent), Some(modulus)] => base
+                .view()
+                .pow_mod(exponent.view(), modulus.view(), &vm.numeric_poll())
+                .or_raise(vm)
+                .map(Big::into_value),
             _ => Ok(Value::not_implemented()),
         }
     }

@@ -83,7 +83,7 @@ fn power(vm: &Vm, base: &Value, exponent: &Value) -> PyResult {
         base,
         exponent,
         |base, exponent| base.checked_pow(exponent.try_into().ok()?),
-        |base, exponent| base.pow(exponent),
+        |base, exponent| base.pow(exponent, &vm.numeric_poll()),
     )
 }
 

@@ -8,7 +8,7 @@ use scoria_object::thread::poll::Request;
 use scoria_object::thread::stress::{self, Stress};
 
 use super::Lowering;
-use crate::ir::{Node, Op};
+use crate::ir::{Id, Node, Op};
 
 /// Set for an exit that no wrong guess caused. Learning from it would soon leave no guards to test.
 pub static IS_EXIT_FORCED: Global<Cell<bool>> = Global::new(Cell::new(false));
@@ -21,9 +21,21 @@ extern "C" fn is_due(passes: &Cell<u16>) -> u64 {
 }
 
 impl Lowering<'_> {
+    /// Whether the condition is a helper's answer that it has done its work, which the interpreter must not repeat.
+    fn is_helper_answer(&self, condition: Id) -> bool {
+        let node = &self.graph[condition];
+        match node.op {
+            Op::Not | Op::Equal => self.is_helper_answer(node.arguments[0]),
+            op => op == Op::Call && node.site.is_none(),
+        }
+    }
+
     pub(super) fn stress_guard(&mut self, node: &Node) {
-        let is_guard = matches!(node.op, Op::Guard | Op::CheckedAdd | Op::CheckedSub | Op::CheckedMul);
-        if let Some(site) = node.site.filter(|_| is_guard && Stress::Deopt.is_on()) {
+        let may_fail = || match node.op {
+            Op::Guard => !self.is_helper_answer(node.arguments[0]),
+            op => matches!(op, Op::CheckedAdd | Op::CheckedSub | Op::CheckedMul),
+        };
+        if let Some(site) = node.site.filter(|_| Stress::Deopt.is_on() && may_fail()) {
             let passes = self.constant(Box::into_raw(Box::new(Cell::new(0_u16))) as usize);
             let is_due = self.call_runtime(is_due as *const (), &[passes], Some(types::I64));
             let exit = self.exit_for(site);

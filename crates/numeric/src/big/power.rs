@@ -1,15 +1,36 @@
 //! Powers, modular arithmetic, greatest common divisors and square roots.
 
 use super::{Big, BigRef, DIGIT_BITS, check_size, wide};
-use crate::{Error, Result};
+use crate::{Error, Poll, Result};
+use dashu_int::UBig;
 use dashu_int::fast_div::ConstDivisor;
+use dashu_int::modular::Reduced;
 use dashu_int::ops::{Gcd, SquareRoot};
+
+/// A power of more bits than this is computed in steps, with a poll between them.
+const BITS_AT_ONCE: u64 = 1 << 21;
+/// Likewise a modular power that takes more products of digits than this.
+const PRODUCTS_AT_ONCE: u64 = 1 << 30;
 
 impl BigRef<'_> {
     /// The exponent's sign is ignored: Python gives a float for a negative one.
-    pub fn pow(self, exponent: BigRef) -> Result<Big> {
+    pub fn pow(self, exponent: BigRef, poll: Poll) -> Result<Big> {
         // Any stand-in of the same parity serves for a huge exponent: only 0, 1 and -1 survive it.
-        self.pow_u64(exponent.abs().to_u64().unwrap_or(u64::MAX - u64::from(!exponent.is_odd())))
+        let exponent = exponent.abs().to_u64().unwrap_or(u64::MAX - u64::from(!exponent.is_odd()));
+        let bits = self.bit_length().saturating_mul(exponent);
+        if bits <= BITS_AT_ONCE || exponent <= 2 || self.bit_count() <= 1 {
+            return self.pow_u64(exponent);
+        }
+        check_size(bits)?;
+        // Factors of two are cheaper shifted in than multiplied.
+        let (base, mut power) = (wide::pack(self.digits), UBig::ONE);
+        let twos = base.trailing_zeros().unwrap_or(0);
+        let odd = base >> twos;
+        for bit in (0..=exponent.ilog2()).rev() {
+            poll()?;
+            power = if exponent >> bit & 1 == 1 { power.sqr() * &odd } else { power.sqr() };
+        }
+        Ok(wide::to_big(&(power << (twos * exponent as usize))).with_sign(self.negative && exponent % 2 == 1))
     }
 
     pub fn pow_u64(self, exponent: u64) -> Result<Big> {
@@ -32,7 +53,7 @@ impl BigRef<'_> {
     }
 
     /// `pow(self, exponent, modulus)`.
-    pub fn pow_mod(self, exponent: BigRef, modulus: BigRef) -> Result<Big> {
+    pub fn pow_mod(self, exponent: BigRef, modulus: BigRef, poll: Poll) -> Result<Big> {
         if modulus.is_zero() {
             return Err(Error::value("pow() 3rd argument cannot be 0"));
         }
@@ -44,7 +65,13 @@ impl BigRef<'_> {
             Some((base, modulus)) => Big::from(word_pow_mod(base, exponent, modulus)),
             None => {
                 let ring = ConstDivisor::new(wide::pack(modulus.digits));
-                wide::to_big(&ring.reduce(wide::pack(&base.digits)).pow(&wide::pack(exponent.digits)).residue())
+                let base = ring.reduce(wide::pack(&base.digits));
+                let products = (modulus.digits.len() as u64).saturating_pow(2).saturating_mul(exponent.bit_length());
+                let power = match products > PRODUCTS_AT_ONCE {
+                    true => pow_mod_in_steps(ring.reduce(1u8), &base, exponent, poll)?,
+                    false => base.pow(&wide::pack(exponent.digits)),
+                };
+                wide::to_big(&power.residue())
             }
         };
         Ok(if modulus.negative && !power.digits.is_empty() { power.view() + modulus } else { power })
@@ -75,6 +102,27 @@ impl BigRef<'_> {
             None => wide::to_big(&wide::pack(self.digits).sqrt()),
         }
     }
+}
+
+/// Takes the exponent five bits at a time.
+fn pow_mod_in_steps<'a>(one: Reduced<'a>, base: &Reduced<'a>, exponent: BigRef, poll: Poll) -> Result<Reduced<'a>> {
+    const WINDOW: u32 = 5;
+    let (mut powers, mut power) = (vec![one.clone()], one);
+    for digit in exponent.digits.iter().rev() {
+        for shift in (0..DIGIT_BITS).step_by(WINDOW as usize).rev() {
+            let window = (digit >> shift) as usize % (1 << WINDOW);
+            while powers.len() <= window {
+                poll()?;
+                powers.push(&powers[powers.len() - 1] * base);
+            }
+            for _ in 0..WINDOW {
+                poll()?;
+                power = power.sqr();
+            }
+            power *= &powers[window];
+        }
+    }
+    Ok(power)
 }
 
 fn word_pow_mod(mut base: u64, exponent: BigRef, modulus: u64) -> u64 {

@@ -80,7 +80,8 @@ fn floats_round_half_to_even() {
 
 #[test]
 fn number_theory() {
-    let pow_mod = |base, exponent, modulus| big(base).view().pow_mod(big(exponent).view(), big(modulus).view());
+    let pow_mod =
+        |base, exponent, modulus| big(base).view().pow_mod(big(exponent).view(), big(modulus).view(), &|| Ok(()));
     assert_eq!(pow_mod("38", "-1", "97"), Ok(big("23")));
     assert_eq!(pow_mod("-2", "3", "-5"), Ok(big("-3")));
     assert_eq!(pow_mod("3", "0x1fffffffffffffffffffffe", "0x1ffffffffffffffffffffff"), Ok(big("1")));

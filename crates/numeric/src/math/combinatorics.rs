@@ -1,10 +1,10 @@
 //! Factorials, permutations and combinations, multiplied as balanced trees so that fast multiplication applies.
 
 use crate::big::check_size;
-use crate::{Big, BigRef, Result};
+use crate::{Big, BigRef, Poll, Result};
 
 /// `top * (top - 1) * ...`, with `count` factors. The count is at most `top`.
-pub fn falling_factorial(top: BigRef, count: u64) -> Result<Big> {
+pub fn falling_factorial(top: BigRef, count: u64, poll: Poll) -> Result<Big> {
     check_size(top.bit_length().saturating_mul(count))?;
     let small = top
         .to_u64()
@@ -14,14 +14,16 @@ pub fn falling_factorial(top: BigRef, count: u64) -> Result<Big> {
         None if count <= 1 => top.pow_u64(count),
         None => {
             let half = count / 2;
-            let lower = falling_factorial((top - Big::from(half).view()).view(), count - half)?;
-            falling_factorial(top, half)?.view().times(lower.view())
+            let lower = falling_factorial((top - Big::from(half).view()).view(), count - half, poll)?;
+            let upper = falling_factorial(top, half, poll)?;
+            poll()?;
+            upper.view().times(lower.view())
         }
     }
 }
 
-pub fn factorial(value: u64) -> Result<Big> {
-    falling_factorial(Big::from(value).view(), value)
+pub fn factorial(value: u64, poll: Poll) -> Result<Big> {
+    falling_factorial(Big::from(value).view(), value, poll)
 }
 
 /// The rows of Pascal's triangle whose entries fit in a word, up to the middle of the last.
@@ -46,7 +48,7 @@ pub fn small_binomial(total: usize, count: usize) -> Option<u64> {
 }
 
 /// The number of ways to choose `count` of `total`. The count is at most `total`, and best at most half of it.
-pub fn binomial(total: BigRef, count: u64) -> Result<Big> {
+pub fn binomial(total: BigRef, count: u64, poll: Poll) -> Result<Big> {
     let small = total.to_u64().and_then(|total| {
         (0..count).try_fold(1u128, |ways, step| Some(ways.checked_mul((total - step).into())? / u128::from(step + 1)))
     });
@@ -54,14 +56,15 @@ pub fn binomial(total: BigRef, count: u64) -> Result<Big> {
         return Ok(Big::from(ways));
     }
     if count <= 64 {
-        return falling_factorial(total, count)?.view().floor_div(factorial(count)?.view());
+        return falling_factorial(total, count, poll)?.view().floor_div(factorial(count, poll)?.view());
     }
     check_size(count)?;
     // Choosing in two rounds counts each outcome once for every way to split it, and keeps the operands small.
     let half = count / 2;
-    let second_round = binomial((total - Big::from(half).view()).view(), count - half)?;
-    let both_rounds = binomial(total, half)?.view().times(second_round.view())?;
-    both_rounds.view().floor_div(binomial(Big::from(count).view(), half)?.view())
+    let second_round = binomial((total - Big::from(half).view()).view(), count - half, poll)?;
+    let both_rounds = binomial(total, half, poll)?.view().times(second_round.view())?;
+    poll()?;
+    both_rounds.view().floor_div(binomial(Big::from(count).view(), half, poll)?.view())
 }
 
 #[cfg(test)]
@@ -70,9 +73,13 @@ mod tests {
 
     #[test]
     fn binomials_are_ratios_of_factorials() {
-        assert_eq!(factorial(25).unwrap().view().to_string(), "15511210043330985984000000");
-        let divisor = factorial(200).unwrap().view().times(factorial(300).unwrap().view()).unwrap();
-        assert_eq!(binomial(Big::from(500u64).view(), 200), factorial(500).unwrap().view().floor_div(divisor.view()));
-        assert_eq!(factorial(1 << 60), Err(crate::Error::Memory));
+        assert_eq!(factorial(25, &|| Ok(())).unwrap().view().to_string(), "15511210043330985984000000");
+        let divisor =
+            factorial(200, &|| Ok(())).unwrap().view().times(factorial(300, &|| Ok(())).unwrap().view()).unwrap();
+        assert_eq!(
+            binomial(Big::from(500u64).view(), 200, &|| Ok(())),
+            factorial(500, &|| Ok(())).unwrap().view().floor_div(divisor.view())
+        );
+        assert_eq!(factorial(1 << 60, &|| Ok(())), Err(crate::Error::Memory));
     }
 }

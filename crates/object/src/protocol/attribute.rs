@@ -84,8 +84,8 @@ impl Vm {
     /// `__getattribute__` alone. Where it can, it reports a missing attribute as `None` and makes no exception.
     #[inline]
     fn get_attribute(&self, object: &Value, name: &Str) -> PyResult<Option<Value>> {
-        let Some(get) = object.class().slot(slots::GETATTRIBUTE) else { return self.generic_get_attr(object, name) };
         self.check_stack(" while getting an attribute")?;
+        let Some(get) = object.class().slot(slots::GETATTRIBUTE) else { return self.generic_get_attr(object, name) };
         match object.downcast::<Type>() {
             Some(class) if object.class().shares_slot(Type::class(), slots::GETATTRIBUTE) => {
                 self.type_get_attr(class, name)
@@ -221,7 +221,7 @@ impl Vm {
         if classes.is_exactly::<Type>() {
             return default(self, subject, classes);
         }
-        self.check_stack(" in __instancecheck__")?;
+        self.take_step(" in __instancecheck__")?;
         if let Some(alternatives) = classes.downcast::<Tuple>() {
             for alternative in alternatives.iter() {
                 if recurse(self, subject, alternative)? {

@@ -61,7 +61,7 @@ impl CompareOp {
 
 impl Vm {
     pub fn compare(&self, left: &Value, right: &Value, op: CompareOp) -> PyResult {
-        self.check_stack(" in comparison")?;
+        self.take_step(" in comparison")?;
         let attempt = |left: &Value, right: &Value, op| match left.class().slot(slots::COMPARE) {
             Some(compare) => {
                 compare(self, left, right, op).map(|answer| Some(answer).filter(|answer| !answer.is_not_implemented()))
@@ -106,7 +106,7 @@ impl Vm {
             return Ok(op.holds_partial(left.partial_cmp(&right)));
         }
         if let Some((left, right)) = left.downcast_exact::<Tuple>().zip(right.downcast_exact::<Tuple>()) {
-            self.check_stack(" in comparison")?;
+            self.take_step(" in comparison")?;
             return match self.first_difference(left, right)? {
                 None => Ok(op.holds(left.len().cmp(&right.len()))),
                 Some(_) if op.is_equality() => Ok(op == CompareOp::Ne),
@@ -150,7 +150,7 @@ impl Vm {
         if let Some(tuple) = value.downcast_exact::<Tuple>().filter(|tuple| tuple.hash.get() != -1) {
             return Ok(tuple.hash.get());
         }
-        self.check_stack(" while hashing")?;
+        self.take_step(" while hashing")?;
         match value.class().slot(slots::HASH) {
             Some(hash) => hash(self, value).map(|hash| if hash == -1 { -2 } else { hash }),
             None => raise!(self, TypeError, "unhashable type: '{}'", value.type_name()),

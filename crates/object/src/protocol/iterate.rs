@@ -93,7 +93,7 @@ impl Vm {
     /// As [`Vm::next`], but a `StopIteration` that the iterator raised, with its value, stays raised.
     #[inline]
     pub fn next_or_stop(&self, iterator: &Value) -> PyResult<Option<Value>> {
-        self.check_stack(" while iterating")?;
+        self.take_step(" while iterating")?;
         match iterator.class().slot(slots::NEXT) {
             Some(next) => next(self, iterator),
             None => raise!(self, TypeError, "'{}' object is not an iterator", iterator.type_name()),

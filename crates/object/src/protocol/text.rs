@@ -12,7 +12,7 @@ impl Vm {
     }
 
     pub fn repr(&self, value: &Value) -> PyResult<Ref<Str>> {
-        self.check_stack(" while getting the repr of an object")?;
+        self.take_step(" while getting the repr of an object")?;
         self.describe(value, slots::REPR, "__repr__")
     }
 

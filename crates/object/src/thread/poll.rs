@@ -2,6 +2,7 @@
 //!
 //! Running code polls at function entry and on back edges, by testing one word.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::{HOOKS, Moment, RUNTIME, Vm};
@@ -30,6 +31,7 @@ pub enum Request {
 pub static PENDING: AtomicU32 = AtomicU32::new(0);
 /// Signals that arrived while another thread than the main one was running.
 static SIGNALS_WAITING: AtomicU32 = AtomicU32::new(0);
+static STEPS_WAITED: crate::Global<Cell<u32>> = crate::Global::new(Cell::new(0));
 pub static INSTALL_CODE: crate::Global<super::Hook<fn()>> = crate::Global::new(super::Hook::unset());
 
 /// May be called from any thread, and from a signal handler.
@@ -40,6 +42,10 @@ pub fn request(request: Request) {
 #[inline(always)]
 pub fn is_pending() -> bool {
     PENDING.load(Relaxed) != 0
+}
+
+pub fn has_signals() -> bool {
+    PENDING.load(Relaxed) & Request::Signals as u32 != 0
 }
 
 pub(super) fn take(request: Request) -> bool {
@@ -96,6 +102,7 @@ impl Vm {
             return Ok(());
         }
         self.settle_sample();
+        STEPS_WAITED.set(0);
         if take(Request::LowMemory) {
             return Err(self.memory_error());
         }
@@ -109,6 +116,29 @@ impl Vm {
         crate::stats::count(&super::INTERRUPTIONS);
         HOOKS.run_signal_handlers.get()(self)?;
         HOOKS.run_pending_calls.try_get().map_or(Ok(()), |run| run(self))
+    }
+
+    /// A step of native work that can recurse or repeat without bound, such as a comparison. Signals are answered only
+    /// once they have waited for many steps, so that short operations stay atomic for their handlers.
+    #[inline(always)]
+    pub fn take_step(&self, activity: &'static str) -> PyResult<()> {
+        self.check_stack(activity)?;
+        if is_pending() { self.check_overdue_signals() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn check_overdue_signals(&self) -> PyResult<()> {
+        const PATIENCE: u32 = 100;
+        if PENDING.load(Relaxed) & (Request::Signals as u32 | Request::LowMemory as u32) == 0 {
+            return Ok(());
+        }
+        STEPS_WAITED.update(|steps| steps + 1);
+        if STEPS_WAITED.get() < PATIENCE { Ok(()) } else { self.check_signals() }
+    }
+
+    /// [`Vm::check_signals`], for long arithmetic.
+    pub fn numeric_poll(&self) -> impl Fn() -> scoria_numeric::Result<()> {
+        || self.check_signals().map_err(|_| scoria_numeric::Error::Interrupted)
     }
 
     pub fn is_main_thread(&self) -> bool {

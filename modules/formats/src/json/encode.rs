@@ -129,7 +129,7 @@ impl Writer<'_> {
             return Ok(());
         }
         let vm = self.vm;
-        vm.check_stack(" while encoding a JSON object")?;
+        vm.take_step(" while encoding a JSON object")?;
         if !self.settings.markers.is_none() && self.open.contains(&value.word()) {
             return raise!(vm, ValueError, "Circular reference detected");
         }

@@ -86,7 +86,7 @@ impl Saver<'_> {
 
     #[inline(never)]
     fn save_compound(&mut self, object: &Value) -> PyResult<()> {
-        self.vm.check_stack(" while pickling an object")?;
+        self.vm.take_step(" while pickling an object")?;
         if let Some(dict) = object.downcast_exact::<Dict>() {
             self.out.extend(if self.since(1) { &[EMPTY_DICT] } else { &[MARK, DICT] });
             self.remember(object);

@@ -272,8 +272,9 @@ impl Stream<'_> {
             line.try_reserve(length.unwrap_or(self.unread())).or_raise(vm)?;
             self.consume(length.unwrap_or(usize::MAX), |bytes| line.extend_from_slice(bytes));
             if length.is_some() || self.fill(vm, &raw)?.unwrap_or(0) == 0 {
-                return Ok(Bytes::new(&line));
+                return vm.ensure_room(line.len()).map(|()| Bytes::new(&line));
             }
+            vm.take_step(" while reading a line")?;
         }
     }
 

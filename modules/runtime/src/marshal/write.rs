@@ -75,6 +75,7 @@ impl Writer<'_> {
             self.output.push(b'r');
             return self.length(number);
         }
+        self.vm.check_signals()?;
         if self.depth >= MAX_DEPTH {
             return raise!(self.vm, ValueError, "object too deeply nested to marshal");
         }

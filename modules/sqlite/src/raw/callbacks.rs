@@ -179,7 +179,7 @@ unsafe extern "C" fn authorize(
 unsafe extern "C" fn progress(data: *mut c_void) -> c_int {
     if data.is_null() {
         super::database::without_gil(|| ());
-        return 0;
+        return super::database::is_interrupted().into();
     }
     enter(data, |vm, handler| vm.truth(&vm.call(handler, &[])?)).unwrap_or(true).into()
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use libsqlite3_sys as ffi;
 use scoria_object::prelude::*;
+use scoria_object::thread::{poll, with_gil};
 
 use super::{Hook, bytes_at, owned_text, raise_plain};
 
@@ -36,6 +37,17 @@ pub(super) fn without_gil<R>(call: impl FnOnce() -> R) -> R {
     let result = Vm::current().allow_threads(move || call.call());
     HOLDS_GIL.set(true);
     result
+}
+
+/// Runs the handlers of signals that arrived during a query. If one raises, the query is to end with its exception.
+pub(super) fn is_interrupted() -> bool {
+    let run_handlers = |vm: &Vm| {
+        let held = HOLDS_GIL.replace(true);
+        let has_raised = !vm.has_error() && vm.check_signals().is_err();
+        HOLDS_GIL.set(held);
+        has_raised
+    };
+    poll::has_signals() && with_gil(run_handlers)
 }
 
 extern "C" fn sleep(_: *mut ffi::sqlite3_vfs, micros: c_int) -> c_int {
@@ -136,6 +148,9 @@ impl Database {
     pub(super) fn check(&self, vm: &Vm, code: c_int) -> PyResult<c_int> {
         if matches!(code, ffi::SQLITE_OK | ffi::SQLITE_ROW | ffi::SQLITE_DONE) {
             return Ok(code);
+        }
+        if code == ffi::SQLITE_INTERRUPT && vm.has_error() {
+            return Err(scoria_object::Raised);
         }
         // SAFETY: the handle is open, and the message is copied at once.
         let (extended, message) =
