@@ -6,12 +6,21 @@ use smallvec::SmallVec;
 
 use crate::sequence_iterators::next_of_list;
 
-type Row = SmallVec<[Value; 4]>;
+type Row = SmallVec<[Value; 8]>;
 
 /// [`Vm::next_or_stop`], with no call while a list has items left.
 #[inline(always)]
-fn step(vm: &Vm, iterator: &Value) -> PyResult<Option<Value>> {
+pub fn step(vm: &Vm, iterator: &Value) -> PyResult<Option<Value>> {
     next_of_list(iterator).map_or_else(|| vm.next_or_stop(iterator), |item| Ok(Some(item)))
+}
+
+/// Whether `predicate(item)` is true, or with no predicate the item itself.
+#[inline(always)]
+pub fn satisfies(vm: &Vm, predicate: Option<&Value>, item: &Value) -> PyResult<bool> {
+    match predicate.filter(|predicate| predicate.word() != Value::bool(true).class().address() as u64) {
+        Some(predicate) => vm.truth(&vm.call_one(predicate, item)?),
+        None => vm.truth(item),
+    }
 }
 
 /// Iterators that advance together.
@@ -60,14 +69,14 @@ impl Lockstep {
         Ok(None)
     }
 
+    /// Whether there was another row.
     #[inline]
-    fn row(&self, vm: &Vm, function: &str) -> PyResult<Option<Row>> {
-        let mut row = Row::new();
+    fn fill_row(&self, vm: &Vm, function: &str, row: &mut Row) -> PyResult<bool> {
         for index in 0..self.iterators.len() {
-            let Some(item) = self.item(vm, index, function)? else { return Ok(None) };
+            let Some(item) = self.item(vm, index, function)? else { return Ok(false) };
             row.push(item);
         }
-        Ok((!row.is_empty()).then_some(row))
+        Ok(!row.is_empty())
     }
 
     fn reduce(&self, class: &Type, function: Option<&Value>) -> Ref<Tuple> {
@@ -97,7 +106,8 @@ mod zip {
         if zip.sources.iterators.len() == 2 {
             return Ok(zip.result.pair(next_pair(vm, zip)?));
         }
-        Ok(zip.sources.row(vm, "zip")?.map(|mut row| zip.result.fill(&mut row).into()))
+        let mut row = Row::new();
+        Ok(zip.sources.fill_row(vm, "zip", &mut row)?.then(|| zip.result.fill(&mut row).into()))
     }
 
     #[slot]
@@ -108,7 +118,7 @@ mod zip {
                 let Some(first) = zip.sources.item(vm, 0, "zip")? else { return Ok(None) };
                 Ok(zip.sources.item(vm, 1, "zip")?.map(|second| (first, second)))
             }
-            _ if zip.sources.row(vm, "zip")?.is_none() => Ok(None),
+            _ if !zip.sources.fill_row(vm, "zip", &mut Row::new())? => Ok(None),
             1 => raise!(vm, ValueError, "not enough values to unpack (expected 2, got 1)"),
             count => raise!(vm, ValueError, "too many values to unpack (expected 2, got {count})"),
         }
@@ -148,7 +158,10 @@ mod map {
     fn __next__(vm: &Vm, map: &Map) -> PyResult<Option<Value>> {
         match &*map.sources.iterators {
             [only] => step(vm, only)?.map(|item| vm.call_one(&map.function, &item)).transpose(),
-            _ => map.sources.row(vm, "map")?.map(|row| vm.call(&map.function, &row)).transpose(),
+            _ => {
+                let mut row = Row::new();
+                map.sources.fill_row(vm, "map", &mut row)?.then(|| vm.call(&map.function, &row)).transpose()
+            }
         }
     }
 
@@ -182,11 +195,7 @@ mod filter {
     #[slot]
     fn __next__(vm: &Vm, filter: &Filter) -> PyResult<Option<Value>> {
         while let Some(item) = step(vm, &filter.iterator)? {
-            if if filter.function.is_none() {
-                vm.truth(&item)?
-            } else {
-                vm.truth(&vm.call_one(&filter.function, &item)?)?
-            } {
+            if satisfies(vm, filter.function.non_none(), &item)? {
                 return Ok(Some(item));
             }
             vm.check_signals()?;

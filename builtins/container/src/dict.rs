@@ -7,6 +7,9 @@ use crate::dict_views::{DictItems, DictKeys, DictValues, KeyIterator, ReverseKey
 use crate::sequence::push_repr;
 
 fn update_with(vm: &Vm, dict: &Dict, source: Option<&Value>, keywords: Kwargs) -> PyResult<()> {
+    if let Some(view) = source.and_then(Value::downcast_exact::<DictItems>) {
+        dict.expect(view.dict.len());
+    }
     source.map_or(Ok(()), |source| dict.update(vm, source))?;
     keywords.iter().try_for_each(|(name, value)| dict.set(vm, &name.as_value(), value.clone()))
 }
@@ -165,6 +168,7 @@ pub mod dict_methods {
                 set.entries().try_for_each(|(key, hash)| dict.set_hashed(vm, Hashed::known(&key, hash), value.clone()))
             }
             None if let Some(dict) = dict.downcast_exact::<Dict>() => {
+                dict.expect(keys.downcast_exact::<List>().map_or(0, List::len));
                 vm.iterate(keys)?.try_for_each(|key| dict.set(vm, &key?, value.clone()))
             }
             None => vm.iterate(keys)?.try_for_each(|key| vm.set_item(&dict, &key?, &value)),

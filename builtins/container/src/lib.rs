@@ -1,6 +1,6 @@
 //! The methods of the builtin containers, and the builtin iterators.
 
-mod adapters;
+pub mod adapters;
 mod dict;
 pub mod dict_views;
 mod list;

@@ -61,14 +61,17 @@ fn delete_slice(vm: &Vm, list: &List, bounds: Bounds) -> PyResult<()> {
     if let Some(range) = selection.as_range() {
         return list.splice(vm, range, &[]);
     }
-    let (Some(first), step) = (selection.positions().min(), selection.step.unsigned_abs()) else { return Ok(()) };
-    let mut kept = first;
+    let ends = selection.positions().next().zip(selection.positions().next_back());
+    let Some((first, last)) = ends.map(|(one, other)| (one.min(other), one.max(other))) else { return Ok(()) };
+    let (mut kept, mut doomed) = (first, first);
     list.permute(|items| {
-        for index in (first..items.len())
-            .filter(|index| (index - first) % step != 0 || (index - first) / step >= selection.length)
-        {
-            items.swap(kept, index);
-            kept += 1;
+        for index in first..items.len() {
+            if index == doomed && index <= last {
+                doomed = doomed.saturating_add(selection.step.unsigned_abs());
+            } else {
+                items.swap(kept, index);
+                kept += 1;
+            }
         }
     });
     list.splice(vm, kept..list.len(), &[])
@@ -87,7 +90,7 @@ pub fn extend_list(vm: &Vm, list: &List, iterable: &Value) -> PyResult<()> {
     } else if let Some(view) = iterable.downcast_exact::<DictValues>() {
         fill(vm, list, view.dict.len(), view.dict.values())
     } else if let Some(view) = iterable.downcast_exact::<DictKeys>() {
-        fill(vm, list, view.dict.len(), view.dict.keys())
+        list.extend_with_keys(vm, &view.dict)
     } else if let Some(view) = iterable.downcast_exact::<DictItems>() {
         fill(vm, list, view.dict.len(), view.dict.items().map(IntoValue::into_value))
     } else if let Some(string) = iterable.downcast_exact::<Str>() {
@@ -95,12 +98,9 @@ pub fn extend_list(vm: &Vm, list: &List, iterable: &Value) -> PyResult<()> {
     } else if (iterable.is_exactly::<Set>() || iterable.is_exactly::<FrozenSet>())
         && let Some(set) = iterable.as_set()
     {
-        list.reserve(vm, set.len())?;
-        set.try_fold_keys((), |(), key| {
-            list.push(key.clone());
-            Some(())
-        });
-        Ok(())
+        set.append_to(vm, list)
+    } else if let Some(iterator) = iterable.downcast_exact::<ReverseListIterator>() {
+        iterator.drain_into(vm, list)
     } else {
         list.extend(vm, iterable)
     }

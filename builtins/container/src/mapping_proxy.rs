@@ -86,7 +86,10 @@ pub mod proxy_methods {
     /// Return the value for `key`, or `default` if there is none.
     #[method("(key, default=None, /)")]
     fn get(vm: &Vm, proxy: &MappingProxy, key: Value, default: Option<Value>) -> PyResult {
-        vm.call_method(&proxy.mapping, intern!("get"), &[key, default.unwrap_or_default()])
+        match proxy.mapping.downcast_exact::<Dict>() {
+            Some(dict) => Ok(dict.get(vm, &key)?.or(default).unwrap_or_default()),
+            None => vm.call_method(&proxy.mapping, intern!("get"), &[key, default.unwrap_or_default()]),
+        }
     }
 
     /// Return a view of the mapping's keys.

@@ -48,15 +48,13 @@ pub fn repeated_length(vm: &Vm, length: usize, count: isize) -> PyResult<usize> 
         .ok_or_else(|| vm.memory_error())
 }
 
-/// Whether two values are small ints, floats or exact strings that differ, so that a scan can pass over them without running anything.
+/// Whether a scan for `wanted` can pass over an item without running anything.
 #[inline(always)]
-pub fn plainly_differ(left: &Value, right: &Value) -> bool {
-    match right.as_small_int() {
-        Some(right) => left.as_small_int().is_some_and(|left| left != right),
-        None if let Some(right) = right.as_small_float() => left.as_small_float().is_some_and(|left| left != right),
-        None => {
-            left.downcast_exact::<Str>().zip(right.downcast_exact::<Str>()).is_some_and(|(left, right)| left != right)
-        }
+pub fn plainly_differ(item: &Value, wanted: &Value) -> bool {
+    match (item.downcast_exact::<Str>(), wanted.downcast_exact::<Str>()) {
+        (Some(item), Some(wanted)) => item != wanted,
+        _ if let Some((item, wanted)) = item.as_small_float().zip(wanted.as_small_float()) => item != wanted,
+        _ => item.plainly_equals(wanted) == Some(false),
     }
 }
 

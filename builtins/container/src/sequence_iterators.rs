@@ -4,11 +4,18 @@ pub use scoria_object::builtin::iterators::{ListIterator, TupleIterator};
 use scoria_object::builtin::mixins::self_iterator;
 use scoria_object::prelude::*;
 
-/// Steps an iterator over a list without a call. `None` for any other iterator, and at the end.
+/// Steps an iterator over a list or a tuple without a call. `None` for any other iterator, and at the end.
 #[inline(always)]
 pub fn next_of_list(iterator: &Value) -> Option<Value> {
-    let iterator = iterator.downcast_exact::<ListIterator>()?;
-    iterator.sequence.get()?.get(iterator.index.get()).inspect(|_| iterator.index.update(|index| index + 1))
+    if let Some(iterator) = iterator.downcast_exact::<ListIterator>() {
+        return iterator
+            .sequence
+            .get()?
+            .get(iterator.index.get())
+            .inspect(|_| iterator.index.update(|index| index + 1));
+    }
+    let iterator = iterator.downcast_exact::<TupleIterator>()?;
+    iterator.sequence.get()?.get(iterator.index.get()).cloned().inspect(|_| iterator.index.update(|index| index + 1))
 }
 
 #[class(name = "list_reverseiterator", methods(reverse_list_iterator, self_iterator))]
@@ -21,6 +28,15 @@ pub struct ReverseListIterator {
 impl ReverseListIterator {
     pub fn new(list: Ref<List>) -> Ref<Self> {
         Self { head: Object::NEW, remaining: Cell::new(list.len()), list: OptField::new(list) }.create()
+    }
+
+    /// Appends all the remaining items to `target`.
+    pub fn drain_into(&self, vm: &Vm, target: &List) -> PyResult<()> {
+        let remaining = self.remaining.get();
+        let Some(source) = self.list.take().filter(|list| remaining <= list.len()) else { return Ok(()) };
+        target.reserve(vm, remaining)?;
+        source.with_items(|items| target.fill_spare_capacity(items[..remaining].iter().rev().cloned()));
+        Ok(())
     }
 }
 

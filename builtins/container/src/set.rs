@@ -6,6 +6,8 @@ use scoria_object::builtin::set::{SetTable, element_hash};
 use scoria_object::prelude::*;
 use scoria_object::{FrozenSet, Set};
 
+use crate::sequence::repr_items;
+
 type Operation = fn(&Vm, &SetTable, &Value) -> PyResult<SetTable>;
 type Update = fn(&Vm, &SetTable, &Value) -> PyResult<()>;
 
@@ -60,6 +62,12 @@ fn is_subset(vm: &Vm, part: &SetTable, whole: &SetTable) -> PyResult<bool> {
 }
 
 fn intersect(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<SetTable> {
+    if let Some(other) = other.as_set().filter(|other| !std::ptr::eq(*other, set)) {
+        let (walked, searched) = if other.len() > set.len() { (set, other) } else { (other, set) };
+        if let Some(common) = walked.plainly_filtered(vm, searched, true)? {
+            return Ok(common);
+        }
+    }
     let common = SetTable::default();
     let keep_if_in = |container: &SetTable, key: &Value, hash| {
         if container.contains_hashed(vm, key, hash)? {
@@ -99,7 +107,7 @@ fn subtract(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<SetTable> {
         let rest = copied(vm, set)?;
         return remove_all(vm, &rest, other).map(|()| rest);
     }
-    if let Some(rest) = other_set.map(|other| set.plainly_without(vm, other)).transpose()?.flatten() {
+    if let Some(rest) = other_set.map(|other| set.plainly_filtered(vm, other, false)).transpose()?.flatten() {
         return Ok(rest);
     }
     let rest = SetTable::default();
@@ -215,11 +223,12 @@ pub mod shared_methods {
 
     #[slot]
     fn __repr__(vm: &Vm, set: &Value) -> PyResult<TextBuf> {
-        let (name, Some(object)) = (set.type_name(), set.as_object()) else { unreachable!("a set is on the heap") };
+        let (name, Some(object)) = (set.class().name(), set.as_object()) else { unreachable!("a set is on the heap") };
+        let snapshot = || table_of(set).iter().collect::<Vec<_>>().into_iter();
         let describe = || match table_of(set).is_empty() {
             true => Ok(format!("{name}()").as_str().into()),
-            false if set.is_exactly::<Set>() => vm.repr_items("{", table_of(set).iter().collect::<Vec<_>>(), "}"),
-            false => vm.repr_items(&format!("{name}({{"), table_of(set).iter().collect::<Vec<_>>(), "})"),
+            false if set.is_exactly::<Set>() => repr_items(vm, "{", snapshot(), "}"),
+            false => repr_items(vm, &format!("{name}({{"), snapshot(), "})"),
         };
         Ok(vm.guard_repr(object, describe)?.unwrap_or_else(|| format!("{name}(...)").as_str().into()))
     }

@@ -1,8 +1,8 @@
 //! `list.sort`.
 //!
-//! Where the keys are numbers, strings, or tuples or lists that begin with one, each gets a 64-bit *rank* that orders them
-//! as far as it can, and the library sorts by that without touching any object. Only ties of rank, and keys of other
-//! types, reach the merge sort here, which asks `<` alone and survives any answers.
+//! Where the keys are numbers, strings, bytes, or tuples or lists that begin with one, each gets a 64-bit *rank* that
+//! orders them as far as it can, and the library sorts by that without touching any object. Only ties of rank, and keys
+//! of other types, reach the merge sort here, which asks `<` alone and survives any answers.
 
 use scoria_object::prelude::*;
 
@@ -56,7 +56,14 @@ fn sort_by_keys(vm: &Vm, list: &List, keys: &[Value], reverse: bool) -> PyResult
         let text = |ranked: &Ranked| keys[ranked.1].downcast_exact().map(Str::text);
         order.chunk_by_mut(|left, right| left.0 == right.0).for_each(|tied| tied.sort_by_key(text));
     } else if !ranks_decide {
-        let less = |left: Ranked, right: Ranked| vm.compare_bool(&keys[left.1], &keys[right.1], CompareOp::Lt);
+        let direct = shared_comparison(keys);
+        let less = |left: Ranked, right: Ranked| {
+            let (left, right) = (&keys[left.1], &keys[right.1]);
+            match direct.map(|compare| compare(vm, left, right, CompareOp::Lt)).transpose()? {
+                Some(answer) if !answer.is_not_implemented() => vm.truth(&answer),
+                _ => vm.compare_bool(left, right, CompareOp::Lt),
+            }
+        };
         for tied in order.chunk_by_mut(|left, right| left.0 == right.0).filter(|tied| tied.len() > 1) {
             merge_sort(tied, &less)?;
         }
@@ -71,6 +78,13 @@ fn sort_by_keys(vm: &Vm, list: &List, keys: &[Value], reverse: bool) -> PyResult
         }
     });
     Ok(())
+}
+
+/// The `<` of the keys, if they are all of one native class, which cannot change, and are not tuples.
+fn shared_comparison(keys: &[Value]) -> Option<slots::Compare> {
+    let kind = keys.first()?.class();
+    let is_fixed = kind.spec().is_some() && !kind.extends::<Tuple>();
+    kind.slot(slots::COMPARE).filter(|_| is_fixed && keys.iter().all(|key| key.class().is(kind)))
 }
 
 /// The keys' ranks, and whether equal ranks mean equal keys. `None` if the keys are not all of a kind that has ranks.
@@ -90,19 +104,22 @@ fn rank_all(keys: &[Value]) -> Option<(Vec<Ranked>, bool)> {
     if let Some(ranked) = rank_with(keys, int_rank).or_else(|| rank_with(keys, float_rank)) {
         return Some((ranked, !is_nested));
     }
+    if let Some(ranked) = rank_with(keys, |key| Some(leading_bytes(key.downcast_exact::<Bytes>()?))) {
+        return Some((ranked, false));
+    }
     let skipped = shared_prefix(keys)?;
     Some((rank_with(keys, |key| string_rank(key, skipped))?, false))
 }
 
 fn is_sequence_kind(kind: &Type) -> bool {
-    kind.is(Tuple::class()) || kind.is(List::class())
+    kind.extends::<Tuple>() || kind.is(List::class())
 }
 
 /// Passes on the key, or its first item if keys are tuples or lists. `kind` is the class of the first key.
 #[inline(always)]
 fn with_leader<R>(key: &Value, kind: &Type, look: impl FnOnce(&Value) -> Option<R>) -> Option<R> {
-    if kind.is(Tuple::class()) {
-        look(key.downcast_exact::<Tuple>()?.first()?)
+    if kind.extends::<Tuple>() {
+        look(key.as_plain_tuple()?.first()?)
     } else if kind.is(List::class()) {
         key.downcast_exact::<List>()?.with_items(|items| look(items.first()?))
     } else {
@@ -146,16 +163,18 @@ fn float_rank(key: &Value) -> Option<u64> {
     Some(if bits >> 63 == 1 { !bits } else { bits | 1 << 63 })
 }
 
+fn leading_bytes(bytes: &[u8]) -> u64 {
+    match bytes.first_chunk() {
+        Some(&first) => u64::from_be_bytes(first),
+        None => bytes.iter().zip((0..8).rev()).fold(0, |rank, (&byte, place)| rank | u64::from(byte) << (8 * place)),
+    }
+}
+
 /// The eight characters after `skipped`, a byte each. Nothing counts after one that does not fit in a byte.
 fn string_rank(key: &Value, skipped: usize) -> Option<u64> {
     let string = key.downcast_exact::<Str>()?;
     if let Some(ascii) = string.as_ascii() {
-        return Some(
-            ascii[skipped..]
-                .bytes()
-                .zip((0..8).rev())
-                .fold(0, |rank, (byte, place)| rank | u64::from(byte) << (8 * place)),
-        );
+        return Some(leading_bytes(&ascii.as_bytes()[skipped..]));
     }
     let mut bytes = [0; 8];
     for (byte, code) in bytes.iter_mut().zip(string.text().slice_from(skipped).chars()) {
@@ -207,7 +226,9 @@ fn next_run(items: &mut [Ranked], less: &impl Fn(Ranked, Ranked) -> PyResult<boo
     }
     while length < items.len().min(MIN_RUN) {
         let place = partition_point(&items[..length], |item| Ok(!less(items[length], item)?))?;
-        items[place..=length].rotate_right(1);
+        let item = items[length];
+        items.copy_within(place..length, place + 1);
+        items[place] = item;
         length += 1;
     }
     Ok(length)

@@ -3,15 +3,16 @@
 use scoria_object::prelude::*;
 
 fn slot_names(vm: &Vm, class: &Type) -> PyResult<Vec<Value>> {
-    let (names, source) = match class.dict().get_str(intern!("__slotnames__")) {
-        Some(names) => (names, format!("{}.__slotnames__ should be a list or None", class.name())),
-        None => (vm.call_one(&vm.import_from("copyreg", "_slotnames")?, &class.to_value())?, String::new()),
-    };
+    let own = class.dict().get_str(intern!("__slotnames__"));
+    let names =
+        own.clone().map_or_else(|| vm.call_one(&vm.import_from("copyreg", "_slotnames")?, &class.to_value()), Ok)?;
     match names.downcast::<List>() {
         Some(names) => Ok(names.to_vec()),
         None if names.is_none() => Ok(Vec::new()),
-        None if source.is_empty() => raise!(vm, TypeError, "copyreg._slotnames didn't return a list or None"),
-        None => raise!(vm, TypeError, "{source}, not {}", names.type_name()),
+        None if own.is_none() => raise!(vm, TypeError, "copyreg._slotnames didn't return a list or None"),
+        None => {
+            raise!(vm, TypeError, "{}.__slotnames__ should be a list or None, not {}", class.name(), names.type_name())
+        }
     }
 }
 
@@ -25,6 +26,9 @@ fn default_state(vm: &Vm, this: &Value, must_be_whole: bool) -> PyResult {
         size_of::<Object>() + 8 * (names.len() + if class.has_flag(flags::FOREIGN_LAYOUT) { own_fields } else { 0 });
     if must_be_whole && (class.item_size() != 0 || class.basic_size() > accounted) {
         return raise!(vm, TypeError, "cannot pickle '{}' object", class.name());
+    }
+    if names.is_empty() {
+        return Ok(attributes);
     }
     let slots = Dict::new();
     for name in names {
@@ -77,10 +81,15 @@ fn reduce_with(vm: &Vm, this: &Value, protocol: i32) -> PyResult {
     let (given, class) = (new_arguments(vm, this)?, this.class().to_value());
     let must_be_whole = given.is_none() && !this.is_a::<List>() && !this.is_a::<Dict>();
     let (maker, arguments) = match given.unwrap_or_else(|| (Tuple::empty(), None)) {
-        (positional, Some(keywords)) if !keywords.is_empty() => ("__newobj_ex__", tuple![class, positional, keywords]),
-        (positional, _) => ("__newobj__", Tuple::from_vec([&[class], positional.as_slice()].concat())),
+        (positional, Some(keywords)) if !keywords.is_empty() => {
+            (intern!("__newobj_ex__"), tuple![class, positional, keywords])
+        }
+        (positional, _) => (
+            intern!("__newobj__"),
+            Tuple::from_exact_iter(positional.len() + 1, std::iter::once(class).chain(positional.iter().cloned())),
+        ),
     };
-    let (maker, get_state) = (vm.import_from("copyreg", maker)?, vm.get_attr(this, intern!("__getstate__"))?);
+    let (maker, get_state) = (vm.get_attr(&vm.import("copyreg")?, maker)?, vm.get_attr(this, intern!("__getstate__"))?);
     let is_default = is_inherited_from_object(this, &get_state, "__getstate__");
     let state = if is_default { default_state(vm, this, must_be_whole)? } else { vm.call(&get_state, &[])? };
     let items = this.is_a::<List>().then(|| vm.iter(this)).transpose()?;

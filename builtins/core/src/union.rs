@@ -1,6 +1,6 @@
 //! Unions of types, such as `int | None`.
 
-use scoria_object::builtin::set::FrozenSet;
+use scoria_object::builtin::set::{FrozenSet, SetTable};
 use scoria_object::prelude::*;
 
 use crate::alias::{GenericAlias, as_tuple, cached_parameters, substitute, type_reprs};
@@ -29,7 +29,7 @@ fn includes(vm: &Vm, members: &[Value], wanted: &Value) -> PyResult<bool> {
 impl Union {
     /// `Union[*members]`: flattened, without repeats, and just the member if there is one.
     pub fn of(vm: &Vm, members: &[Value]) -> PyResult {
-        let (mut args, mut unhashable, seen) = (Vec::new(), Vec::new(), Dict::new());
+        let (mut args, mut unhashable, seen) = (Vec::new(), Vec::new(), SetTable::default());
         for member in members
             .iter()
             .flat_map(|member| member.downcast::<Self>().map_or(std::slice::from_ref(member), |inner| &inner.args))
@@ -43,7 +43,7 @@ impl Union {
                 )?,
             };
             match vm.hash(&member).catch(vm, &exc::Exception)? {
-                Some(_) if !seen.contains(vm, &member)? => seen.set(vm, &member, Value::none())?,
+                Some(hash) if !seen.contains_hashed(vm, &member, hash)? => seen.add_hashed(vm, &member, hash)?,
                 None if !includes(vm, &unhashable, &member)? => unhashable.push(member.clone()),
                 _ => continue,
             }
@@ -53,7 +53,7 @@ impl Union {
             [] => raise!(vm, TypeError, "Cannot take a Union of no types."),
             [only] => Ok(only.clone()),
             _ => {
-                let (args, hashable) = (Tuple::from_vec(args), FrozenSet::from_iterable(vm, seen.value())?);
+                let (args, hashable) = (Tuple::from_vec(args), FrozenSet::new_as(FrozenSet::class(), seen));
                 Ok(Self { head: Object::NEW, args, hashable, unhashable, parameters: OptField::empty() }
                     .create()
                     .into())

@@ -2,7 +2,7 @@
 
 #![forbid(unsafe_code)]
 
-mod binary;
+pub mod binary;
 pub mod codecs;
 mod functions;
 mod iterators;

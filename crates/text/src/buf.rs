@@ -134,7 +134,7 @@ impl TextBuf {
 
     #[inline]
     pub fn push_str(&mut self, text: &str) {
-        if text.is_ascii() {
+        if crate::short::is_ascii(text.as_bytes()) {
             self.push_text(Text::Latin1(text.as_bytes()));
         } else {
             crate::codecs::push_well_formed(self, text.as_bytes());
@@ -154,6 +154,7 @@ impl TextBuf {
             (Storage::Latin1(target), Text::Latin1(&[unit])) => target.push(unit),
             (Storage::Latin1(target), Text::Latin1(&[first, second])) => target.extend([first, second]),
             (Storage::Latin1(target), Text::Latin1(units)) => target.extend_from_slice(units),
+            (Storage::Ucs2(target), Text::Ucs2(units)) => target.extend_from_slice(units),
             _ => self.push_wide(text),
         }
     }

@@ -45,6 +45,11 @@ pub trait Decoder {
     /// Decodes from `start` and returns where it stopped. Unless the input is the `last`, an unfinished sequence
     /// at its end is left for the next call.
     fn decode(&mut self, input: &[u8], start: usize, last: bool, out: &mut TextBuf) -> Result<usize, Fault>;
+
+    /// Decodes all of `input` with U+FFFD for each fault, or returns false if it has no faster way than reporting them.
+    fn decode_replacing(&self, _input: &[u8], _out: &mut TextBuf) -> bool {
+        false
+    }
 }
 
 pub trait Encoder {
@@ -55,6 +60,12 @@ pub trait Encoder {
     /// Encodes an error handler's text, or returns false if that cannot stand in for the fault.
     fn encode_replacement(&self, text: Text, out: &mut Vec<u8>) -> bool {
         self.encode(text, 0, out).is_ok()
+    }
+
+    /// Encodes all of `text`, leaving out what it cannot, or with `marked` putting `?` in its place. Returns false if it
+    /// has no faster way than reporting each fault.
+    fn encode_replacing(&self, _text: Text, _marked: bool, _out: &mut Vec<u8>) -> bool {
+        false
     }
 
     /// The size of which an error handler's bytes must be a multiple.

@@ -1,6 +1,6 @@
 //! Replacement and padding, whose results can be far longer than their inputs.
 
-use crate::{Text, TextBuf, search};
+use crate::{Text, TextBuf, search, short};
 
 /// Why a result could not be built.
 #[derive(Debug, PartialEq, Eq)]
@@ -41,7 +41,7 @@ fn replace_from(first: usize, text: Text, old: Text, new: Text, limit: usize) ->
         && new.len() == old.len()
     {
         let mut copy = units.to_vec();
-        search::for_each_match(rest, old, limit, |found| copy[first + found..][..new.len()].copy_from_slice(new));
+        search::for_each_match(rest, old, limit, |found| short::copy(&mut copy[first + found..], new));
         return Ok(TextBuf::from_latin1(copy));
     }
     let growth = match new.len().saturating_sub(old.len()) {
@@ -81,17 +81,29 @@ pub fn zero_fill(text: Text, width: usize) -> Result<TextBuf, TooLong> {
     Ok(buf)
 }
 
-pub fn expand_tabs(text: Text, tab_size: usize) -> Result<TextBuf, TooLong> {
-    let runs = text.chars().scan(0usize, |column, code| {
-        let (code, count) = match code {
-            0x09 => (0x20, column.checked_rem(tab_size).map_or(0, |past| tab_size - past)),
-            _ => (code, 1),
+/// The text between tabs, each piece with the number of spaces that follow it.
+fn tab_stops(mut text: Text, tab_size: usize) -> impl Iterator<Item = (Text, usize)> {
+    std::iter::from_fn(move || {
+        let Some(tab) = search::find_char(text, b'\t'.into()) else {
+            return Some((std::mem::replace(&mut text, Text::EMPTY), 0)).filter(|(rest, _)| !rest.is_empty());
         };
-        *column = if matches!(code, 0x0a | 0x0d) { 0 } else { column.saturating_add(count) };
-        Some((code, count))
-    });
-    let mut buf = buffer(runs.clone().try_fold(0usize, |len, (_, count)| len.checked_add(count)))?;
-    runs.for_each(|(code, count)| buf.push_repeated(code, count));
+        let (piece, after) = (text.slice(0..tab), |end: u8| search::rfind(text.slice(0..tab), Text::Latin1(&[end])));
+        // Each piece starts at a tab stop.
+        let column = tab - after(b'\n').max(after(b'\r')).map_or(0, |end| end + 1);
+        text = text.slice_from(tab + 1);
+        Some((piece, column.checked_rem(tab_size).map_or(0, |past| tab_size - past)))
+    })
+}
+
+pub fn expand_tabs(text: Text, tab_size: usize) -> Result<TextBuf, TooLong> {
+    let mut buf = buffer(match search::count(text, Text::Latin1(b"\t")).saturating_mul(tab_size) {
+        most @ ..MODEST => Some(text.len() + most),
+        _ => tab_stops(text, tab_size).try_fold(0usize, |len, (piece, spaces)| len.checked_add(piece.len() + spaces)),
+    })?;
+    for (piece, spaces) in tab_stops(text, tab_size) {
+        buf.push_text(piece);
+        buf.push_repeated(b' '.into(), spaces);
+    }
     Ok(buf)
 }
 

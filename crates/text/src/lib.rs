@@ -14,6 +14,7 @@ mod flavor;
 pub mod percent;
 pub mod repr;
 pub mod search;
+pub mod short;
 pub mod split;
 mod text;
 pub mod unicode;

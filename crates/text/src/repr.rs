@@ -2,29 +2,74 @@
 
 use crate::{Flavor, Text, TextBuf, search, unicode, with_units, words};
 
+const fn hex_digit(code: u32, place: usize) -> u8 {
+    b"0123456789abcdef"[(code >> (4 * place)) as usize & 15]
+}
+
 /// Appends `\xhh`, `\uhhhh` or `\Uhhhhhhhh`, whichever is shortest.
 pub fn push_hex_escape(out: &mut TextBuf, code: u32) {
-    let (prefix, digits) = match code {
-        ..=0xff => ("\\x", 2),
-        0x100..=0xffff => ("\\u", 4),
-        _ => ("\\U", 8),
-    };
-    out.push_str(prefix);
-    out.extend((0..digits).rev().map(|digit| b"0123456789abcdef"[(code >> (4 * digit)) as usize & 15].into()));
+    #[inline(always)]
+    fn push<const N: usize>(out: &mut TextBuf, letter: u8, code: u32) {
+        let escape: [u8; N] = std::array::from_fn(|index| match index {
+            0 => b'\\',
+            1 => letter,
+            _ => hex_digit(code, N - 1 - index),
+        });
+        out.push_text(Text::Latin1(&escape));
+    }
+    match code {
+        ..=0xff => push::<4>(out, b'x', code),
+        0x100..=0xffff => push::<6>(out, b'u', code),
+        _ => push::<10>(out, b'U', code),
+    }
+}
+
+/// How each byte is written in a bytes literal, quotes aside, and in how many characters.
+static SPELLINGS: [([u8; 4], u8); 256] = {
+    let (mut spellings, mut code) = ([([0; 4], 0); 256], 0);
+    while code < 256 {
+        spellings[code as usize] = match code as u8 {
+            b'\t' => (*b"\\t  ", 2),
+            b'\n' => (*b"\\n  ", 2),
+            b'\r' => (*b"\\r  ", 2),
+            b'\\' => ([b'\\'; 4], 2),
+            byte @ 0x20..0x7f => ([byte; 4], 1),
+            _ => ([b'\\', b'x', hex_digit(code, 1), hex_digit(code, 0)], 4),
+        };
+        code += 1;
+    }
+    spellings
+};
+
+/// Bytes often need many escapes, so each is looked up and none is searched for.
+fn push_spelled(out: &mut TextBuf, bytes: &[u8]) {
+    let mut block = [0; 260];
+    for chunk in bytes.chunks(63) {
+        let mut length = 0_u8;
+        for &byte in chunk {
+            let (spelling, size) = SPELLINGS[usize::from(byte)];
+            block[usize::from(length)..][..4].copy_from_slice(&spelling);
+            length += size;
+        }
+        out.push_text(Text::Latin1(&block[..length.into()]));
+    }
 }
 
 /// Appends the inside of a literal, escaping backslashes, `quote` and whatever is not printable.
 pub fn push_escaped(out: &mut TextBuf, mut text: Text, quote: Option<u8>, flavor: Flavor) {
+    if let (Text::Latin1(bytes), Flavor::Bytes) = (text, flavor)
+        && quote.is_none_or(|quote| search::find_char(text, quote.into()).is_none())
+    {
+        return push_spelled(out, bytes);
+    }
     let quote = u32::from(quote.unwrap_or(b'\\'));
     let special = |code| code == quote || code == 0x5c || !flavor.test(code, unicode::is_printable);
     let suspects = |word| words::unusual(word) | words::equal(word, quote as u8) | words::equal(word, 0x5c);
     while let Some(index) = with_units!(text, units => words::position(units, suspects, special)) {
         out.push_text(text.slice(0..index));
         match text.get(index) {
-            0x09 => out.push_str("\\t"),
-            0x0a => out.push_str("\\n"),
-            0x0d => out.push_str("\\r"),
-            code @ 0x20..0x7f => out.extend([0x5c, code]),
+            code @ (0x09 | 0x0a | 0x0d) => out.push_text(Text::Latin1(&SPELLINGS[code as usize].0[..2])),
+            code @ 0x20..0x7f => out.push_text(Text::Latin1(&[b'\\', code as u8])),
             code => push_hex_escape(out, code),
         }
         text = text.slice_from(index + 1);

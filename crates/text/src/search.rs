@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use bytemuck::{NoUninit, cast_slice};
 use memchr::memmem;
 
-use crate::{Text, Unit, with_units, words};
+use crate::{Text, Unit, short, with_units, words};
 
 /// Below this many units, a plain scan beats a call to a vector search.
 const SHORT: usize = 16;
@@ -47,12 +47,22 @@ fn find_by_automaton<U: Unit>(haystack: impl Iterator<Item = U>, needle: Vec<U>)
 
 #[inline(always)]
 fn find_unit<U: Unit + NoUninit>(haystack: &[U], unit: U) -> Option<usize> {
-    let (near, byte) = (haystack.len().min(SHORT), unit.code() as u8);
-    let found = words::position(&haystack[..near], |word| words::equal(word, byte), |code| code == unit.code());
-    if found.is_some() || near == haystack.len() {
-        return found;
+    let (lanes, bytes) = (words::BYTES / size_of::<U>(), cast_slice(haystack));
+    let Some(last) = haystack.len().checked_sub(lanes) else { return haystack.iter().position(|&other| other == unit) };
+    let mut done = 0;
+    while done < SHORT {
+        // The final word overlaps the one before it. A word's first mark is never a false one.
+        let at = done.min(last);
+        let marks = words::below::<U>(words::load(bytes, at * size_of::<U>()) ^ words::spread::<U>(unit.code()), 1);
+        if marks != 0 {
+            return Some(at + marks.trailing_zeros() as usize / (8 * size_of::<U>()));
+        }
+        if at == last {
+            return None;
+        }
+        done += lanes;
     }
-    find_distant_unit(&haystack[near..], unit).map(|index| near + index)
+    find_distant_unit(&haystack[SHORT..], unit).map(|index| SHORT + index)
 }
 
 fn find_distant_unit<U: Unit + NoUninit>(haystack: &[U], unit: U) -> Option<usize> {
@@ -62,16 +72,6 @@ fn find_distant_unit<U: Unit + NoUninit>(haystack: &[U], unit: U) -> Option<usiz
     let misses = |chunk: &&[U]| !chunk.iter().fold(false, |found, &other| found | (other == unit));
     let start = haystack.chunks_exact(SHORT).take_while(misses).count() * SHORT;
     haystack[start..].iter().position(|&other| other == unit).map(|index| start + index)
-}
-
-/// Equality of two runs of one length without a call, for the few units that most needles have.
-#[inline(always)]
-fn same<U: Unit>(left: &[U], right: &[U]) -> bool {
-    match (left.first_chunk::<4>(), right.first_chunk::<4>()) {
-        _ if right.len() > 8 => left == right,
-        (Some(first), Some(other)) => first == other && left.last_chunk::<4>() == right.last_chunk::<4>(),
-        _ => left.iter().zip(right).all(|(left, right)| left == right),
-    }
 }
 
 /// Offers the matches of a short needle that fits in the haystack, from the first or from the last, until one `is_final`.
@@ -84,7 +84,7 @@ fn find_by_ends<U: Unit + NoUninit, const LAST: bool>(
 ) -> Option<usize> {
     let (size, far) = (size_of::<U>(), needle.len() - 1);
     let (lanes, places) = (words::BYTES / size, haystack.len() - far);
-    let mut is_at = |&at: &usize| same(&haystack[at..=at + far], needle) && is_final(at);
+    let mut is_at = |&at: &usize| short::same(cast_slice(&haystack[at..=at + far]), cast_slice(needle)) && is_final(at);
     if places < lanes {
         return if LAST { (0..places).rfind(is_at) } else { (0..places).find(is_at) };
     }
@@ -113,7 +113,7 @@ fn find_by_ends<U: Unit + NoUninit, const LAST: bool>(
 /// A non-empty needle, prepared on first need for repeated searches.
 struct Searcher<'a, U> {
     needle: &'a [U],
-    finder: Option<Box<memmem::Finder<'a>>>,
+    finder: Option<memmem::Finder<'a>>,
 }
 
 impl<'a, U: Unit + NoUninit> Searcher<'a, U> {
@@ -131,7 +131,7 @@ impl<'a, U: Unit + NoUninit> Searcher<'a, U> {
             _ => {}
         }
         let near = NEAR / size_of::<U>();
-        let end = haystack.len().min(near + needle.len() - 1);
+        let end = if haystack.len() <= 2 * near + needle.len() { haystack.len() } else { near + needle.len() - 1 };
         let found = find_by_ends::<U, false>(&haystack[..end], needle, |_| true);
         if found.is_some() || end == haystack.len() {
             return found;
@@ -142,10 +142,7 @@ impl<'a, U: Unit + NoUninit> Searcher<'a, U> {
     #[inline(never)]
     fn find_distant(&mut self, haystack: &[U]) -> Option<usize> {
         let needle = self.needle;
-        if let &[unit] = needle {
-            return find_distant_unit(haystack, unit);
-        }
-        let finder = self.finder.get_or_insert_with(|| Box::new(memmem::Finder::new(cast_slice::<U, u8>(needle))));
+        let finder = self.finder.get_or_insert_with(|| memmem::Finder::new(cast_slice::<U, u8>(needle)));
         let offset = finder.find(cast_slice(haystack))?;
         let index = offset / size_of::<U>();
         if offset.is_multiple_of(size_of::<U>()) {
@@ -159,7 +156,9 @@ impl<'a, U: Unit + NoUninit> Searcher<'a, U> {
 fn rfind_units<U: Unit + NoUninit>(haystack: &[U], needle: &[U]) -> Option<usize> {
     match needle {
         [] => Some(haystack.len()),
-        [unit] if size_of::<U>() == 1 => memchr::memrchr(unit.code() as u8, cast_slice(haystack)),
+        [unit] if size_of::<U>() == 1 && haystack.len() > SHORT => {
+            memchr::memrchr(unit.code() as u8, cast_slice(haystack))
+        }
         _ if needle.len() <= SHORT_NEEDLE => find_by_ends::<U, true>(haystack, needle, |_| true),
         _ => match memmem::rfind(cast_slice(haystack), cast_slice(needle))? {
             offset if offset.is_multiple_of(size_of::<U>()) => Some(offset / size_of::<U>()),
@@ -224,10 +223,20 @@ pub fn for_each_match(haystack: Text, needle: Text, limit: usize, visit: impl Fn
             (start, is_dense) = (start.max(end + 1 - needle.len()), before - left > 2);
         }
     }
-    if needle.is_empty() {
-        (0..=haystack.len()).take(limit).for_each(visit);
-    } else {
-        with_units!(haystack, units => scan(units, needle, limit, visit));
+    #[inline(always)]
+    fn scan_for_char<U: Unit + NoUninit>(haystack: &[U], code: u32, limit: usize, mut visit: impl FnMut(usize)) {
+        let (mut start, mut left) = (0, if code <= U::MAX_CHAR { limit } else { 0 });
+        while left > 0
+            && let Some(found) = find_unit(&haystack[start..], U::truncate(code))
+        {
+            visit(start + found);
+            (start, left) = (start + found + 1, left - 1);
+        }
+    }
+    match needle.len() {
+        0 => (0..=haystack.len()).take(limit).for_each(visit),
+        1 => with_units!(haystack, units => scan_for_char(units, needle.get(0), limit, visit)),
+        _ => with_units!(haystack, units => scan(units, needle, limit, visit)),
     }
 }
 
@@ -242,22 +251,14 @@ pub fn count(haystack: Text, needle: Text) -> usize {
     }
 }
 
-#[inline(always)]
-fn is_same(left: Text, right: Text) -> bool {
-    match (left, right) {
-        (Text::Latin1(left), Text::Latin1(right)) => left.first() == right.first() && same(left, right),
-        _ => left == right,
-    }
-}
-
 #[inline]
 pub fn starts_with(text: Text, prefix: Text) -> bool {
-    prefix.len() <= text.len() && is_same(text.slice(0..prefix.len()), prefix)
+    prefix.len() <= text.len() && text.slice(0..prefix.len()) == prefix
 }
 
 #[inline]
 pub fn ends_with(text: Text, suffix: Text) -> bool {
-    text.len().checked_sub(suffix.len()).is_some_and(|start| is_same(text.slice_from(start), suffix))
+    text.len().checked_sub(suffix.len()).is_some_and(|start| text.slice_from(start) == suffix)
 }
 
 #[cfg(test)]

@@ -49,15 +49,21 @@ fn split_words(
     }
 }
 
-pub fn split_lines(text: Text, keep_ends: bool, flavor: Flavor, mut emit: impl FnMut(Range<usize>)) {
-    let mut start = 0;
-    while start < text.len() {
-        let found = with_units!(text, units => words::position(&units[start..], words::unusual, |code| flavor.is_line_break(code)));
-        let Some(end) = found.map(|len| start + len) else { return emit(start..text.len()) };
-        let next = end + 1 + usize::from(text.get(end) == 0x0d && text.try_get(end + 1) == Some(0x0a));
-        emit(start..if keep_ends { next } else { end });
-        start = next;
+#[inline]
+pub fn split_lines(text: Text, keep_ends: bool, flavor: Flavor, emit: impl FnMut(Range<usize>)) {
+    #[inline(always)]
+    fn cut<U: Unit>(units: &[U], keep_ends: bool, flavor: Flavor, mut emit: impl FnMut(Range<usize>)) {
+        let (mut start, is_at) = (0, |index: usize, code| units.get(index).is_some_and(|unit| unit.code() == code));
+        while start < units.len() {
+            let found =
+                words::position(&units[start..], words::unusual, |code| code == 0x0a || flavor.is_line_break(code));
+            let end = found.map_or(units.len(), |len| start + len);
+            let next = units.len().min(end + 1 + usize::from(is_at(end, 0x0d) && is_at(end + 1, 0x0a)));
+            emit(start..if keep_ends { next } else { end });
+            start = next;
+        }
     }
+    with_units!(text, units => cut(units, keep_ends, flavor, emit));
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 use std::fmt::{self, Write};
 use std::ops::{BitOr, Range};
 
+use crate::short;
+
 /// A borrowed run of code points. A slice of a wide string may hold only narrow characters.
 #[derive(Clone, Copy)]
 pub enum Text<'a> {
@@ -65,7 +67,10 @@ impl_unit!(u32, Ucs4, 0x10_ffff);
 /// All the bits of `units`, or of enough of them to exceed `limit`.
 #[inline]
 fn bits_until<U: Unit>(units: &[U], limit: u32) -> u32 {
-    let mut bits = U::default();
+    let mut bits = units.first().copied().unwrap_or_default();
+    if bits.code() > limit {
+        return bits.code();
+    }
     for chunk in units.chunks(128) {
         bits = chunk.iter().fold(bits, |bits, &unit| bits | unit);
         if bits.code() > limit {
@@ -133,7 +138,7 @@ impl<'a> Text<'a> {
     #[inline]
     pub fn char_bound(self) -> u32 {
         let bits = match self {
-            Text::Latin1(units) => return if units.is_ascii() { 0x7f } else { 0xff },
+            Text::Latin1(units) => return if short::is_ascii(units) { 0x7f } else { 0xff },
             Text::Ucs2(units) => bits_until(units, 0xff),
             Text::Ucs4(units) => bits_until(units, 0xffff),
         };
@@ -188,10 +193,18 @@ impl DoubleEndedIterator for Chars<'_> {
 impl ExactSizeIterator for Chars<'_> {}
 
 impl PartialEq for Text<'_> {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         match (*self, *other) {
-            (Text::Latin1(left), Text::Latin1(right)) => left == right,
+            (Text::Latin1(left), Text::Latin1(right)) => short::same(left, right),
+            (left, right) => left.equals_wide(right),
+        }
+    }
+}
+
+impl Text<'_> {
+    fn equals_wide(self, other: Self) -> bool {
+        match (self, other) {
             (Text::Ucs2(left), Text::Ucs2(right)) => left == right,
             (Text::Ucs4(left), Text::Ucs4(right)) => left == right,
             (left, right) => left.len() == right.len() && left.chars().eq(right.chars()),

@@ -142,6 +142,7 @@ impl Version {
         let characters = text.chars().map(|code| char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER));
         let answer = match form {
             Form::Nfc if text.width() == 1 => IsNormalized::Yes,
+            Form::Nfd | Form::Nfkd if text.width() == 1 => IsNormalized::Maybe,
             Form::Nfc => normalization::is_nfc_quick(characters),
             Form::Nfd => normalization::is_nfd_quick(characters),
             Form::Nfkc => normalization::is_nfkc_quick(characters),
@@ -152,6 +153,16 @@ impl Version {
 
     pub fn normalize(self, text: Text, form: Form) -> TextBuf {
         let mut out = TextBuf::with_capacity(text.len());
+        // Latin-1 has no combining marks, so nothing is reordered.
+        if let (Text::Latin1(units), Form::Nfd | Form::Nfkd) = (text, form) {
+            for character in units.iter().copied().map(char::from) {
+                match form {
+                    Form::Nfd => normalization::char::decompose_canonical(character, |part| out.push(part.into())),
+                    _ => normalization::char::decompose_compatible(character, |part| out.push(part.into())),
+                }
+            }
+            return out;
+        }
         let mut chars = text.chars().map(|code| self.before_corrigendum(code));
         // What cannot be normalized separates runs that are normalized alone.
         while chars.len() > 0 {

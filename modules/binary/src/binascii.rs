@@ -180,11 +180,9 @@ mod functions {
         if text.len() % 2 == 1 {
             return ERROR.raise(vm, "Odd-length string");
         }
-        let bytes = vm.call_method(&Bytes::class().as_value(), intern!("fromhex"), &[(&*text).into_value()]);
-        // That method also skips white space, which leaves the result short.
-        match bytes.catch(vm, &exc::ValueError)?.map(Value::into_ref::<Bytes>) {
-            Some(Ok(bytes)) if 2 * bytes.len() == text.len() => Ok(bytes),
-            _ => ERROR.raise(vm, "Non-hexadecimal digit found"),
+        match scoria_builtins_text::binary::from_hex_pairs(&text) {
+            Some(bytes) => Ok(Bytes::new(&bytes)),
+            None => ERROR.raise(vm, "Non-hexadecimal digit found"),
         }
     }
 

@@ -224,6 +224,7 @@ mod functions {
 fn gather<T>(parts: &[T], fetch: impl Fn(&T) -> PyResult) -> PyResult {
     match parts {
         [only] => fetch(only),
+        [first, second] => Ok(Tuple::new([fetch(first)?, fetch(second)?]).into()),
         _ => {
             let results = parts.iter().map(fetch).collect::<PyResult<smallvec::SmallVec<[Value; 8]>>>()?;
             Ok(Tuple::from_exact_iter(results.len(), results.into_iter()).into())
@@ -290,7 +291,8 @@ mod item_getter {
 struct AttrGetter {
     head: Object,
     names: Ref<Tuple>,
-    paths: Vec<Vec<Ref<Str>>>,
+    /// Each is an interned name, or a tuple of them.
+    paths: Ref<Tuple>,
 }
 
 #[methods]
@@ -302,26 +304,32 @@ mod attr_getter {
             let Some(name) = name.downcast::<Str>() else {
                 return raise!(vm, TypeError, "attribute name must be a string");
             };
+            if name.text().chars().all(|code| code != u32::from(b'.')) {
+                return Ok(name.interned().into());
+            }
             let (mut steps, mut start) = (Vec::new(), 0);
             for end in (0..name.len()).filter(|&index| name.text().get(index) == u32::from(b'.')).chain([name.len()]) {
-                steps.push(name.substring(start..end).interned());
+                steps.push(name.substring(start..end).interned().into());
                 start = end + 1;
             }
-            Ok(steps)
+            Ok(Tuple::from_vec(steps).into())
         };
         Ok(AttrGetter {
             head: Object::NEW,
             names: at_least_one(vm, class, &args)?,
-            paths: args.iter().map(path).collect::<PyResult<_>>()?,
+            paths: Tuple::from_vec(args.iter().map(path).collect::<PyResult<_>>()?),
         }
         .create())
     }
 
     #[call("(obj, /)")]
     fn call(vm: &Vm, getter: &AttrGetter, object: &Value) -> PyResult {
-        gather(&getter.paths, |path| match &path[..] {
-            [name] => vm.get_attr(object, name),
-            _ => path.iter().try_fold(object.clone(), |owner, name| vm.get_attr(&owner, name)),
+        gather(&getter.paths, |path| match path.downcast_exact::<Str>() {
+            Some(name) => vm.get_attr(object, name),
+            None => {
+                let steps = path.downcast::<Tuple>().into_iter().flat_map(|steps| steps.iter());
+                steps.filter_map(Value::downcast).try_fold(object.clone(), |owner, name| vm.get_attr(&owner, name))
+            }
         })
     }
 

@@ -110,8 +110,15 @@ impl Day {
 
     /// The ISO year, week and weekday. A week belongs to the year that has its Thursday.
     pub fn iso(self) -> (i32, i64, i64) {
-        let thursday = Self::from_ordinal(self.ordinal() - self.weekday() + 3);
-        (thursday.year, (thursday.day_of_year() + 6) / 7, self.weekday() + 1)
+        let weekday = self.weekday();
+        let (year, thursday) = match self.day_of_year() - weekday + 3 {
+            within @ 1..=365 => (self.year, within),
+            _ => {
+                let thursday = Self::from_ordinal(self.ordinal() - weekday + 3);
+                (thursday.year, thursday.day_of_year())
+            }
+        };
+        (year, (thursday + 6) / 7, weekday + 1)
     }
 
     pub fn from_iso(vm: &Vm, year: i32, week: i32, weekday: i32) -> PyResult<Self> {

@@ -68,7 +68,7 @@ impl Date {
 
     /// A date that is not a datetime.
     fn plain(value: &Value) -> Option<&Self> {
-        value.downcast().filter(|_| !value.is_a::<DateTime>())
+        value.downcast_exact().or_else(|| value.downcast().filter(|_| !value.is_a::<DateTime>()))
     }
 }
 

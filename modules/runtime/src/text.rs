@@ -8,6 +8,9 @@ use scoria_text::codecs::{self, Handler, Utf8};
 
 /// Decodes UTF-8 that may encode surrogates.
 pub fn decode(bytes: &[u8]) -> Option<Ref<Str>> {
+    if scoria_text::short::is_ascii(bytes) {
+        return Some(Str::from_text(Text::Latin1(bytes)));
+    }
     match str::from_utf8(bytes) {
         Ok(text) => Some(Str::new(text)),
         Err(_) => {

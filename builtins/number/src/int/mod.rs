@@ -28,10 +28,14 @@ pub fn from_f64(vm: &Vm, float: f64) -> PyResult {
 
 /// `int(source, base)`, where `literal` is the source's text in ASCII.
 pub fn parse(vm: &Vm, source: &Value, literal: &[u8], base: u32) -> PyResult {
-    if let Some(small) =
-        (base == 10 && literal.len() < 19).then(|| str::from_utf8(literal).ok()?.parse().ok()).flatten()
+    // So few digits cannot overflow. A prefix such as `0b` is no number in its own base, and is left for below.
+    let digit = |sum: i64, &byte: &u8| Some(sum * i64::from(base) + i64::from(char::from(byte).to_digit(base)?));
+    let (sign, magnitude) = literal.strip_prefix(b"-").map_or((1, literal), |rest| (-1, rest));
+    if base != 0
+        && (1..=if base <= 10 { 18 } else { 12 }).contains(&magnitude.len())
+        && let Some(small) = magnitude.iter().try_fold(0, digit)
     {
-        return Ok(Value::int(small));
+        return Ok(Value::int(sign * small));
     }
     let limit = RUNTIME.int_max_str_digits.get();
     match Big::parse(literal, base, limit) {

@@ -14,11 +14,22 @@ fn apply<W: IntoValue, B: IntoValue>(
     word: impl Fn(i128, i128) -> Option<W>,
     big: impl Fn(BigRef, BigRef) -> scoria_numeric::Result<B>,
 ) -> PyResult {
+    dispatch(left, right, word, |left, right| big(left, right).or_raise(vm).map(B::into_value))
+}
+
+/// As [`apply`], where `big` makes the object itself.
+#[inline(always)]
+fn dispatch<W: IntoValue>(
+    left: &Value,
+    right: &Value,
+    word: impl Fn(i128, i128) -> Option<W>,
+    big: impl Fn(BigRef, BigRef) -> PyResult,
+) -> PyResult {
     if let Some(result) = narrow(left).zip(narrow(right)).and_then(|(left, right)| word(left, right)) {
         return Ok(result.into_value());
     }
     match left.as_int().zip(right.as_int()) {
-        Some((left, right)) => big(left.view(), right.view()).or_raise(vm).map(B::into_value),
+        Some((left, right)) => big(left.view(), right.view()),
         None => Ok(Value::not_implemented()),
     }
 }
@@ -43,6 +54,19 @@ fn floor_div_mod(dividend: i128, divisor: i128) -> Option<(i128, i128)> {
     } else {
         (quotient, remainder)
     })
+}
+
+#[inline(never)]
+fn sum(vm: &Vm, left: BigRef, right: BigRef) -> PyResult {
+    Int::build(vm, left.sum_length(right), |digits| left.add_into(right, digits))
+}
+
+#[inline(never)]
+fn product(vm: &Vm, left: BigRef, right: BigRef) -> PyResult {
+    match left.short_product_length(right) {
+        Some(length) => Int::build(vm, length, |digits| left.multiply_into(right, digits)),
+        None => left.times(right).or_raise(vm).map(IntoValue::into_value),
+    }
 }
 
 fn shift_count(count: BigRef) -> scoria_numeric::Result<u64> {
@@ -70,7 +94,20 @@ fn shift_right(vm: &Vm, int: &Value, count: &Value) -> PyResult {
 
 fn true_divide(vm: &Vm, dividend: &Value, divisor: &Value) -> PyResult {
     let exact = |int: i128| (int.unsigned_abs() <= 1 << 53).then_some(int as i64 as f64);
-    let word = |dividend, divisor| Some(exact(dividend)? / exact(divisor).filter(|&divisor| divisor != 0.0)?);
+    let word = |dividend: i128, divisor: i128| match (exact(dividend), exact(divisor)) {
+        _ if divisor == 0 => None,
+        (Some(dividend), Some(divisor)) => Some(dividend / divisor),
+        _ => {
+            let [magnitude, by] = [dividend, divisor].map(i128::unsigned_abs);
+            let by = u64::try_from(by).ok().filter(|_| magnitude != 0)?;
+            // Scaled so, the quotient has 62 or 63 bits. With a sticky bit for the rest, they decide the rounding.
+            let shift = (62 + by.ilog2()).checked_sub(magnitude.ilog2())?;
+            let quotient = (magnitude << shift) / u128::from(by);
+            let bits = quotient as i64 | i64::from(quotient * u128::from(by) != magnitude << shift);
+            let scale = f64::from_bits(u64::from(1023 - shift) << 52);
+            Some(bits as f64 * if (dividend < 0) == (divisor < 0) { scale } else { -scale })
+        }
+    };
     apply(vm, dividend, divisor, word, |dividend, divisor| dividend.true_div(divisor))
 }
 
@@ -104,9 +141,9 @@ fn xor(vm: &Vm, left: &Value, right: &Value) -> PyResult {
 }
 
 operator_table! { OPERATORS:
-    ADD RADD |vm, left, right| apply(vm, left, right, i128::checked_add, |left, right| Ok(left + right));
-    SUB RSUB |vm, left, right| apply(vm, left, right, i128::checked_sub, |left, right| Ok(left - right));
-    MUL RMUL |vm, left, right| apply(vm, left, right, i128::checked_mul, |left, right| left.times(right));
+    ADD RADD |vm, left, right| dispatch(left, right, i128::checked_add, |left, right| sum(vm, left, right));
+    SUB RSUB |vm, left, right| dispatch(left, right, i128::checked_sub, |left, right| sum(vm, left, -right));
+    MUL RMUL |vm, left, right| dispatch(left, right, i128::checked_mul, |left, right| product(vm, left, right));
     FLOORDIV RFLOORDIV |vm, left, right| apply(vm, left, right, |left, right| Some(floor_div_mod(left, right)?.0), |left, right| left.floor_div(right));
     MOD RMOD |vm, left, right| apply(vm, left, right, |left, right| Some(floor_div_mod(left, right)?.1), |left, right| left.modulo(right));
     DIVMOD RDIVMOD |vm, left, right| apply(vm, left, right, floor_div_mod, |left, right| left.div_mod(right));

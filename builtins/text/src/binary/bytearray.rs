@@ -147,7 +147,7 @@ pub mod bytearray {
     fn __getitem__(vm: &Vm, array: &ByteArray, key: &Value) -> PyResult {
         if let Some(slice) = key.downcast_exact::<Slice>() {
             let bounds = slice.bounds(vm)?;
-            return Ok(array.with_bytes(|bytes| ByteArray::new(&select(bytes, bounds))).into());
+            return Ok(array.with_bytes(|bytes| ByteArray::new(&select(bytes, bounds.clamp(bytes.len())))).into());
         }
         Ok(array.get(position(vm, array, subscript(vm, key, "bytearray")?)?).into_value())
     }

@@ -57,7 +57,9 @@ pub mod bytes {
     #[slot]
     fn compare(vm: &Vm, left: &Bytes, right: &Value, op: CompareOp) -> PyResult {
         match right.downcast::<Bytes>() {
-            Some(right) if op.is_equality() => return Ok(Value::bool((**left == **right) == (op == CompareOp::Eq))),
+            Some(right) if op.is_equality() => {
+                return Ok(Value::bool(scoria_text::short::same(left, right) == (op == CompareOp::Eq)));
+            }
             Some(right) => return Ok(Value::bool(op.holds(left.as_slice().cmp(right)))),
             None if op.is_equality() && right.is_a::<Str>() => {
                 warn_about_bytes(vm, "Comparison between bytes and string")?
@@ -89,10 +91,10 @@ pub mod bytes {
     #[slot]
     fn __getitem__(vm: &Vm, bytes: &Bytes, key: &Value) -> PyResult {
         if let Some(slice) = key.downcast_exact::<Slice>() {
-            let bounds = slice.bounds(vm)?;
-            return Ok(match bounds.clamp(bytes.len()).as_range() {
+            let selection = slice.bounds(vm)?.clamp(bytes.len());
+            return Ok(match selection.as_range() {
                 Some(range) => Subject::Bytes(bytes).piece(range),
-                None => Bytes::new(&select(bytes, bounds)).into(),
+                None => Bytes::new(&select(bytes, selection)).into(),
             });
         }
         match wrap_index(subscript(vm, key, "byte")?, bytes.len()) {

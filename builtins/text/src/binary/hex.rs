@@ -45,6 +45,18 @@ pub fn to_hex(vm: &Vm, bytes: &[u8], separator: Option<&Value>, group: i32) -> P
     Ok(TextBuf::from_latin1(out))
 }
 
+/// The bytes, if there is nothing but pairs of digits.
+pub fn from_hex_pairs(digits: &[u8]) -> Option<Vec<u8>> {
+    let (pairs, []) = digits.as_chunks::<2>() else { return None };
+    let byte = |&pair: &[u8; 2]| {
+        // Both digits at once: a letter has bit 6 set, and its low bits count from 1.
+        let pair = u16::from_le_bytes(pair);
+        let values = (pair & 0x0f0f) + (pair >> 6 & 0x0101) * 9;
+        (values << 4 | values >> 8) as u8
+    };
+    (digits.iter().fold(0, |bits, &digit| bits | value_of(digit)) < 16).then(|| pairs.iter().map(byte).collect())
+}
+
 pub fn from_hex(vm: &Vm, digits: &Value) -> PyResult<Vec<u8>> {
     let invalid =
         |at| vm.error(&exc::ValueError, format_args!("non-hexadecimal number found in fromhex() arg at position {at}"));
@@ -64,10 +76,8 @@ pub fn from_hex(vm: &Vm, digits: &Value) -> PyResult<Vec<u8>> {
             );
         }
     };
-    if let (pairs, []) = digits.as_chunks::<2>()
-        && digits.iter().fold(0, |bits, &digit| bits | value_of(digit)) < 16
-    {
-        return Ok(pairs.iter().map(|&[high, low]| value_of(high) << 4 | value_of(low)).collect());
+    if let Some(bytes) = from_hex_pairs(digits) {
+        return Ok(bytes);
     }
     let digit = |at: usize| match digits.get(at) {
         Some(&digit) => char::from(digit).to_digit(16).map(|digit| digit as u8).ok_or_else(|| invalid(at)),

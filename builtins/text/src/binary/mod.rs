@@ -4,8 +4,11 @@ pub mod bytearray;
 pub mod bytes;
 mod hex;
 
-pub use hex::to_hex;
+use std::borrow::Cow;
+
+pub use hex::{from_hex_pairs, to_hex};
 use scoria_object::buffer::{Order, View, request};
+use scoria_object::builtin::slice::Selection;
 use scoria_object::prelude::*;
 use scoria_object::{Buffer, ByteArray};
 
@@ -90,11 +93,24 @@ fn subscript(vm: &Vm, key: &Value, kind: &str) -> PyResult<isize> {
     vm.to_index(key, &exc::IndexError)
 }
 
-fn select(bytes: &[u8], bounds: scoria_object::builtin::slice::Bounds) -> std::borrow::Cow<'_, [u8]> {
-    let selection = bounds.clamp(bytes.len());
-    selection
-        .as_range()
-        .map_or_else(|| selection.positions().map(|index| bytes[index]).collect(), |range| bytes[range].into())
+pub fn select(bytes: &[u8], selection: Selection) -> Cow<'_, [u8]> {
+    if let Some(range) = selection.as_range() {
+        return bytes[range].into();
+    }
+    let (start, step) = (selection.start as usize, selection.step.unsigned_abs());
+    match selection.length {
+        // All but the last item are followed by a whole step, so these loops need no check of bounds.
+        length @ 2.. if selection.step > 0 => {
+            let (mut picked, last) = (Vec::with_capacity(length), start + (length - 1) * step);
+            match step {
+                2 => picked.extend(bytes[start..last].as_chunks::<2>().0.iter().map(|pair| pair[0])),
+                _ => picked.extend(bytes[start..last].chunks_exact(step).map(|chunk| chunk[0])),
+            }
+            picked.push(bytes[last]);
+            picked.into()
+        }
+        _ => selection.positions().map(|index| bytes[index]).collect(),
+    }
 }
 
 /// Fills `target` with copies of its first `period` bytes.
@@ -128,7 +144,7 @@ impl Subject<'_> {
         self.build(vm, total.saturating_sub(separator.len()), |target| {
             let mut end = 0;
             let mut push = |piece: &[u8]| {
-                target[end..end + piece.len()].copy_from_slice(piece);
+                scoria_text::short::copy(&mut target[end..], piece);
                 end += piece.len();
             };
             for (index, part) in parts.enumerate() {
@@ -148,11 +164,7 @@ pub mod common {
         if let Some((left, right)) = left.downcast::<Bytes>().zip(right.downcast_exact::<Bytes>())
             && !(left.is_empty() || right.is_empty())
         {
-            let fill = |target: &mut [u8]| {
-                target[..left.len()].copy_from_slice(left);
-                target[left.len()..].copy_from_slice(right);
-            };
-            return Bytes::build(vm, left.len() + right.len(), fill).map(Value::from);
+            return Bytes::concat(vm, left, right).map(Value::from);
         }
         let right = concat_operand(vm, left.class(), right)?;
         match scoria_object::native::receiver(vm, left)? {

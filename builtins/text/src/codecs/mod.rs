@@ -12,7 +12,7 @@ pub use recovery::{Recovery, run_decoder, run_encoder};
 use scoria_object::FromArg;
 use scoria_object::native::Mismatch;
 use scoria_object::prelude::*;
-use scoria_text::codecs::{Ascii, Decoder, Encoder, Handler, Latin1, Utf8, Wide};
+use scoria_text::codecs::{Ascii, ByteOrder, Decoder, Encoder, Handler, Latin1, Utf8, Wide};
 
 /// The name of an encoding or of an error handler, as an argument.
 #[derive(Clone, Copy)]
@@ -83,7 +83,7 @@ impl Everyday {
             Self::Latin1 => return Ok((Str::from_text(Text::Latin1(input)), input.len())),
         };
         // Making the string looks at every byte anyway, so the start is enough to guess by.
-        if input[..input.len().min(256)].is_ascii() {
+        if scoria_text::short::is_ascii(&input[..input.len().min(256)]) {
             let string = Str::from_text(Text::Latin1(input));
             if string.is_ascii() {
                 return Ok((string, input.len()));
@@ -93,11 +93,13 @@ impl Everyday {
     }
 }
 
-/// UTF-16 and UTF-32 with a byte order mark, which need no registry either.
+/// UTF-16 and UTF-32 by their usual names, which need no registry either.
 fn wide_named(encoding: &str) -> Option<Wide> {
     match encoding {
         "utf-16" => Some(Wide::utf16(None)),
         "utf-32" => Some(Wide::utf32(None)),
+        "utf-16-le" => Some(Wide::utf16(Some(ByteOrder::Little))),
+        "utf-16-be" => Some(Wide::utf16(Some(ByteOrder::Big))),
         _ => None,
     }
 }

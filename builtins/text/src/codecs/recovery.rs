@@ -135,6 +135,13 @@ pub fn run_decoder(
     loop {
         match decoder.decode(&input, start, last, &mut out) {
             Ok(used) => return Ok((Str::from_text(out.as_text()), if last { given } else { used })),
+            Err(fault)
+                if last
+                    && recovery.standard() == Some(Handler::Replace)
+                    && decoder.decode_replacing(&input[fault.range.start..], &mut out) =>
+            {
+                return Ok((Str::from_text(out.as_text()), given));
+            }
             Err(fault) => start = recovery.decoding(decoder.name(), &mut input, &fault, &mut out)?,
         }
     }
@@ -151,6 +158,15 @@ pub fn run_encoder(
     let (mut recovery, mut start) = (Recovery::new(vm, errors), 0);
     out.reserve(string.len() * string.text().width().max(encoder.unit_size()) + 8);
     while let Err(fault) = encoder.encode(string.text(), start, &mut out) {
+        if let Some(handler @ (Handler::Ignore | Handler::Replace)) = recovery.standard()
+            && encoder.encode_replacing(
+                string.text().slice_from(fault.range.start),
+                handler == Handler::Replace,
+                &mut out,
+            )
+        {
+            break;
+        }
         let is_settled = match recovery.standard() {
             Some(Handler::Ignore) => true,
             Some(Handler::Replace) => {

@@ -1,8 +1,8 @@
 //! Splitting and stripping.
 
 use scoria_object::prelude::*;
-use scoria_text::search;
 use scoria_text::split::{self, Side};
+use scoria_text::{Flavor, search};
 
 use super::{Subject, limit};
 
@@ -18,7 +18,10 @@ fn pieces(vm: &Vm, subject: &Subject, at: Option<&Value>, count: isize, from: Si
     let list = List::new();
     list.reserve(vm, limit(count).min(subject.text().len() / 4).min(11) + 1)?;
     let (text, at, emit) = (subject.text(), at.as_ref().map(Subject::text), |range| list.push(subject.piece(range)));
-    if from == Side::Left {
+    if let Some((string, ascii)) = subject.as_ascii().filter(|_| from == Side::Left) {
+        // The commonest case gets loops of its own, which ask nothing about the subject.
+        split::split(Text::Latin1(ascii), at, limit(count), Flavor::Str, |range| list.push(string.substring(range)));
+    } else if from == Side::Left {
         split::split(text, at, limit(count), subject.flavor(), emit);
     } else {
         split::rsplit(text, at, limit(count), subject.flavor(), emit);

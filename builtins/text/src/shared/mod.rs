@@ -53,6 +53,12 @@ impl<'a> Subject<'a> {
         }
     }
 
+    #[inline(always)]
+    pub fn as_ascii(&self) -> Option<(&Str, &[u8])> {
+        let Self::Str(string) = self else { return None };
+        Some((string, string.as_ascii()?.as_bytes()))
+    }
+
     /// The contents of a subject that is not a string.
     #[inline]
     pub fn bytes(&self) -> &[u8] {
@@ -100,7 +106,8 @@ impl<'a> Subject<'a> {
         match self {
             Self::Str(string) => string.substring(range).into(),
             Self::Bytes(bytes) if range.len() == bytes.len() && bytes.is_exact() => bytes.to_value(),
-            _ => self.make(self.text().slice(range)),
+            Self::Bytes(bytes) => Bytes::new(&bytes[range]).into(),
+            Self::Buffer(buffer) => ByteArray::new(&buffer[range]).into(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use scoria_object::prelude::*;
 use scoria_text::case::{self, Case};
-use scoria_text::{Flavor, edit};
+use scoria_text::{Flavor, edit, short};
 
 use super::{Subject, limit};
 
@@ -16,9 +16,12 @@ pub fn replaced(vm: &Vm, subject: &Subject, old: Text, new: Text, count: isize) 
 
 fn fill_character(vm: &Vm, subject: &Subject, fill: &Value, method: &str) -> PyResult<u32> {
     let given = Subject::of(vm, fill)?.filter(|given| given.flavor() == subject.flavor());
+    let text = given.as_ref().map(Subject::text);
+    if let Some(text) = text.filter(|text| text.len() == 1) {
+        return Ok(text.get(0));
+    }
     let found = if fill.is_none() && subject.flavor() == Flavor::Bytes { "None".into() } else { fill.type_name() };
-    match (subject.flavor(), given.as_ref().map(Subject::text)) {
-        (_, Some(text)) if text.len() == 1 => Ok(text.get(0)),
+    match (subject.flavor(), text) {
         (Flavor::Str, Some(_)) => raise!(vm, TypeError, "The fill character must be exactly one character long"),
         (Flavor::Str, None) => raise!(vm, TypeError, "The fill character must be a unicode character, not {found}"),
         (_, Some(text)) => raise!(
@@ -51,22 +54,18 @@ fn padded(
 }
 
 fn in_case(subject: &Subject, case: Case) -> Value {
-    let mut short = [0; 64];
-    if let Subject::Str(string) = subject
-        && let Some((ascii, copy)) = string.as_ascii().zip(short.get_mut(..string.len()))
-    {
-        let is_settled = match case {
-            Case::Lower => !ascii.bytes().any(|byte| byte.is_ascii_uppercase()),
-            Case::Upper => !ascii.bytes().any(|byte| byte.is_ascii_lowercase()),
-            _ => false,
-        };
-        if is_settled {
-            // The same object keeps its hash, for the lookup that tends to follow.
-            return subject.whole();
+    let mut buffer = [0; 64];
+    if let Some((_, ascii)) = subject.as_ascii().filter(|(string, _)| string.len() <= buffer.len()) {
+        short::copy(&mut buffer, ascii);
+        match case {
+            // Whole vectors are converted sooner than their parts.
+            Case::Lower if ascii.len() <= 32 => buffer[..32].make_ascii_lowercase(),
+            Case::Upper if ascii.len() <= 32 => buffer[..32].make_ascii_uppercase(),
+            _ => case::convert_ascii(&mut buffer[..ascii.len()], case),
         }
-        copy.copy_from_slice(ascii.as_bytes());
-        case::convert_ascii(copy, case);
-        return subject.make(Text::Latin1(copy));
+        let converted = &buffer[..ascii.len()];
+        // The same object keeps its hash, for the lookup that tends to follow.
+        return if short::same(converted, ascii) { subject.whole() } else { subject.make(Text::Latin1(converted)) };
     }
     subject.make(case::convert(subject.text(), case, subject.flavor()).as_text())
 }

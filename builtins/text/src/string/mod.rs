@@ -47,56 +47,14 @@ pub fn push_plain(out: &mut TextBuf, value: &Value) -> bool {
     true
 }
 
-/// Up to this many characters are joined in one pass, through a buffer that stays in the processor's cache.
-const BUFFERED_JOIN: usize = 1 << 15;
-
-/// `None` unless all the items are strings of one byte for each character, and short in total.
-#[inline]
-fn join_narrow(separator: &[u8], items: &[Value]) -> Option<Ref<Str>> {
-    let mut out = Vec::with_capacity(if items.len() < 50 { 1000 } else { BUFFERED_JOIN });
-    for item in items {
-        let Text::Latin1(units) = item.downcast::<Str>()?.text() else { return None };
-        if out.len() + units.len() + separator.len() > BUFFERED_JOIN {
-            return None;
-        }
-        push_short(&mut out, units);
-        push_short(&mut out, separator);
-    }
-    Some(Str::from_text(Text::Latin1(&out[..out.len().checked_sub(separator.len())?])))
-}
-
-/// Spares the shortest pieces a call to `memcpy`.
-#[inline(always)]
-fn push_short(out: &mut Vec<u8>, units: &[u8]) {
-    match *units {
-        [] => {}
-        [only] => out.push(only),
-        [first, second] => out.extend([first, second]),
-        _ => out.extend_from_slice(units),
-    }
-}
-
 fn join_items(vm: &Vm, separator: &Str, items: &[Value]) -> PyResult<Ref<Str>> {
-    if let (Text::Latin1(separator), 2..=4096) = (separator.text(), items.len())
-        && let Some(joined) = join_narrow(separator, items)
-    {
-        return Ok(joined);
-    }
     if let Some(index) = items.iter().position(|item| !item.is_a::<Str>()) {
-        return raise!(
-            vm,
-            TypeError,
-            "sequence item {index}: expected str instance, {} found",
-            items[index].type_name()
-        );
+        let found = items[index].type_name();
+        return raise!(vm, TypeError, "sequence item {index}: expected str instance, {found} found");
     }
-    if separator.is_empty() && items.len() != 1 {
-        return Str::concat(vm, items.iter().filter_map(Value::downcast));
-    }
-    let part = |place: usize| if place % 2 == 1 { Some(separator) } else { items[place / 2].downcast() };
     match items {
         [only] if let Some(only) = only.downcast::<Str>() => Ok(only.to_exact()),
-        _ => Str::concat(vm, (0..(2 * items.len()).saturating_sub(1)).filter_map(part)),
+        _ => Str::join(vm, Some(separator), items.iter().filter_map(Value::downcast)),
     }
 }
 
@@ -214,7 +172,7 @@ pub mod string {
                 Text::Latin1(units) if selection.step == -1 && selection.length == units.len() => {
                     TextBuf::from_latin1(units.iter().rev().copied().collect())
                 }
-                Text::Latin1(units) => TextBuf::from_latin1(selection.positions().map(|index| units[index]).collect()),
+                Text::Latin1(units) => TextBuf::from_latin1(crate::binary::select(units, selection).into_owned()),
                 _ => selection.positions().map(|index| text.get(index)).collect(),
             };
             return Ok(Str::from_text(picked.as_text()));

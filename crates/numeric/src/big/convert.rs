@@ -1,6 +1,6 @@
 //! Conversions between big integers and machine integers, floats and bytes.
 
-use super::{Big, BigRef, DIGIT_BITS, DIGIT_MASK, Digits, magnitude};
+use super::{Big, BigRef, DIGIT_BITS, DIGIT_MASK, Digits, magnitude, zeroed};
 use crate::{Error, Result, float};
 use std::cmp::Ordering;
 
@@ -54,13 +54,20 @@ impl Big {
     pub fn from_bytes(bytes: &[u8], little_endian: bool, signed: bool) -> Big {
         let top = if little_endian { bytes.last() } else { bytes.first() };
         let negative = signed && top.is_some_and(|&byte| byte >= 0x80);
-        let flip = if negative { 0xff } else { 0 };
-        let word = |word: u64, &byte: &u8| word << 8 | u64::from(byte ^ flip);
-        let mut digits = if little_endian {
-            magnitude::from_pieces(bytes.chunks(8).map(|chunk| chunk.iter().rev().fold(0, word)), 64)
-        } else {
-            magnitude::from_pieces(bytes.rchunks(8).map(|chunk| chunk.iter().fold(0, word)), 64)
-        };
+        let mut digits = zeroed(4 * bytes.len().div_ceil(15));
+        let (groups, flip) = (digits.as_chunks_mut().0.iter_mut(), if negative { u128::MAX } else { 0 });
+        // Fifteen bytes make four digits.
+        let split = |bits: u128| [0, 1, 2, 3].map(|place| ((bits ^ flip) >> (place * DIGIT_BITS)) as u32 & DIGIT_MASK);
+        let shift_in = |bits: u128, &byte: &u8| bits << 8 | u128::from(byte);
+        for (group, done) in groups.zip((0..).step_by(15)) {
+            let rest = if little_endian { &bytes[done..] } else { &bytes[..bytes.len() - done] };
+            *group = split(match (rest.first_chunk(), rest.last_chunk()) {
+                (Some(&first), _) if little_endian => u128::from_le_bytes(first),
+                (_, Some(&last)) => u128::from_be_bytes(last),
+                _ if little_endian => rest.iter().rfold(flip, shift_in),
+                _ => rest.iter().fold(flip, shift_in),
+            });
+        }
         if negative {
             magnitude::increment(&mut digits);
         }

@@ -10,9 +10,7 @@ pub fn compare(left: &[u32], right: &[u32]) -> Ordering {
 /// Adds or subtracts. Each carry moves just one place up, without rippling, so no digit waits for the one below and the
 /// loop vectorizes. That leaves about one digit in 2^30 out of range, and then a serial pass settles them.
 #[inline(always)]
-fn combine(long: &[u32], short: &[u32], operation: impl Fn(i32, i32) -> i32) -> Digits {
-    let mut result = zeroed(long.len() + 1);
-    let out = &mut result[..];
+fn combine(long: &[u32], short: &[u32], out: &mut [u32], operation: impl Fn(i32, i32) -> i32) {
     let column = |(&left, &right): (&u32, &u32)| operation(left as i32, right as i32);
     let (mut bits_seen, mut carry, mut done) = (0, 0, 0);
     if short.len() > 8 {
@@ -33,24 +31,26 @@ fn combine(long: &[u32], short: &[u32], operation: impl Fn(i32, i32) -> i32) -> 
         out[done] = carry as u32 & DIGIT_MASK;
         (carry, done) = (carry >> DIGIT_BITS, done + 1);
     }
-    out[done..long.len()].copy_from_slice(&long[done..]);
+    if done < long.len() {
+        out[done..long.len()].copy_from_slice(&long[done..]);
+    }
     out[long.len()] = carry as u32;
-    result
 }
 
-pub fn add(long: &[u32], short: &[u32]) -> Digits {
-    combine(long, short, i32::wrapping_add)
+/// `out` has one digit more than `long`.
+pub fn add(long: &[u32], short: &[u32], out: &mut [u32]) {
+    combine(long, short, out, i32::wrapping_add);
 }
 
-pub fn subtract(larger: &[u32], smaller: &[u32]) -> Digits {
-    combine(larger, smaller, i32::wrapping_sub)
+/// `out` has one digit more than `larger`.
+pub fn subtract(larger: &[u32], smaller: &[u32], out: &mut [u32]) {
+    combine(larger, smaller, out, i32::wrapping_sub);
 }
 
-/// Multiplies by a factor of at most two digits, two digits a step.
-pub fn multiply_short(digits: &[u32], factor: u64) -> Digits {
+/// Multiplies by a factor of at most two digits, two digits a step. `out` has an even number of digits, and two to spare.
+pub fn multiply_short(digits: &[u32], factor: u64, out: &mut [u32]) {
     const SPARE_BITS: u32 = 64 - 2 * DIGIT_BITS;
-    let mut result = zeroed((digits.len() + 2).next_multiple_of(2));
-    let (out, mut carry) = (result.as_chunks_mut::<2>().0, 0);
+    let (out, mut carry) = (out.as_chunks_mut::<2>().0, 0);
     let mut step = |pair: u64| {
         // Scaling the factor splits the product between two words just where the next pair begins.
         let product = u128::from(pair) * u128::from(factor << SPARE_BITS);
@@ -66,7 +66,6 @@ pub fn multiply_short(digits: &[u32], factor: u64) -> Digits {
     for (out, pair) in top.iter_mut().zip([to_u128(odd) as u64, 0]) {
         *out = step(pair);
     }
-    result
 }
 
 /// Long multiplication, two rows at a time.

@@ -51,6 +51,12 @@ impl Big {
     }
 
     #[inline]
+    fn build(length: usize, write: impl FnOnce(&mut [u32]) -> bool) -> Big {
+        let mut digits = zeroed(length);
+        Big::new(write(&mut digits), digits)
+    }
+
+    #[inline]
     pub fn view(&self) -> BigRef<'_> {
         BigRef { negative: self.negative, digits: &self.digits }
     }
@@ -85,11 +91,48 @@ impl<'a> BigRef<'a> {
         Big { negative: self.negative, digits: Digits::from_slice(self.digits) }
     }
 
+    /// How many digits [`BigRef::add_into`] writes.
+    #[inline]
+    pub fn sum_length(self, other: BigRef) -> usize {
+        self.digits.len().max(other.digits.len()) + 1
+    }
+
+    /// Writes the digits of the sum, perhaps with leading zeros, and returns whether it is negative.
+    #[inline]
+    pub fn add_into(self, other: BigRef, out: &mut [u32]) -> bool {
+        if self.negative == other.negative {
+            let (long, short) = longer_first(self.digits, other.digits);
+            magnitude::add(long, short, out);
+            return self.negative;
+        }
+        let is_less = magnitude::compare(self.digits, other.digits).is_lt();
+        let (larger, smaller) = if is_less { (other, self) } else { (self, other) };
+        magnitude::subtract(larger.digits, smaller.digits, out);
+        larger.negative
+    }
+
+    /// How many digits [`BigRef::multiply_into`] writes, if a factor is short enough for it.
+    #[inline]
+    pub fn short_product_length(self, other: BigRef) -> Option<usize> {
+        let (long, short) = longer_first(self.digits, other.digits);
+        (short.len() <= 2).then(|| (long.len() + 2).next_multiple_of(2))
+    }
+
+    /// As [`BigRef::add_into`], for the product.
+    #[inline]
+    pub fn multiply_into(self, other: BigRef, out: &mut [u32]) -> bool {
+        let (long, short) = longer_first(self.digits, other.digits);
+        magnitude::multiply_short(long, magnitude::to_u128(short) as u64, out);
+        self.negative != other.negative
+    }
+
     pub fn times(self, other: BigRef) -> Result<Big> {
         let (long, short) = longer_first(self.digits, other.digits);
         let digits = match short {
             [] => Digits::new(),
-            [_] | [_, _] => magnitude::multiply_short(long, magnitude::to_u128(short) as u64),
+            _ if let Some(length) = self.short_product_length(other) => {
+                return Ok(Big::build(length, |out| self.multiply_into(other, out)));
+            }
             _ if short.len() < 4 || long.len().saturating_mul(short.len()) < 200 => magnitude::multiply(long, short),
             _ => {
                 check_size(self.bit_length() + other.bit_length())?;
@@ -113,14 +156,7 @@ impl Add<BigRef<'_>> for BigRef<'_> {
     type Output = Big;
 
     fn add(self, other: BigRef) -> Big {
-        if self.negative == other.negative {
-            let (long, short) = longer_first(self.digits, other.digits);
-            return Big::new(self.negative, magnitude::add(long, short));
-        }
-        match magnitude::compare(self.digits, other.digits) {
-            Ordering::Less => Big::new(other.negative, magnitude::subtract(other.digits, self.digits)),
-            _ => Big::new(self.negative, magnitude::subtract(self.digits, other.digits)),
-        }
+        Big::build(self.sum_length(other), |out| self.add_into(other, out))
     }
 }
 

@@ -102,6 +102,20 @@ impl Array {
 
     /// New items are zero.
     pub fn resize(&self, vm: &Vm, length: usize) -> PyResult<()> {
+        // SAFETY: the new bytes are written.
+        unsafe { self.resize_with(vm, length, |fresh, count| fresh.write_bytes(0, count)) }
+    }
+
+    /// Appends the whole items in `bytes`, which are not this array's own.
+    pub fn append_bytes(&self, vm: &Vm, bytes: &[u8]) -> PyResult<()> {
+        let length = self.len() + bytes.len() / usize::from(self.item_size);
+        // SAFETY: the new bytes are written, and `bytes` has as many. A borrowed array cannot be resized.
+        unsafe { self.resize_with(vm, length, |fresh, count| fresh.copy_from_nonoverlapping(bytes.as_ptr(), count)) }
+    }
+
+    /// # Safety
+    /// `fill` writes the bytes whose address and number it is given.
+    unsafe fn resize_with(&self, vm: &Vm, length: usize, fill: impl FnOnce(*mut u8, usize)) -> PyResult<()> {
         let (old, size) = (self.len(), usize::from(self.item_size));
         if length != old {
             self.check_resizable(vm)?;
@@ -116,7 +130,7 @@ impl Array {
         }
         if length > old {
             // SAFETY: the capacity covers the new length.
-            unsafe { self.data.get().add(old * size).write_bytes(0, (length - old) * size) };
+            fill(unsafe { self.data.get().add(old * size) }, (length - old) * size);
         }
         self.length.set(length);
         Ok(())

@@ -1,9 +1,13 @@
 //! Byte strings.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
+
+use scoria_text::short;
 
 use crate::buffer::View;
-use crate::{Class, MemoryView, Object, PyResult, Ref, Type, Vm, assert_offsets, class, flags, heap, methods, raise};
+use crate::{
+    Class, Global, MemoryView, Object, PyResult, Ref, Type, Vm, assert_offsets, class, flags, heap, methods, raise,
+};
 
 /// bytes(source) is an immutable sequence of bytes: from ints, a buffer, a number of zeros, or an encoded string.
 #[class(name = "bytes", subclassable, item_size = 1, flags = flags::BYTES_SUBCLASS | flags::MATCH_SELF, methods(bytes_buffer))]
@@ -21,7 +25,7 @@ impl Bytes {
     pub const DATA_OFFSET: i32 = 32;
 
     /// Allocates `length` bytes, which `write` must initialize.
-    #[inline]
+    #[inline(always)]
     fn allocate(class: &Type, length: usize, write: impl FnOnce(*mut u8)) -> Option<Ref<Self>> {
         let payload = Self { head: Object::NEW, length, hash: Cell::new(-1) };
         let bytes = heap::try_create_with_tail(payload, class, length.checked_add(1)?)?;
@@ -33,18 +37,38 @@ impl Bytes {
 
     #[inline]
     pub fn new(contents: &[u8]) -> Ref<Self> {
-        static EMPTY: crate::Global<std::cell::OnceCell<&Bytes>> = crate::Global::new(std::cell::OnceCell::new());
-        match contents {
-            [] => EMPTY.get_or_init(|| Self::new_as(Self::class(), &[]).leak()).to_ref(),
-            _ => Self::new_as(Self::class(), contents),
-        }
+        /// Each single byte, and then no byte.
+        static SHORT: Global<[OnceCell<&Bytes>; 257]> = Global::new([const { OnceCell::new() }; 257]);
+        let shared = match *contents {
+            [] => &SHORT[256],
+            [only] => &SHORT[usize::from(only)],
+            _ => return Self::copy_of(Self::class(), contents),
+        };
+        shared.get_or_init(|| Self::new_as(Self::class(), contents).leak()).to_ref()
     }
 
     /// An instance of `bytes` or a subclass.
     pub fn new_as(class: &Type, contents: &[u8]) -> Ref<Self> {
-        // SAFETY: the new object has room for the contents.
-        let copy = |data: *mut u8| unsafe { data.copy_from_nonoverlapping(contents.as_ptr(), contents.len()) };
+        Self::copy_of(class, contents)
+    }
+
+    #[inline(always)]
+    fn copy_of(class: &Type, contents: &[u8]) -> Ref<Self> {
+        // SAFETY: the new object has room for the contents, and nothing else refers to it yet.
+        let copy = |data| short::copy(unsafe { std::slice::from_raw_parts_mut(data, contents.len()) }, contents);
         Self::allocate(class, contents.len(), copy).unwrap_or_else(|| heap::alloc::out_of_memory())
+    }
+
+    #[inline]
+    pub fn concat(vm: &Vm, left: &[u8], right: &[u8]) -> PyResult<Ref<Self>> {
+        let length = left.len() + right.len();
+        let write = |data| {
+            // SAFETY: the new object has room for both parts, and nothing else refers to it yet.
+            let target = unsafe { std::slice::from_raw_parts_mut(data, length) };
+            short::copy(target, left);
+            short::copy(&mut target[left.len()..], right);
+        };
+        Self::allocate(Self::class(), length, write).ok_or_else(|| vm.memory_error())
     }
 
     /// `length` zeros, which `fill` may overwrite.

@@ -146,8 +146,11 @@ impl List {
 
     #[inline]
     fn set_capacity(&self, capacity: usize) -> Option<()> {
-        // SAFETY: the buffer is null or came from the allocator.
-        let items = unsafe { alloc::reallocate(self.items.get().cast(), capacity.checked_mul(8)?) }?;
+        let items = match (self.items.get(), capacity.checked_mul(8)?) {
+            (items, size) if items.is_null() => alloc::try_allocate(size),
+            // SAFETY: the buffer came from the allocator.
+            (items, size) => unsafe { alloc::reallocate(items.cast(), size) },
+        }?;
         self.items.set(items.as_ptr().cast());
         self.capacity.set(capacity);
         Some(())
@@ -171,21 +174,25 @@ impl List {
 
     #[inline(always)]
     pub fn push(&self, item: impl Into<Value>) {
-        let item = self.head.admit(item.into());
-        if self.len() == self.capacity() {
-            self.grow(1).unwrap_or_else(|| alloc::out_of_memory());
+        self.try_push(item.into()).unwrap_or_else(|| alloc::out_of_memory());
+    }
+
+    #[inline(always)]
+    fn try_push(&self, item: Value) -> Option<()> {
+        let (item, length) = (self.head.admit(item), self.len());
+        if length == self.capacity() {
+            self.grow(1)?;
         }
         // SAFETY: there is room after the last item.
-        unsafe { self.items.get().add(self.len()).write(item) };
-        self.length.set(self.len() + 1);
+        unsafe { self.items.get().add(length).write(item) };
+        self.length.set(length + 1);
+        Some(())
     }
 
     /// As [`List::push`], but raises `MemoryError` if the list cannot grow.
     #[inline(always)]
     pub fn append(&self, vm: &Vm, item: Value) -> PyResult<()> {
-        self.reserve(vm, 1)?;
-        self.push(item);
-        Ok(())
+        self.try_push(item).ok_or_else(|| vm.memory_error())
     }
 
     /// Appends as many of `items` as fit without growing. The iterator must run no Python code.
@@ -208,6 +215,12 @@ impl List {
         }
     }
 
+    pub fn extend_with_keys(&self, vm: &Vm, dict: &crate::Dict) -> PyResult<()> {
+        self.reserve(vm, dict.len())?;
+        self.fill_spare_capacity(dict.entries().iter().filter_map(crate::builtin::dict::Entry::key));
+        Ok(())
+    }
+
     pub fn extend(&self, vm: &Vm, iterable: &Value) -> PyResult<()> {
         if let Some(other) = iterable.downcast::<Self>().filter(|other| other.is_exact() || std::ptr::eq(*other, self))
         {
@@ -217,8 +230,7 @@ impl List {
             self.reserve(vm, tuple.len())?;
             self.fill_spare_capacity(tuple.iter().cloned());
         } else if let Some(dict) = iterable.downcast_exact::<crate::Dict>() {
-            self.reserve(vm, dict.len())?;
-            self.fill_spare_capacity(dict.keys());
+            self.extend_with_keys(vm, dict)?;
         } else if let Some(range) = iterable.downcast_exact::<crate::Range>()
             && let [Some(start), Some(_), Some(step), Some(length)] =
                 [&range.start, &range.stop, &range.step, &range.length].map(Value::as_small_int)

@@ -1,9 +1,9 @@
 //! Numbers on the heap: big and boxed ints, bools, boxed floats and complex numbers.
 
-use scoria_numeric::{Big, BigRef};
+use scoria_numeric::BigRef;
 
 use crate::value::{SMALL_INT_MAX, SMALL_INT_MIN};
-use crate::{Class, Object, Ref, Type, Value, assert_offsets, class, flags, heap};
+use crate::{Class, Object, PyResult, Ref, Type, Value, Vm, assert_offsets, class, flags, heap};
 
 /// int(x=0, /) or int(text, /, base=10) is an integer of any size.
 #[class(name = "int", subclassable, item_size = 4, flags = flags::LONG_SUBCLASS | flags::MATCH_SELF, symbol = INT)]
@@ -104,7 +104,45 @@ impl Int {
 
     #[inline(never)]
     pub fn from_i128(int: i128) -> Value {
-        Self::from_big(Big::from(int).view())
+        if let Ok(small @ SMALL_INT_MIN..=SMALL_INT_MAX) = i64::try_from(int) {
+            return Value::int(small);
+        }
+        let magnitude = int.unsigned_abs();
+        let length = (u128::BITS - magnitude.leading_zeros()).div_ceil(30) as usize;
+        let payload = Self { head: Object::NEW, tag: length << 3 | (2 * usize::from(int < 0)) };
+        let digits = [0, 30, 60, 90, 120].map(|shift| (magnitude >> shift) as u32 & scoria_numeric::big::DIGIT_MASK);
+        let object = heap::create_with_tail(payload, Self::class(), if length > 4 { 20 } else { 16 });
+        // SAFETY: the tail has room for four digits, and for the fifth if there is one.
+        unsafe {
+            let tail = (object.address() + size_of::<Self>()) as *mut u32;
+            tail.copy_from_nonoverlapping(digits.as_ptr(), 4);
+            if length > 4 {
+                tail.add(4).write(digits[4]);
+            }
+        }
+        object.into()
+    }
+
+    /// An exact `int` whose `length` digits `write` fills in, returning whether it is negative. The top ones may be zero.
+    #[inline(always)]
+    pub fn build(vm: &Vm, length: usize, write: impl FnOnce(&mut [u32]) -> bool) -> PyResult {
+        let object = heap::try_create_with_tail(Self { head: Object::NEW, tag: 1 }, Self::class(), 4 * length);
+        let object = object.ok_or_else(|| vm.memory_error())?;
+        let address = object.address();
+        // SAFETY: the tail has room for `length` digits, and nothing else refers to the object yet.
+        let digits = unsafe {
+            let tail = (address + size_of::<Self>()) as *mut u32;
+            tail.write_bytes(0, length);
+            std::slice::from_raw_parts_mut(tail, length)
+        };
+        let negative = write(digits);
+        let used = digits.iter().rposition(|&digit| digit != 0).map_or(0, |top| top + 1);
+        if used <= 3 || used < length / 2 {
+            return Ok(Self::from_big(BigRef { negative: negative && used > 0, digits: &digits[..used] }));
+        }
+        // SAFETY: the object is still private, and has that many digits.
+        unsafe { (*(address as *mut Self)).tag = used << 3 | (2 * usize::from(negative)) };
+        Ok(object.into())
     }
 
     /// An int as C sees it, always on the heap.

@@ -6,9 +6,9 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::dict::unhashable;
+use super::dict::{Entry, unhashable};
 use crate::native::{FromArg, Mismatch};
-use crate::{Class, Dict, Object, OrRaise, PyResult, Ref, Trace, Type, Value, Visitor, Vm, class, flags};
+use crate::{Class, Dict, List, Object, OrRaise, PyResult, Ref, Str, Trace, Type, Value, Visitor, Vm, class, flags};
 
 /// A mutable collection of distinct hashable objects.
 #[class(name = "set", subclassable, weakref, flags = flags::MATCH_SELF)]
@@ -50,13 +50,16 @@ struct Slot {
 
 /// The hash of a slot whose key was removed. No object has it.
 const VACATED: i64 = -1;
+/// A list of up to this many items is added without checking for signals.
+const UNINTERRUPTED: usize = 1 << 14;
 const MIN_SLOTS: usize = 8;
 /// How many neighbours are tried before jumping elsewhere.
 const LINEAR_PROBES: usize = 9;
 
 struct Probe {
     index: usize,
-    run_start: usize,
+    /// The first and the last of the neighbours that are being tried.
+    run: (usize, usize),
     perturbation: usize,
     mask: usize,
 }
@@ -64,33 +67,40 @@ struct Probe {
 impl Probe {
     #[inline(always)]
     fn new(hash: i64, slots: usize) -> Self {
-        let (mask, perturbation) = (slots.wrapping_sub(1), hash as usize);
-        Self { index: perturbation & mask, run_start: perturbation & mask, perturbation, mask }
+        let mut probe = Self { index: 0, run: (0, 0), perturbation: hash as usize, mask: slots.wrapping_sub(1) };
+        probe.jump(hash as usize);
+        probe
+    }
+
+    #[inline(always)]
+    fn jump(&mut self, place: usize) {
+        self.index = place & self.mask;
+        self.run = (self.index, if self.mask - self.index >= LINEAR_PROBES { self.index + LINEAR_PROBES } else { 0 });
     }
 
     #[inline(always)]
     fn advance(&mut self) {
-        if self.index - self.run_start < LINEAR_PROBES && self.run_start + LINEAR_PROBES <= self.mask {
+        if self.index < self.run.1 {
             self.index += 1;
         } else {
             self.perturbation >>= 5;
-            self.run_start = (self.run_start * 5 + 1).wrapping_add(self.perturbation) & self.mask;
-            self.index = self.run_start;
+            self.jump((self.run.0 * 5 + 1).wrapping_add(self.perturbation));
         }
     }
 }
 
 /// Puts a key into a table that has room, no vacated slots and no equal key.
-#[inline]
+#[inline(always)]
 fn place(slots: &mut [Slot], slot: Slot) {
     let mut probe = Probe::new(slot.hash, slots.len());
     while slots[probe.index].key.is_some() {
         probe.advance();
     }
-    slots[probe.index] = slot;
+    // An empty slot has nothing to release.
+    std::mem::forget(std::mem::replace(&mut slots[probe.index], slot));
 }
 
-/// As [`SetTable::find`], or `None` if that takes a comparison or the table has no slots.
+/// As [`SetTable::find`], or `None` if that could run code or the table has no slots.
 #[inline(always)]
 fn find_plainly(slots: &[Slot], key: &Value, hash: i64) -> Option<Result<usize, usize>> {
     let (mut probe, mut vacancy) = (Probe::new(hash, slots.len()), None);
@@ -99,7 +109,7 @@ fn find_plainly(slots: &[Slot], key: &Value, hash: i64) -> Option<Result<usize, 
         match &slot.key {
             None if slot.hash == VACATED => vacancy = Some(probe.index),
             None => return Some(Err(vacancy.unwrap_or(probe.index))),
-            Some(found) if slot.hash == hash => return (found.word() == key.word()).then_some(Ok(probe.index)),
+            Some(found) if slot.hash == hash && found.plainly_equals(key)? => return Some(Ok(probe.index)),
             Some(_) => {}
         }
         probe.advance();
@@ -134,7 +144,11 @@ impl SetTable {
     /// The slot that holds the key, or else the one that it would go in.
     #[inline(always)]
     fn find(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<Result<usize, usize>> {
-        let found = find_plainly(&self.slots.borrow(), key, hash);
+        let found = if self.touched.get() == 0 {
+            Some(Err(hash as usize & self.mask()))
+        } else {
+            find_plainly(&self.slots.borrow(), key, hash)
+        };
         found.map_or_else(|| self.find_by_probing(vm, key, hash), Ok)
     }
 
@@ -189,24 +203,28 @@ impl SetTable {
     }
 
     pub fn add_hashed(&self, vm: &Vm, key: &Value, hash: i64) -> PyResult<()> {
-        let Err(mut index) = self.find(vm, key, hash)? else { return Ok(()) };
-        if self.slots.borrow().is_empty() {
+        self.insert(vm, key.clone(), hash)
+    }
+
+    #[inline(always)]
+    fn insert(&self, vm: &Vm, key: Value, hash: i64) -> PyResult<()> {
+        let Err(mut index) = self.find(vm, &key, hash)? else { return Ok(()) };
+        let mut size = self.slots.borrow().len();
+        if self.touched.get() + 1 >= size {
+            // Only a failure to grow leaves a table this full. Every probe must still end at an unused slot.
+            if size > 0 {
+                return Err(vm.memory_error());
+            }
             self.rebuild(vm, 0)?;
-            index = hash as usize % MIN_SLOTS;
+            (index, size) = (hash as usize % MIN_SLOTS, MIN_SLOTS);
         }
-        let mut slots = self.slots.borrow_mut();
-        // Only after a failure to grow. Every probe must still end at an unused slot.
-        if self.touched.get() + 1 >= slots.len() {
-            drop(slots);
-            return Err(vm.memory_error());
-        }
-        let was_unused = std::mem::replace(&mut slots[index].hash, hash) != VACATED;
-        slots[index].key.get_or_insert_with(|| key.clone());
+        let empty = std::mem::replace(&mut self.slots.borrow_mut()[index], Slot { key: Some(key), hash });
         self.length.set(self.len() + 1);
-        self.touched.set(self.touched.get() + usize::from(was_unused));
-        let crowded = was_unused && self.touched.get() * 5 >= (slots.len() - 1) * 3;
-        drop(slots);
-        if crowded { self.rebuild_with_headroom(vm) } else { Ok(()) }
+        if std::mem::ManuallyDrop::new(empty).hash == VACATED {
+            return Ok(());
+        }
+        self.touched.set(self.touched.get() + 1);
+        if self.touched.get() * 5 >= (size - 1) * 3 { self.rebuild_with_headroom(vm) } else { Ok(()) }
     }
 
     fn rebuild_with_headroom(&self, vm: &Vm) -> PyResult<()> {
@@ -220,7 +238,11 @@ impl SetTable {
         let mut fresh = Vec::new();
         fresh.try_reserve_exact(size).or_raise(vm)?;
         fresh.resize_with(size, Slot::default);
-        self.slots.take().into_iter().filter(|slot| slot.key.is_some()).for_each(|slot| place(&mut fresh, slot));
+        for slot in self.slots.take() {
+            if slot.key.is_some() {
+                place(&mut fresh, slot);
+            }
+        }
         self.slots.replace(fresh.into());
         self.touched.set(self.len());
         Ok(())
@@ -281,7 +303,7 @@ impl SetTable {
         }
     }
 
-    /// Whether every key is in `other`, or `None` if finding out takes a comparison.
+    /// Whether every key is in `other`, or `None` if finding out could run code.
     #[inline]
     pub fn is_plainly_within(&self, other: &Self) -> Option<bool> {
         let others = other.slots.borrow();
@@ -295,14 +317,14 @@ impl SetTable {
         Some(true)
     }
 
-    /// The keys that are not in `other`, in order, or `None` if finding them takes a comparison.
-    pub fn plainly_without(&self, vm: &Vm, other: &Self) -> PyResult<Option<Self>> {
+    /// The keys that are in `other` if `shared`, or else those that are not. `None` if finding them could run code.
+    pub fn plainly_filtered(&self, vm: &Vm, other: &Self, shared: bool) -> PyResult<Option<Self>> {
         let (rest, others) = (Self::default(), other.slots.borrow());
         for slot in self.slots.borrow().iter() {
             let Some(key) = &slot.key else { continue };
             match find_plainly(&others, key, slot.hash) {
-                Some(Ok(_)) => {}
-                Some(Err(_)) => rest.add_distinct(vm, slot)?,
+                Some(found) if found.is_ok() == shared => rest.add_distinct(vm, slot)?,
+                Some(_) => {}
                 None => return Ok(None),
             }
         }
@@ -310,7 +332,7 @@ impl SetTable {
     }
 
     /// Adds a key that is not there yet, to a table that has never lost one.
-    #[inline]
+    #[inline(always)]
     fn add_distinct(&self, vm: &Vm, slot: &Slot) -> PyResult<()> {
         if self.is_empty() {
             self.rebuild(vm, 0)?;
@@ -319,6 +341,13 @@ impl SetTable {
         self.length.set(self.len() + 1);
         self.touched.set(self.len());
         if self.len() * 5 >= self.mask() * 3 { self.rebuild_with_headroom(vm) } else { Ok(()) }
+    }
+
+    /// Appends the keys to a list.
+    pub fn append_to(&self, vm: &Vm, list: &List) -> PyResult<()> {
+        list.reserve(vm, self.len())?;
+        list.fill_spare_capacity(self.slots.borrow().iter().filter_map(|slot| slot.key.clone()));
+        Ok(())
     }
 
     /// Lends the keys to `read`, which must run no Python code.
@@ -345,14 +374,20 @@ impl SetTable {
         let crowds_minimum = other.len() * 5 >= self.mask() * 3;
         let mask = if crowds_minimum { (other.len() * 2 + 1).next_power_of_two() - 1 } else { self.mask() };
         if self.touched.get() == 0 && is_dense && mask == other.mask() {
-            self.slots.replace(other.slots.borrow().clone());
+            self.slots
+                .replace(other.slots.borrow().iter().map(|slot| Slot { key: slot.key.clone(), ..*slot }).collect());
         } else {
             self.reserve(vm, other.len())?;
             if self.touched.get() != 0 || self.slots.borrow().is_empty() {
-                return other.entries().try_for_each(|(key, hash)| self.add_hashed(vm, &key, hash));
+                return other.entries().try_for_each(|(key, hash)| self.insert(vm, key, hash));
             }
             let mut slots = self.slots.borrow_mut();
-            other.entries().for_each(|(key, hash)| place(&mut slots, Slot { key: Some(key), hash }));
+            other
+                .slots
+                .borrow()
+                .iter()
+                .filter(|slot| slot.key.is_some())
+                .for_each(|slot| place(&mut slots, slot.clone()));
         }
         self.length.set(other.len());
         self.touched.set(other.len());
@@ -363,16 +398,34 @@ impl SetTable {
         if let Some(other) = iterable.as_set() {
             return self.merge(vm, other);
         }
+        let mut add = |key: Value| element_hash(vm, &key).and_then(|hash| self.insert(vm, key, hash));
+        if let Some(list) = iterable.downcast_exact::<List>().filter(|list| list.len() <= UNINTERRUPTED) {
+            return list.iter().try_for_each(&mut add);
+        }
         if let Some(dict) = iterable.downcast_exact::<Dict>() {
             self.reserve(vm, dict.len())?;
+            // Only a string keeps its whole hash, which a dict does not.
+            if self.touched.get() == 0
+                && !self.slots.borrow().is_empty()
+                && dict.keys().all(|key| key.is_exactly::<Str>())
+            {
+                let mut slots = self.slots.borrow_mut();
+                for key in dict.entries().iter().filter_map(Entry::key) {
+                    place(&mut slots, Slot { hash: vm.hash(&key)?, key: Some(key) });
+                }
+                self.length.set(dict.len());
+                self.touched.set(dict.len());
+                return Ok(());
+            }
         }
-        vm.iterate(iterable)?.try_for_each(|key| self.add(vm, &key?))
+        vm.iterate(iterable)?.try_for_each(|key| add(key?))
     }
 
     /// The hash that a frozen set of these keys has. It does not depend on their order.
     pub fn content_hash(&self) -> i64 {
         let scramble = |hash: u64| ((hash ^ 89_869_747) ^ (hash << 16)).wrapping_mul(3_644_798_167);
-        let mut hash = self.entries().fold(0, |mixed, (_, hash)| mixed ^ scramble(hash as u64));
+        let mut hash = (self.slots.borrow().iter())
+            .fold(0, |mixed, slot| mixed ^ slot.key.as_ref().map_or(0, |_| scramble(slot.hash as u64)));
         hash ^= (self.len() as u64 + 1).wrapping_mul(1_927_868_237);
         hash ^= (hash >> 11) ^ (hash >> 25);
         match hash.wrapping_mul(69_069).wrapping_add(907_133_923) as i64 {
@@ -440,11 +493,15 @@ impl Value {
     /// The table of a `set`, a `frozenset`, or an instance of a subclass of either.
     #[inline]
     pub fn as_set(&self) -> Option<&SetTable> {
-        let class = self.class();
-        if class.is(FrozenSet::class()) || !class.is(Set::class()) && class.extends::<FrozenSet>() {
-            self.downcast::<FrozenSet>().map(|set| &set.table)
-        } else {
-            self.downcast::<Set>().map(|set| &set.table)
+        match (self.downcast_exact::<Set>(), self.downcast_exact::<FrozenSet>()) {
+            (Some(set), _) => Some(&set.table),
+            (_, Some(set)) => Some(&set.table),
+            // No native class derives from either.
+            _ if self.class().spec().is_some() => None,
+            _ => self
+                .downcast::<Set>()
+                .map(|set| &set.table)
+                .or_else(|| self.downcast::<FrozenSet>().map(|set| &set.table)),
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use std::cmp::Ordering;
 
-use crate::{PyResult, Str, Tuple, Value, Vm, raise, slots};
+use crate::value::INT_TAG;
+use crate::{Bytes, Class, PyResult, Str, Tuple, Value, Vm, raise, slots};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[repr(u8)]
@@ -63,20 +64,17 @@ impl Vm {
     pub fn compare(&self, left: &Value, right: &Value, op: CompareOp) -> PyResult {
         self.take_step(" in comparison")?;
         let attempt = |left: &Value, right: &Value, op| match left.class().slot(slots::COMPARE) {
-            Some(compare) => {
-                compare(self, left, right, op).map(|answer| Some(answer).filter(|answer| !answer.is_not_implemented()))
-            }
-            None => Ok(None),
+            Some(compare) => compare(self, left, right, op),
+            None => Ok(Value::not_implemented()),
         };
         let subclass_first = !right.class().is(left.class()) && right.class().is_subtype_of(left.class());
-        let mut attempts = [(left, right, op), (right, left, op.swapped())];
-        if subclass_first {
-            attempts.reverse();
+        let (first, second, asked) = if subclass_first { (right, left, op.swapped()) } else { (left, right, op) };
+        let mut answer = attempt(first, second, asked)?;
+        if answer.is_not_implemented() {
+            answer = attempt(second, first, asked.swapped())?;
         }
-        for (left, right, op) in attempts {
-            if let Some(answer) = attempt(left, right, op)? {
-                return Ok(answer);
-            }
+        if !answer.is_not_implemented() {
+            return Ok(answer);
         }
         if op.is_equality() {
             return Ok(Value::bool(left.is(right) == (op == CompareOp::Eq)));
@@ -105,7 +103,9 @@ impl Vm {
         if let Some((left, right)) = left.as_small_float().zip(right.as_small_float()) {
             return Ok(op.holds_partial(left.partial_cmp(&right)));
         }
-        if let Some((left, right)) = left.downcast_exact::<Tuple>().zip(right.downcast_exact::<Tuple>()) {
+        if let Some((left, right)) =
+            left.as_plain_tuple().zip(right.downcast::<Tuple>()).filter(|_| left.class().is(right.class()))
+        {
             self.take_step(" in comparison")?;
             return match self.first_difference(left, right)? {
                 None => Ok(op.holds(left.len().cmp(&right.len()))),
@@ -134,7 +134,7 @@ impl Vm {
     /// Equality as containers use it: identity comes first.
     #[inline]
     pub fn is_or_equals(&self, left: &Value, right: &Value) -> PyResult<bool> {
-        if left.word() == right.word() { Ok(true) } else { self.compare_bool(left, right, CompareOp::Eq) }
+        left.plainly_equals(right).map_or_else(|| self.compare_objects(left, right, CompareOp::Eq), Ok)
     }
 
     /// Never -1.
@@ -177,7 +177,57 @@ impl Vm {
     }
 }
 
+/// [`Value::plainly_equals`] for distinct words, looking into tuples `depth` deep.
+fn plain_equality(left: &Value, right: &Value, depth: u32) -> Option<bool> {
+    let is_aloof = |value: &Value| value.class().slot(slots::COMPARE).is_none();
+    // These answer `NotImplemented` to all but their own kind.
+    let is_inert = |value: &Value| value.is_exactly::<Str>() || value.is_exactly::<Tuple>() || is_aloof(value);
+    if left.is_immediate() || right.is_immediate() {
+        return match left.as_small_float().zip(right.as_small_float()) {
+            Some((left, right)) => Some(left == right),
+            None => (is_inert(left) || is_inert(right)).then_some(false),
+        };
+    }
+    if let Some((left, right)) = left.downcast_exact::<Str>().zip(right.downcast_exact::<Str>()) {
+        Some(left == right)
+    } else if let Some((left, right)) = left.as_plain_tuple().zip(right.as_plain_tuple()) {
+        // Signals go unheard here, so the work is kept short.
+        if left.len() > 32 {
+            return None;
+        }
+        for (left, right) in left.iter().zip(right.iter()).filter(|(left, right)| left.word() != right.word()) {
+            if left.word() & right.word() & INT_TAG != 0 || !plain_equality(left, right, depth.checked_sub(1)?)? {
+                return Some(false);
+            }
+        }
+        Some(left.len() == right.len())
+    } else if let Some((left, right)) = left.downcast_exact::<Bytes>().zip(right.downcast_exact::<Bytes>()) {
+        Some(scoria_text::short::same(left, right))
+    } else {
+        (is_inert(left) && is_inert(right)).then_some(false)
+    }
+}
+
 impl Value {
+    /// [`Vm::is_or_equals`] for the values whose comparison runs no code and changes nothing, and otherwise `None`.
+    #[inline(always)]
+    pub fn plainly_equals(&self, other: &Self) -> Option<bool> {
+        if self.word() == other.word() {
+            Some(true)
+        } else if self.word() & other.word() & INT_TAG != 0 {
+            Some(false)
+        } else {
+            plain_equality(self, other, 3)
+        }
+    }
+
+    /// The tuple, if this is one that compares as tuples do.
+    #[inline(always)]
+    pub fn as_plain_tuple(&self) -> Option<&Tuple> {
+        self.downcast::<Tuple>()
+            .filter(|tuple| tuple.is_exact() || self.class().shares_slot(Tuple::class(), slots::COMPARE))
+    }
+
     /// The hash of an object that is equal only to itself.
     #[inline]
     pub fn identity_hash(&self) -> i64 {

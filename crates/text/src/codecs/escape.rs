@@ -123,13 +123,13 @@ impl Encoder for UnicodeEscape {
     }
 
     fn encode(&self, text: Text, start: usize, out: &mut Vec<u8>) -> Result<(), Fault> {
-        let mut escaped = TextBuf::new();
+        let mut escaped = TextBuf::from_latin1(std::mem::take(out));
         if self.raw {
-            escaped = repr::escape_above(text.slice_from(start), 0xff);
+            escaped.push_text(repr::escape_above(text.slice_from(start), 0xff).as_text());
         } else {
             repr::push_escaped(&mut escaped, text.slice_from(start), None, Flavor::Bytes);
         }
-        out.append(&mut escaped.into_latin1());
+        *out = escaped.into_latin1();
         Ok(())
     }
 }

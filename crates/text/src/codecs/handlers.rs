@@ -112,7 +112,11 @@ impl Handler {
             Handler::Ignore => {}
             Handler::Replace => text.push_repeated(b'?'.into(), bad.len()),
             Handler::BackslashReplace => bad.chars().for_each(|code| repr::push_hex_escape(&mut text, code)),
-            Handler::XmlCharRefReplace => bad.chars().for_each(|code| text.push_str(&format!("&#{code};"))),
+            Handler::XmlCharRefReplace => bad.chars().for_each(|code| {
+                text.push_str("&#");
+                text.push_int(code.into());
+                text.push_str(";");
+            }),
             Handler::SurrogateEscape => {
                 let bytes = bad.chars().map(|code| (0xdc80..=0xdcff).contains(&code).then_some(code as u8));
                 return bytes.collect::<Option<_>>().map(Replacement::Bytes);

@@ -2,26 +2,60 @@
 
 use super::utf8::ascii_prefix;
 use super::{Decoder, Encoder, Fault, fault, fault_run};
-use crate::{Text, TextBuf};
+use crate::{Text, TextBuf, Unit, with_units};
 
 pub struct Ascii;
 pub struct Latin1;
 
 const UNDEFINED: &str = "character maps to <undefined>";
 
-#[inline]
-fn encode_each(
-    text: Text,
-    start: usize,
-    out: &mut Vec<u8>,
-    reason: &'static str,
-    byte_for: impl Fn(u32) -> Option<u8>,
-) -> Result<(), Fault> {
-    let before = out.len();
-    out.extend(text.slice_from(start).chars().map_while(&byte_for));
-    match start + out.len() - before {
-        end if end == text.len() => Ok(()),
-        bad => fault_run(text, bad, |code| byte_for(code).is_none(), reason),
+/// Characters are converted this many at a time, in a buffer on the stack.
+const BLOCK: usize = 64;
+
+pub trait Narrow {
+    const NAME: &str;
+    const REASON: &str;
+
+    fn byte_for(&self, code: u32) -> Option<u8>;
+}
+
+/// Appends the bytes for the leading units that have one, and returns their number.
+fn encode_prefix<U: Unit>(codec: &impl Narrow, units: &[U], out: &mut Vec<u8>) -> usize {
+    let (before, mut block) = (out.len(), [0; BLOCK]);
+    for chunk in units.chunks(BLOCK) {
+        let bytes = chunk.iter().map_while(|unit| codec.byte_for(unit.code()));
+        let count = block.iter_mut().zip(bytes).map(|(place, byte)| *place = byte).count();
+        out.extend_from_slice(&block[..count]);
+        if count < chunk.len() {
+            break;
+        }
+    }
+    out.len() - before
+}
+
+impl<T: Narrow> Encoder for T {
+    fn name(&self) -> &'static str {
+        T::NAME
+    }
+
+    fn encode(&self, text: Text, start: usize, out: &mut Vec<u8>) -> Result<(), Fault> {
+        match start + with_units!(text, units => encode_prefix(self, &units[start..], out)) {
+            end if end == text.len() => Ok(()),
+            bad => fault_run(text, bad, |code| self.byte_for(code).is_none(), T::REASON),
+        }
+    }
+
+    fn encode_replacing(&self, text: Text, marked: bool, out: &mut Vec<u8>) -> bool {
+        match self.byte_for(b'?'.into()) {
+            _ if !marked => {
+                with_units!(text, units => out.extend(units.iter().filter_map(|unit| self.byte_for(unit.code()))))
+            }
+            Some(mark) => {
+                with_units!(text, units => out.extend(units.iter().map(|unit| self.byte_for(unit.code()).unwrap_or(mark))))
+            }
+            None => return false,
+        }
+        true
     }
 }
 
@@ -37,13 +71,12 @@ impl Decoder for Ascii {
     }
 }
 
-impl Encoder for Ascii {
-    fn name(&self) -> &'static str {
-        "ascii"
-    }
+impl Narrow for Ascii {
+    const NAME: &str = "ascii";
+    const REASON: &str = "ordinal not in range(128)";
 
-    fn encode(&self, text: Text, start: usize, out: &mut Vec<u8>) -> Result<(), Fault> {
-        encode_each(text, start, out, "ordinal not in range(128)", |code| (code < 0x80).then_some(code as u8))
+    fn byte_for(&self, code: u32) -> Option<u8> {
+        (code < 0x80).then_some(code as u8)
     }
 }
 
@@ -58,13 +91,12 @@ impl Decoder for Latin1 {
     }
 }
 
-impl Encoder for Latin1 {
-    fn name(&self) -> &'static str {
-        "latin-1"
-    }
+impl Narrow for Latin1 {
+    const NAME: &str = "latin-1";
+    const REASON: &str = "ordinal not in range(256)";
 
-    fn encode(&self, text: Text, start: usize, out: &mut Vec<u8>) -> Result<(), Fault> {
-        encode_each(text, start, out, "ordinal not in range(256)", |code| code.try_into().ok())
+    fn byte_for(&self, code: u32) -> Option<u8> {
+        code.try_into().ok()
     }
 }
 
@@ -77,6 +109,7 @@ impl Decoder for Charmap<'_> {
     }
 
     fn decode(&mut self, input: &[u8], start: usize, _: bool, out: &mut TextBuf) -> Result<usize, Fault> {
+        let start = start + with_units!(self.0, table => decode_blocks(table, &input[start..], out));
         for (index, &byte) in input.iter().enumerate().skip(start) {
             match self.0.try_get(byte.into()) {
                 None | Some(0xfffe) => return fault(index..index + 1, UNDEFINED),
@@ -87,33 +120,53 @@ impl Decoder for Charmap<'_> {
     }
 }
 
-/// The inverse of a [`Charmap`], sorted by character.
-pub struct ReverseCharmap(Vec<(u32, u8)>);
+/// Decodes leading blocks whose bytes are all defined in a full table, and returns their length.
+fn decode_blocks<U: Unit>(table: &[U], input: &[u8], out: &mut TextBuf) -> usize {
+    let Some(table) = table.first_chunk::<256>() else { return 0 };
+    let (mut done, mut block) = (0, [U::default(); 2 * BLOCK]);
+    for chunk in input.chunks(block.len()) {
+        let units = &mut block[..chunk.len()];
+        units.iter_mut().zip(chunk).for_each(|(unit, &byte)| *unit = table[usize::from(byte)]);
+        if units.iter().fold(false, |any, unit| any | (unit.code() == 0xfffe)) {
+            break;
+        }
+        out.push_text(U::text(units));
+        done += chunk.len();
+    }
+    done
+}
+
+/// The inverse of a [`Charmap`], in pages of 256 characters. Of several bytes for one character, the last counts.
+pub struct ReverseCharmap {
+    /// The place of each page in `pages`, whose first has no characters.
+    places: Vec<u16>,
+    pages: Vec<[Option<u8>; 256]>,
+}
 
 impl ReverseCharmap {
     pub fn new(table: Text) -> Self {
-        let mut pairs: Vec<_> = table.chars().zip(0..=u8::MAX).filter(|&(code, _)| code != 0xfffe).collect();
-        pairs.sort_unstable();
-        Self(pairs)
-    }
-
-    /// The last byte that decodes to `code`.
-    fn byte_for(&self, code: u32) -> Option<u8> {
-        let end = self.0.partition_point(|pair| pair.0 <= code);
-        self.0[..end].last().filter(|pair| pair.0 == code).map(|pair| pair.1)
+        let (mut places, mut pages) = (vec![0; table.max_char() as usize / 256 + 1], vec![[None; 256]]);
+        for (code, byte) in table.chars().zip(0..=u8::MAX).filter(|&(code, _)| code != 0xfffe) {
+            let place = &mut places[code as usize / 256];
+            if *place == 0 {
+                *place = pages.len() as u16;
+                pages.push([None; 256]);
+            }
+            pages[usize::from(*place)][code as usize % 256] = Some(byte);
+        }
+        Self { places, pages }
     }
 
     pub fn size_in_bytes(&self) -> usize {
-        size_of_val(self.0.as_slice())
+        size_of_val(self.places.as_slice()) + size_of_val(self.pages.as_slice())
     }
 }
 
-impl Encoder for ReverseCharmap {
-    fn name(&self) -> &'static str {
-        "charmap"
-    }
+impl Narrow for ReverseCharmap {
+    const NAME: &str = "charmap";
+    const REASON: &str = UNDEFINED;
 
-    fn encode(&self, text: Text, start: usize, out: &mut Vec<u8>) -> Result<(), Fault> {
-        encode_each(text, start, out, UNDEFINED, |code| self.byte_for(code))
+    fn byte_for(&self, code: u32) -> Option<u8> {
+        self.pages[usize::from(*self.places.get(code as usize / 256)?)][code as usize % 256]
     }
 }

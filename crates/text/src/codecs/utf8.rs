@@ -58,6 +58,12 @@ fn read_utf8(input: &[u8]) -> Option<(u32, usize)> {
 
 /// Decodes as much of `input` as is well formed, and returns how many bytes that is.
 pub(crate) fn push_well_formed(out: &mut TextBuf, input: &[u8]) -> usize {
+    push_while(out, input, read_utf8)
+}
+
+/// Decodes for as long as `read` gives characters, and returns how many bytes that is.
+#[inline(always)]
+fn push_while(out: &mut TextBuf, input: &[u8], read: impl Fn(&[u8]) -> Option<(u32, usize)>) -> usize {
     let (mut rest, mut block) = (input, [0; BLOCK]);
     loop {
         let (ascii, after) = rest.split_at(ascii_prefix(rest));
@@ -65,7 +71,7 @@ pub(crate) fn push_well_formed(out: &mut TextBuf, input: &[u8]) -> usize {
         rest = after;
         let mut count = 0;
         while count < BLOCK
-            && let Some((code, len)) = read_utf8(rest)
+            && let Some((code, len)) = read(rest)
         {
             (block[count], count, rest) = (code, count + 1, &rest[len..]);
         }
@@ -78,20 +84,59 @@ pub(crate) fn push_well_formed(out: &mut TextBuf, input: &[u8]) -> usize {
     }
 }
 
+/// The length of the malformed or unfinished sequence that `input` starts with.
+#[inline(always)]
+fn fault_length(input: &[u8]) -> Option<usize> {
+    match input {
+        [_, 0x80..0xc0, ..] => input.utf8_chunks().next().map(|chunk| chunk.invalid().len()),
+        [_, ..] => Some(1),
+        [] => None,
+    }
+}
+
+/// Encodes characters below U+10000 with no branch on their lengths, which text makes hard to predict.
+#[inline(always)]
+fn write_basic<U: Unit>(block: &mut [u8; 4 * BLOCK + 4], chunk: &[U; BLOCK]) -> usize {
+    let (mut heads, mut tails) = ([0_u16; BLOCK], [0_u16; BLOCK]);
+    for ((head, tail), unit) in heads.iter_mut().zip(&mut tails).zip(chunk) {
+        let code = unit.code() as u16;
+        let (two, three) = (0x80c0 | code >> 6 | (code & 0x3f) << 8, 0x80e0 | code >> 12 | code << 2 & 0x3f00);
+        *head = if code < 0x80 {
+            code
+        } else if code < 0x800 {
+            two
+        } else {
+            three
+        };
+        // The third byte, below the length.
+        *tail = 0x80 | code & 0x3f | (1 + u16::from(code >= 0x80) + u16::from(code >= 0x800)) << 8;
+    }
+    let mut len = 0_u8;
+    for (head, tail) in heads.iter().zip(&tails) {
+        let target = &mut block[usize::from(len)..][..4];
+        target[..2].copy_from_slice(&head.to_le_bytes());
+        target[2..].copy_from_slice(&tail.to_le_bytes());
+        len += (tail >> 8) as u8;
+    }
+    len.into()
+}
+
 /// Encodes up to the first surrogate, and returns its index.
 fn encode_units<U: Unit>(units: &[U], out: &mut Vec<u8>) -> Option<usize> {
     let mut block = [0; 4 * BLOCK + 4];
     for (number, chunk) in units.chunks(BLOCK).enumerate() {
-        if chunk.iter().fold(U::default(), |bits, &unit| bits | unit).code() < 0x80 {
+        let bits = chunk.iter().fold(U::default(), |bits, &unit| bits | unit).code();
+        if bits < 0x80 {
             out.extend(chunk.iter().map(|unit| unit.code() as u8));
             continue;
         }
-        let has_surrogate = chunk.iter().fold(false, |found, unit| found | is_surrogate(unit.code()));
+        let has_surrogate = bits >= 0xd800 && chunk.iter().fold(false, |found, unit| found | is_surrogate(unit.code()));
         let surrogate = has_surrogate.then(|| chunk.iter().position(|unit| is_surrogate(unit.code()))).flatten();
-        let mut len = 0;
-        for unit in &chunk[..surrogate.unwrap_or(chunk.len())] {
+        let (chunk, mut len) = (&chunk[..surrogate.unwrap_or(chunk.len())], 0);
+        match chunk.first_chunk() {
+            Some(whole) if bits <= 0xffff => len = write_basic(&mut block, whole),
             // The remainder changes nothing, but proves that there is room.
-            len += write_utf8(&mut block[len % (4 * BLOCK)..][..4], unit.code());
+            _ => chunk.iter().for_each(|unit| len += write_utf8(&mut block[len % (4 * BLOCK)..][..4], unit.code())),
         }
         out.extend_from_slice(&block[..len]);
         if let Some(index) = surrogate {
@@ -108,8 +153,7 @@ impl Decoder for Utf8 {
 
     fn decode(&mut self, input: &[u8], start: usize, last: bool, out: &mut TextBuf) -> Result<usize, Fault> {
         let bad = start + push_well_formed(out, &input[start..]);
-        let Some(chunk) = input[bad..].utf8_chunks().next() else { return Ok(bad) };
-        let range = bad..bad + chunk.invalid().len();
+        let Some(range) = fault_length(&input[bad..]).map(|len| bad..bad + len) else { return Ok(bad) };
         match input[bad..] {
             [..0xc2 | 0xf5.., ..] => fault(range, "invalid start byte"),
             // The rest of a surrogate may yet arrive, for `surrogatepass` to accept.
@@ -118,6 +162,11 @@ impl Decoder for Utf8 {
             _ if last => fault(range, "unexpected end of data"),
             _ => Ok(bad),
         }
+    }
+
+    fn decode_replacing(&self, input: &[u8], out: &mut TextBuf) -> bool {
+        push_while(out, input, |rest| read_utf8(rest).or_else(|| Some((0xfffd, fault_length(rest)?))));
+        true
     }
 }
 

@@ -89,6 +89,12 @@ impl Wide {
     fn read_blocks(self, input: &[u8], out: &mut TextBuf) -> usize {
         const BLOCK: usize = 64;
         let is_swapped = self.order.is_some_and(|order| order != NATIVE);
+        if !is_swapped && let Ok(units) = bytemuck::try_cast_slice::<u8, u16>(&input[..input.len() & !1]) {
+            let is_plain = |block: &&[u16]| !block.iter().fold(false, |any, &unit| any | (unit & 0xf800 == 0xd800));
+            let count = units.chunks(BLOCK).take_while(is_plain).map(<[u16]>::len).sum();
+            out.push_text(Text::Ucs2(&units[..count]));
+            return 2 * count;
+        }
         let blocks =
             input.as_chunks::<2>().0.as_chunks::<BLOCK>().0.iter().map(|block| {
                 block.map(u16::from_ne_bytes).map(|unit| if is_swapped { unit.swap_bytes() } else { unit })

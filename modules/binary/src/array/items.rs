@@ -114,5 +114,5 @@ pub fn append_bytes(vm: &Vm, array: &Array, bytes: &[u8]) -> PyResult<()> {
     if !bytes.len().is_multiple_of(array.item_size.into()) {
         return raise!(vm, ValueError, "bytes length not a multiple of item size");
     }
-    splice(vm, array, array.len()..array.len(), bytes)
+    array.append_bytes(vm, bytes)
 }

@@ -82,6 +82,14 @@ impl Deque {
     }
 
     fn extend(&self, vm: &Vm, iterable: &Value, at_front: bool) -> PyResult<()> {
+        if let Some(list) = iterable.downcast_exact::<List>().filter(|_| !at_front && self.maxlen.get().is_none()) {
+            let reserved = self.items.borrow_mut().try_reserve(list.len());
+            reserved.or_raise(vm)?;
+            if !list.is_empty() {
+                self.change(|items| list.with_items(|added| items.extend(added.iter().cloned())));
+            }
+            return Ok(());
+        }
         let snapshot = iterable.is(&self.as_value()).then(|| self.to_vec().into_value());
         vm.iterate(snapshot.as_ref().unwrap_or(iterable))?.try_for_each(|item| self.push(vm, item?, at_front))
     }

@@ -92,6 +92,8 @@ pub struct Permutations {
     width: usize,
     /// Past `width` come the unused positions, in ascending order.
     positions: Positions,
+    /// How many of those are less than the last one that shows.
+    smaller: Cell<usize>,
 }
 
 #[methods]
@@ -105,7 +107,7 @@ mod permutations {
             None => pool.len(),
         };
         let positions = Positions::new(vm, width <= pool.len(), pool.len(), |place| place)?;
-        Ok(Permutations { head: Object::NEW, pool, width, positions }.create_as(class))
+        Ok(Permutations { head: Object::NEW, pool, width, positions, smaller: Cell::new(0) }.create_as(class))
     }
 
     #[slot]
@@ -114,8 +116,9 @@ mod permutations {
             // Mostly the last place just takes the next greater of the unused positions.
             let (shown, unused) = positions.split_at_mut(this.width);
             let last = shown.last_mut()?;
-            if let Some(greater) = unused.get_mut(unused.partition_point(|position| position < last)) {
+            if let Some(greater) = unused.get_mut(this.smaller.get()) {
                 std::mem::swap(last, greater);
+                this.smaller.update(|smaller| smaller + 1);
                 return Some(());
             }
             // With the unused ones in their last order, the next whole permutation differs in the part that shows.
@@ -123,6 +126,8 @@ mod permutations {
             let pivot = positions.windows(2).rposition(|pair| pair[0] < pair[1])?;
             positions.swap(pivot, positions.iter().rposition(|&position| position > positions[pivot])?);
             positions[pivot + 1..].reverse();
+            let (shown, unused) = positions.split_at(this.width);
+            this.smaller.set(unused.partition_point(|&position| position < shown[this.width - 1]));
             Some(())
         };
         this.positions.next(this.width, advance, |_, position| &this.pool[position])

@@ -297,7 +297,7 @@ mod tee_methods {
             if stretch.reading.replace(true) {
                 return raise!(vm, RuntimeError, "cannot re-enter the tee iterator");
             }
-            let item = vm.next_or_stop(&stretch.source);
+            let item = scoria_builtins_container::adapters::step(vm, &stretch.source);
             stretch.reading.set(false);
             stretch.items.borrow_mut().extend(item?);
         }

@@ -1,5 +1,6 @@
 //! The iterators that pass items on one at a time.
 
+use scoria_builtins_container::adapters::{satisfies, step};
 use scoria_object::builtin::mixins::{generic, self_iterator};
 use scoria_object::prelude::*;
 
@@ -34,7 +35,7 @@ macro_rules! with_function {
 /// The next item that `accept` takes.
 #[inline]
 fn find(vm: &Vm, source: &Value, accept: impl Fn(&Value) -> PyResult<bool>) -> Step {
-    while let Some(item) = vm.next_or_stop(source)? {
+    while let Some(item) = step(vm, source)? {
         if accept(&item)? {
             return Ok(Some(item));
         }
@@ -46,7 +47,7 @@ fn find(vm: &Vm, source: &Value, accept: impl Fn(&Value) -> PyResult<bool>) -> S
 with_function! {
     /// Skips items while a predicate holds, and then gives all the rest.
     DropWhile, "itertools.dropwhile", drop_while, |vm, this| {
-        let item = find(vm, &this.source, |item| Ok(this.switched.get() || !vm.truth(&vm.call_one(&this.function, item)?)?))?;
+        let item = find(vm, &this.source, |item| Ok(this.switched.get() || !satisfies(vm, Some(&this.function), item)?))?;
         Ok(item.inspect(|_| this.switched.set(true)))
     }
 }
@@ -54,8 +55,8 @@ with_function! {
 with_function! {
     /// Gives items for as long as a predicate holds.
     TakeWhile, "itertools.takewhile", take_while, |vm, this| {
-        let Some(item) = (if this.switched.get() { None } else { vm.next_or_stop(&this.source)? }) else { return Ok(None) };
-        this.switched.set(!vm.truth(&vm.call_one(&this.function, &item)?)?);
+        let Some(item) = (if this.switched.get() { None } else { step(vm, &this.source)? }) else { return Ok(None) };
+        this.switched.set(!satisfies(vm, Some(&this.function), &item)?);
         Ok((!this.switched.get()).then_some(item))
     }
 }
@@ -63,14 +64,14 @@ with_function! {
 with_function! {
     /// Gives the items for which a function returns something false, or, with no function, the items that are false.
     FilterFalse, "itertools.filterfalse", filter_false, |vm, this| {
-        find(vm, &this.source, |item| Ok(!if this.function.is_none() { vm.truth(item)? } else { vm.truth(&vm.call_one(&this.function, item)?)? }))
+        find(vm, &this.source, |item| Ok(!satisfies(vm, this.function.non_none(), item)?))
     }
 }
 
 with_function! {
     /// Gives `function(*item)` for each item.
     StarMap, "itertools.starmap", star_map, |vm, this| {
-        vm.next_or_stop(&this.source)?.map(|item| vm.call(&this.function, &Tuple::from_iterable(vm, &item)?)).transpose()
+        step(vm, &this.source)?.map(|item| vm.call(&this.function, &Tuple::from_iterable(vm, &item)?)).transpose()
     }
 }
 

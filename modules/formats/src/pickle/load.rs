@@ -31,7 +31,7 @@ fn decode(vm: &Vm, bytes: &[u8], encoding: &str, errors: &str) -> PyResult {
 
 #[inline]
 fn utf8(vm: &Vm, bytes: &[u8], errors: &str) -> PyResult {
-    if bytes.is_ascii() {
+    if scoria_text::short::is_ascii(bytes) {
         return Ok(Text::Latin1(bytes).into_value());
     }
     str::from_utf8(bytes).map_or_else(|_| decode(vm, bytes, "utf-8", errors), |text| Ok(text.into_value()))
@@ -206,7 +206,10 @@ impl Loader<'_> {
             return cannot_unpickle(self.vm, format_args!("odd number of items for {instruction}"));
         };
         match target.downcast_exact::<Dict>() {
-            Some(dict) => pairs.iter().try_for_each(|[key, value]| dict.set(self.vm, key, value.clone()))?,
+            Some(dict) => {
+                dict.expect(pairs.len());
+                pairs.iter().try_for_each(|[key, value]| dict.set(self.vm, key, value.clone()))?;
+            }
             None => pairs.iter().try_for_each(|[key, value]| self.vm.set_item(target, key, value))?,
         }
         self.stack.truncate(start);

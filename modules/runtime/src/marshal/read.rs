@@ -43,12 +43,21 @@ impl Reader<'_> {
         raise!(self.vm, ValueError, "bad marshal data ({what})")
     }
 
+    #[inline(always)]
     fn bytes(&mut self, count: usize) -> PyResult<&[u8]> {
+        if let Input::Memory(rest) = &mut self.input
+            && let Some(bytes) = rest.split_off(..count)
+        {
+            return Ok(bytes);
+        }
+        self.bytes_not_at_hand(count)
+    }
+
+    #[inline(never)]
+    fn bytes_not_at_hand(&mut self, count: usize) -> PyResult<&[u8]> {
         let vm = self.vm;
         match &mut self.input {
-            Input::Memory(rest) => {
-                rest.split_off(..count).ok_or_else(|| vm.error(&exc::EOFError, "marshal data too short"))
-            }
+            Input::Memory(_) => raise!(vm, EOFError, "marshal data too short"),
             Input::File(file, last) => {
                 let buffer = vm.call_one(&scoria_object::ByteArray::class().as_value(), &count.into_value())?;
                 let read = vm.call_method(file, intern!("readinto"), std::slice::from_ref(&buffer))?;
@@ -67,6 +76,7 @@ impl Reader<'_> {
         }
     }
 
+    #[inline(always)]
     fn array<const N: usize>(&mut self) -> PyResult<[u8; N]> {
         Ok(self.bytes(N)?.try_into().expect("that many were read"))
     }
@@ -116,7 +126,10 @@ impl Reader<'_> {
                 self.depth += 1;
                 let outer = self.mutable_depth;
                 self.mutable_depth = if matches!(tag, b'[' | b'{') { self.depth } else { outer };
-                let value = scoria_compiler::recurse(|| self.contents(tag, number))?;
+                let value = match tag {
+                    b'i' | b'g' | b's' | b'z' | b'Z' | b'u' => self.contents(tag, number)?,
+                    _ => scoria_compiler::recurse(|| self.contents(tag, number))?,
+                };
                 (self.depth, self.mutable_depth) = (self.depth - 1, outer);
                 self.remember(number, &value);
                 value
@@ -167,7 +180,7 @@ impl Reader<'_> {
             b'a' | b'A' | b'z' | b'Z' | b'u' | b't' => {
                 let bytes = self.length(matches!(tag, b'z' | b'Z'), "string").and_then(|length| self.bytes(length))?;
                 let is_interned = matches!(tag, b'A' | b'Z' | b't');
-                if let (true, Ok(text)) = (is_interned, str::from_utf8(bytes)) {
+                if is_interned && let Ok(text) = str::from_utf8(bytes) {
                     return Ok(Str::intern(text).into());
                 }
                 match crate::text::decode(bytes) {

@@ -129,9 +129,28 @@ impl Dict {
     #[inline(always)]
     fn find(&self, vm: &Vm, wanted: Hashed<'_>) -> PyResult<Option<&Entry>> {
         match Probe::new(wanted.hash).next(self.table()) {
-            Some(entry) if entry.key_word() != wanted.key.word() => self.find_by_equality(vm, wanted),
+            Some(entry) if entry.key_word() != wanted.key.word() => self.find_further(vm, wanted),
             found => Ok(found),
         }
+    }
+
+    /// Follows the probe for as long as no code has to run.
+    #[inline(never)]
+    fn find_further(&self, vm: &Vm, wanted: Hashed<'_>) -> PyResult<Option<&Entry>> {
+        let (table, mut probe) = (self.table(), Probe::new(wanted.hash));
+        while let Some(entry) = probe.next(table) {
+            if entry.key_word() == wanted.key.word() {
+                return Ok(Some(entry));
+            }
+            // SAFETY: a plain comparison writes nothing.
+            let Some(key) = unsafe { entry.key.peek() }.filter(|_| entry.hash() == wanted.hash) else { continue };
+            match key.plainly_equals(wanted.key) {
+                Some(true) => return Ok(Some(entry)),
+                Some(false) => {}
+                None => return self.find_by_equality(vm, wanted),
+            }
+        }
+        Ok(None)
     }
 
     #[inline(never)]
@@ -176,6 +195,12 @@ impl Dict {
     #[inline(always)]
     pub fn entry_at(&self, position: usize) -> Option<&Entry> {
         self.table().entries().get(position)
+    }
+
+    /// The entries in insertion order, removed ones included. Any insertion or call into Python may move them.
+    #[inline(always)]
+    pub fn entries(&self) -> &[Entry] {
+        self.table().entries()
     }
 
     #[inline]
@@ -264,6 +289,15 @@ impl Dict {
         self.table().push(key.hash, key.key.clone(), value);
         self.length.set(self.len() + 1);
         Some(())
+    }
+
+    /// Makes room in an empty dict for `count` keys, or for some of them if they are many, since they may be repeats.
+    #[inline]
+    pub fn expect(&self, count: usize) {
+        const MOST: usize = 340;
+        if count > self.table().room.get() as usize && self.is_empty() {
+            self.resize(count.min(MOST));
+        }
     }
 
     fn resize(&self, capacity: usize) -> Option<()> {
@@ -374,7 +408,10 @@ impl Dict {
         {
             Some(other) if std::ptr::eq(other, self) => Ok(()),
             Some(other) => self.update_from_dict(vm, other),
-            None => for_each_pair(vm, source, &mut |key, value| self.set(vm, key, value)),
+            None => {
+                self.expect(source.downcast_exact::<crate::List>().map_or(0, crate::List::len));
+                for_each_pair(vm, source, &mut |key, value| self.set(vm, key, value))
+            }
         }
     }
 
@@ -392,6 +429,10 @@ impl Dict {
     #[inline]
     pub fn next_entry(&self, position: &mut usize) -> Option<&Entry> {
         let table = self.table();
+        if let Some(entry) = table.entries().get(*position).filter(|entry| entry.is_live()) {
+            *position += 1;
+            return Some(entry);
+        }
         let start = (*position).max(table.first.get() as usize);
         let skipped = table.entries().get(start..)?.iter().position(Entry::is_live)?;
         if *position == 0 {

@@ -3,7 +3,7 @@
 use crate::{Class, PyResult, Str, Tuple, Value, Vm, exc, intern, raise, slots};
 
 /// Passes `store` each item of a mapping, which is anything with `keys`, or each pair of an iterable.
-pub fn for_each_pair(vm: &Vm, source: &Value, store: &mut dyn FnMut(&Value, Value) -> PyResult<()>) -> PyResult<()> {
+pub fn for_each_pair(vm: &Vm, source: &Value, store: &mut impl FnMut(&Value, Value) -> PyResult<()>) -> PyResult<()> {
     if let Some(keys) = vm.lookup_attr(source, intern!("keys"))? {
         let keys = vm.call(&keys, &[])?;
         if !keys.is_iterable() {
@@ -12,6 +12,11 @@ pub fn for_each_pair(vm: &Vm, source: &Value, store: &mut dyn FnMut(&Value, Valu
         }
         return vm.collect(&keys)?.iter().try_for_each(|key| store(key, vm.get_item(source, key)?));
     }
+    // The items of a dict come from an iterator of pairs, as those of `zip` do.
+    let is_view = source.class().slot(slots::CONTAINS).is_some()
+        && source.class().spec().is_some_and(|spec| spec.name == c"dict_items");
+    let iterator = is_view.then(|| vm.iter(source)).transpose()?;
+    let source = iterator.as_ref().unwrap_or(source);
     if let Some(next_pair) = source.class().slot(slots::NEXT_PAIR) {
         while let Some((key, value)) = crate::Catch::catch(next_pair(vm, source), vm, &exc::StopIteration)?.flatten() {
             store(&key, value)?;
@@ -21,6 +26,10 @@ pub fn for_each_pair(vm: &Vm, source: &Value, store: &mut dyn FnMut(&Value, Valu
     }
     for (index, item) in vm.iterate(source)?.enumerate() {
         let item = item?;
+        if let Some([key, value]) = item.downcast_exact::<Tuple>().map(Tuple::as_slice) {
+            store(key, value.clone())?;
+            continue;
+        }
         let pair = if item.is_iterable() {
             Tuple::from_iterable(vm, &item)
         } else {

@@ -53,6 +53,12 @@ impl Entry {
         self.value.peek().unwrap_unchecked().borrow()
     }
 
+    /// `None` if the entry was removed.
+    #[inline(always)]
+    pub fn key(&self) -> Option<Value> {
+        self.key.get()
+    }
+
     #[inline(always)]
     pub fn value(&self) -> Value {
         self.value.get().unwrap_or_default()

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use scoria_text::{Text, TextBuf};
+use scoria_text::{Text, TextBuf, short};
 
 use super::{ASCII, COMPACT, Str, WIDTH_SHIFT};
 use crate::heap::{self, alloc};
@@ -78,7 +78,7 @@ impl Str {
         unsafe {
             let data = self.data().add(start * self.width());
             match (self.width(), text) {
-                (1, Text::Latin1(bytes)) => data.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()),
+                (1, Text::Latin1(bytes)) => short::copy(std::slice::from_raw_parts_mut(data, bytes.len()), bytes),
                 (1, _) => text.copy_to(std::slice::from_raw_parts_mut(data, text.len())),
                 (2, _) => text.copy_to(std::slice::from_raw_parts_mut(data.cast::<u16>(), text.len())),
                 _ => text.copy_to(std::slice::from_raw_parts_mut(data.cast::<u32>(), text.len())),
@@ -86,10 +86,9 @@ impl Str {
         }
     }
 
-    #[inline]
     pub fn new(text: &str) -> Ref<Self> {
-        if text.is_ascii() {
-            return Self::with_bound(Text::Latin1(text.as_bytes()), 0x7f);
+        if short::is_ascii(text.as_bytes()) {
+            return Self::of_ascii(text.as_bytes());
         }
         let mut decoded = TextBuf::with_capacity(text.len());
         decoded.push_str(text);
@@ -97,9 +96,38 @@ impl Str {
     }
 
     pub fn from_text(text: Text<'_>) -> Ref<Self> {
-        Self::with_bound(text, text.char_bound())
+        match text {
+            Text::Latin1(units) if short::is_ascii(units) => Self::of_ascii(units),
+            Text::Latin1(_) => Self::with_bound(text, 0xff),
+            _ => Self::with_bound(text, text.char_bound()),
+        }
     }
 
+    /// A new ASCII string of at least two characters, which `write` must fill in.
+    #[inline(always)]
+    fn build_ascii(length: usize, write: impl FnOnce(&mut [u8])) -> Option<Ref<Self>> {
+        let header = Self::header_for(length, storage_for(0x7f).0 | COMPACT);
+        let string = heap::try_create_with_tail(header, Self::class(), length.checked_add(1)?)?;
+        // SAFETY: the characters and their terminator follow the header, and no other code has seen the string.
+        unsafe {
+            let data = (string.address() + size_of::<Self>()) as *mut u8;
+            data.add(length).write(0);
+            write(std::slice::from_raw_parts_mut(data, length));
+        }
+        Some(string)
+    }
+
+    #[inline(always)]
+    fn of_ascii(units: &[u8]) -> Ref<Self> {
+        match *units {
+            [] => Self::empty().to_ref(),
+            [only] => Self::latin1_char(only).to_ref(),
+            _ => Self::build_ascii(units.len(), |data| short::copy(data, units))
+                .unwrap_or_else(|| alloc::out_of_memory()),
+        }
+    }
+
+    #[inline(never)]
     fn with_bound(text: Text<'_>, bound: u32) -> Ref<Self> {
         match text.len() {
             0 => return Self::empty().to_ref(),
@@ -123,32 +151,86 @@ impl Str {
         if range.len() == self.len() && self.is_exact() {
             return self.to_ref();
         }
-        let text = self.text().slice(range);
-        Self::with_bound(text, if self.is_ascii() { 0x7f } else { text.char_bound() })
+        match self.as_ascii() {
+            Some(ascii) => Self::of_ascii(&ascii.as_bytes()[range]),
+            None => Self::from_text(self.text().slice(range)),
+        }
     }
 
     /// The same characters as an exact `str`.
+    #[inline]
     pub fn to_exact(&self) -> Ref<Self> {
-        self.substring(0..self.len())
+        if self.is_exact() { self.to_ref() } else { Self::from_text(self.text()) }
     }
 
     /// The parts in a row. Both passes over them must give the same strings.
     #[inline]
     pub fn concat<'a>(vm: &Vm, parts: impl Iterator<Item = &'a Self> + Clone) -> PyResult<Ref<Self>> {
-        let measure = |(length, bound): (usize, u32), part: &Self| {
-            (length.saturating_add(part.len()), bound.max(part.char_bound()))
-        };
-        let (length, bound) = parts.clone().fold((0, 0), measure);
-        if length <= 1 {
-            return Ok(parts.into_iter().find(|part| !part.is_empty()).unwrap_or(Self::empty()).to_exact());
+        Self::join(vm, None, parts)
+    }
+
+    /// As [`Str::concat`], with a separator between the parts.
+    #[inline(always)]
+    pub fn join<'a>(
+        vm: &Vm,
+        separator: Option<&'a Self>,
+        parts: impl Iterator<Item = &'a Self> + Clone,
+    ) -> PyResult<Ref<Self>> {
+        // The width bits of all the parts, and the bit for ASCII if any lacks it.
+        let (mut length, mut states, mut count) = (0_usize, 0, 0_usize);
+        for part in parts.clone() {
+            (length, states, count) = (length.saturating_add(part.len()), states | part.state.get() ^ ASCII, count + 1);
         }
-        let string = Self::allocate(length, bound).ok_or_else(|| vm.memory_error())?;
-        let written = parts.fold(0, |start, part| {
-            string.write(start, part.text());
-            start + part.len()
-        });
-        assert!(written == length);
-        Ok(string)
+        let separator = separator.filter(|separator| count > 1 && !separator.is_empty());
+        if let Some(separator) = separator {
+            length = length.saturating_add(separator.len().saturating_mul(count - 1));
+            states |= separator.state.get() ^ ASCII;
+        }
+        if length <= 1 {
+            return Ok(parts.chain(separator).find(|part| !part.is_empty()).unwrap_or(Self::empty()).to_exact());
+        }
+        let string = if states & ASCII == 0 {
+            Self::build_ascii(length, |data| {
+                let (between, mut end) = (separator.map(Self::storage), 0);
+                for (index, part) in parts.enumerate() {
+                    if let Some(between) = between.filter(|_| index > 0) {
+                        short::copy(&mut data[end..], between);
+                        end += between.len();
+                    }
+                    short::copy(&mut data[end..], part.as_ascii().unwrap_or_default().as_bytes());
+                    end += part.len();
+                }
+                assert!(end == length);
+            })
+        } else {
+            Self::join_wide(length, states >> WIDTH_SHIFT & 7, separator, parts)
+        };
+        string.ok_or_else(|| vm.memory_error())
+    }
+
+    #[inline(never)]
+    fn join_wide<'a>(
+        length: usize,
+        widths: u32,
+        separator: Option<&Self>,
+        parts: impl Iterator<Item = &'a Self>,
+    ) -> Option<Ref<Self>> {
+        let string = Self::allocate(length, [0xff, 0xffff, 0x10_ffff][widths.ilog2() as usize])?;
+        let (width, mut end) = (string.width(), 0);
+        // SAFETY: the characters take that many bytes, and no other code has seen the string.
+        let bytes = || unsafe { std::slice::from_raw_parts_mut(string.data(), length * width) };
+        for (index, part) in parts.enumerate() {
+            for piece in [separator.filter(|_| index > 0), Some(part)] {
+                match piece {
+                    Some(piece) if piece.width() == width => short::copy(&mut bytes()[end * width..], piece.storage()),
+                    Some(piece) => string.write(end, piece.text()),
+                    None => {}
+                }
+                end += piece.map_or(0, Self::len);
+            }
+        }
+        assert!(end == length);
+        Some(string)
     }
 
     pub fn repeat(&self, vm: &Vm, count: usize) -> PyResult<Ref<Self>> {

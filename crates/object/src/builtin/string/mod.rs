@@ -16,7 +16,7 @@ use std::ptr::null_mut;
 
 pub(crate) use intern::initialize;
 pub use intern::{CHARACTER_STRIDE, Name, characters_address};
-use scoria_text::Text;
+use scoria_text::{Text, short};
 
 use crate::heap::alloc;
 use crate::{Class, Global, Object, PyResult, Vm, assert_offsets, class, exc, flags};
@@ -251,14 +251,19 @@ impl PartialEq for Str {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)
-            || self.len() == other.len() && self.width() == other.width() && self.storage() == other.storage()
+            || self.len() == other.len()
+                && self.width() == other.width()
+                && short::same(self.storage(), other.storage())
     }
 }
 
 impl PartialEq<str> for Str {
     #[inline]
     fn eq(&self, other: &str) -> bool {
-        self.as_ascii().map_or_else(|| self.text().chars().eq(other.chars().map(u32::from)), |ascii| ascii == other)
+        match self.as_ascii() {
+            Some(ascii) => short::same(ascii.as_bytes(), other.as_bytes()),
+            None => self.text() == other,
+        }
     }
 }
 
