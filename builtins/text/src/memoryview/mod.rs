@@ -4,7 +4,7 @@ mod item;
 
 use item::{Format, bare, is_bytes};
 use scoria_object::MemoryView;
-use scoria_object::buffer::{Dimension, Order, View, request};
+use scoria_object::buffer::{Dimension, ForeignExport, Order, View, request};
 use scoria_object::builtin::mixins::self_iterator;
 use scoria_object::builtin::slice::wrap_index;
 use scoria_object::prelude::*;
@@ -198,6 +198,7 @@ pub mod memory {
         match (simple_position(vm, memory, key)?, key.downcast_exact::<Slice>()) {
             (Some(index), _) => read(vm, memory, &[index]),
             (_, Some(slice)) => Ok(MemoryView::new(sliced(vm, memory, slice)?).into()),
+            _ if key.is(&Value::ellipsis()) && ndim(vm, memory)? == 0 => Ok(memory.to_value()),
             _ => read(vm, memory, &positions(vm, memory, key)?),
         }
     }
@@ -205,6 +206,7 @@ pub mod memory {
     #[slot]
     fn __setitem__(vm: &Vm, memory: &MemoryView, key: &Value, value: &Value) -> PyResult<()> {
         if readonly(vm, memory)? {
+            memory.with_view(vm, |view| Format::of(vm, view))??;
             return raise!(vm, TypeError, "cannot modify read-only memory");
         }
         let write = |positions: &[usize]| {
@@ -372,8 +374,8 @@ pub mod memory {
 
     /// The object whose memory this is.
     #[getter]
-    fn obj(vm: &Vm, memory: &MemoryView) -> PyResult {
-        memory.with_view(vm, |view| view.owner().clone())
+    fn obj(vm: &Vm, memory: &MemoryView) -> PyResult<Option<Value>> {
+        memory.with_view(vm, |view| Some(view.owner()).filter(|owner| !owner.is_exactly::<ForeignExport>()).cloned())
     }
 
     /// The size of all the items together.
@@ -415,7 +417,10 @@ pub mod memory {
 
     #[getter]
     fn suboffsets(vm: &Vm, memory: &MemoryView) -> PyResult<Ref<Tuple>> {
-        memory.with_view(vm, |_| Tuple::empty())
+        match memory.with_view(vm, View::has_suboffsets)? {
+            true => dimensions_as_tuple(vm, memory, |dimension| dimension.suboffset.into_value()),
+            false => Ok(Tuple::empty()),
+        }
     }
 
     #[getter]

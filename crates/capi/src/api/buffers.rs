@@ -12,13 +12,17 @@ struct Description {
     format: CString,
     shape: Vec<isize>,
     strides: Vec<isize>,
+    /// Empty if the view has none.
+    suboffsets: Vec<isize>,
 }
 
 impl Description {
     fn of(view: &View) -> Self {
         let (shape, strides) =
             view.dimensions().iter().map(|dimension| (dimension.length as isize, dimension.stride)).unzip();
-        Self { format: CString::new(view.format()).unwrap_or_default(), shape, strides }
+        let indirect = if view.has_suboffsets() { view.dimensions() } else { &[] };
+        let suboffsets = indirect.iter().map(|dimension| dimension.suboffset).collect();
+        Self { format: CString::new(view.format()).unwrap_or_default(), shape, strides, suboffsets }
     }
 
     /// A struct with the parts that `wanted` asks for, and no exporter.
@@ -34,6 +38,7 @@ impl Description {
             format: if wanted & request::FORMAT != 0 { self.format.as_ptr() } else { null() },
             shape: part(request::SHAPE, &self.shape),
             strides: part(request::STRIDES, &self.strides),
+            suboffsets: part(request::INDIRECT, &self.suboffsets),
             ..RawBuffer::default()
         }
     }
@@ -64,7 +69,7 @@ pub fn acquire_from_c(vm: &Vm, exporter: &Value, wanted: c_int) -> PyResult<View
             call_c!(Place(table::BUFFER).get(exporter.class()); show(exporter).0, export.raw.get(), wanted => c_int),
         );
         outcome.inspect_err(|_| export.raw.get().write(RawBuffer::default()))?;
-        export.view(vm)
+        Ok(export.view())
     }
 }
 
@@ -75,10 +80,10 @@ pub unsafe extern "C" fn release_native(_: Ptr, buffer: &mut RawBuffer) {
 }
 
 /// A view of a struct that the caller keeps, with its memory, for as long as the view is used.
-unsafe fn borrowed_view(vm: &Vm, buffer: &RawBuffer) -> PyResult<View> {
+unsafe fn borrowed_view(buffer: &RawBuffer) -> View {
     let export = ForeignExport::new();
     export.raw.get().write(RawBuffer { exporter: None, ..*buffer });
-    export.view(vm)
+    export.view()
 }
 
 fn order_of(view: &View, letter: u8) -> Order {
@@ -190,12 +195,9 @@ pub mod exported {
     }
 
     pub fn PyBuffer_GetPointer(buffer: *const RawBuffer, indices: *const isize) -> *mut u8 {
-        let offsets = (*buffer)
-            .dimensions()
-            .into_iter()
-            .enumerate()
-            .map(|(axis, dimension)| dimension.stride * *indices.add(axis));
-        (*buffer).data.offset(offsets.sum())
+        let dimensions = (*buffer).dimensions();
+        let steps = dimensions.iter().zip(items(indices, dimensions.len()));
+        steps.fold((*buffer).data, |address, (dimension, &index)| dimension.step(address, index))
     }
 
     pub fn PyBuffer_FillContiguousStrides(
@@ -228,12 +230,12 @@ pub mod exported {
         if length != (*buffer).length {
             return raise!(vm, ValueError, "PyBuffer_ToContiguous: len != view->len");
         }
-        borrowed_view(vm, &*buffer)
-            .map(|view| target.copy_from(view.bytes(order_of(&view, letter)).as_ptr(), length as usize))
+        let view = borrowed_view(&*buffer);
+        target.copy_from(view.bytes(order_of(&view, letter)).as_ptr(), length as usize);
+        Ok(())
     }
 
     pub fn PyBuffer_FromContiguous(
-        vm: &Vm,
         buffer: *const RawBuffer,
         source: *mut u8,
         _length: isize,
@@ -250,8 +252,9 @@ pub mod exported {
             );
         }
         let source =
-            borrowed_view(vm, &RawBuffer { data: source, exporter: None, strides: strides.as_ptr(), ..*target })?;
-        borrowed_view(vm, &RawBuffer { readonly: 0, exporter: None, ..*target }).map(|view| view.copy_from(&source))
+            RawBuffer { data: source, exporter: None, strides: strides.as_ptr(), suboffsets: null(), ..*target };
+        borrowed_view(&RawBuffer { readonly: 0, exporter: None, ..*target }).copy_from(&borrowed_view(&source));
+        Ok(())
     }
 
     pub fn PyObject_CopyData(vm: &Vm, target: Obj, source: Obj) -> PyResult<()> {
@@ -271,22 +274,17 @@ pub mod exported {
     }
 
     pub fn PyMemoryView_FromBuffer(vm: &Vm, buffer: *const RawBuffer) -> PyResult<Ref<MemoryView>> {
-        borrowed_view(vm, &*buffer).map(MemoryView::new)
+        if (*buffer).rank > 64 {
+            return raise!(vm, ValueError, "memoryview: number of dimensions must not exceed 64");
+        }
+        Ok(MemoryView::new(borrowed_view(&*buffer)))
     }
 
-    pub fn PyMemoryView_FromMemory(vm: &Vm, data: *mut u8, length: isize, access: c_int) -> PyResult<Ref<MemoryView>> {
+    pub fn PyMemoryView_FromMemory(data: *mut u8, length: isize, access: c_int) -> Ref<MemoryView> {
         const WRITE: c_int = 0x200;
-        PyMemoryView_FromBuffer(
-            vm,
-            &RawBuffer {
-                data,
-                length,
-                item_size: 1,
-                readonly: (access != WRITE).into(),
-                rank: 1,
-                ..RawBuffer::default()
-            },
-        )
+        let readonly = (access != WRITE).into();
+        let raw = RawBuffer { data, length, item_size: 1, readonly, rank: 1, ..RawBuffer::default() };
+        MemoryView::new(borrowed_view(&raw))
     }
 
     pub fn PyMemoryView_GetContiguous(vm: &Vm, exporter: Obj, access: c_int, letter: u8) -> PyResult<Ref<MemoryView>> {
@@ -313,8 +311,9 @@ pub mod exported {
             data: copy.as_ptr().cast_mut(),
             readonly: 1,
             exporter: Some(copy.into()),
+            suboffsets: null(),
             ..raw
         });
-        export.view(vm).map(MemoryView::new)
+        Ok(MemoryView::new(export.view()))
     }
 }

@@ -4,7 +4,7 @@ use std::cell::UnsafeCell;
 use std::ffi::{CStr, c_char, c_int, c_void};
 
 use super::{Dimension, View};
-use crate::{Class, Object, PyResult, Ref, Trace, Value, Visitor, Vm, class, raise};
+use crate::{Class, Object, Ref, Trace, Value, Visitor, class};
 
 /// `Py_buffer`.
 #[repr(C)]
@@ -50,16 +50,15 @@ impl RawBuffer {
     /// The struct was filled in by its exporter.
     pub unsafe fn dimensions(&self) -> smallvec::SmallVec<[Dimension; 1]> {
         if self.shape.is_null() && self.rank != 0 {
-            return smallvec::smallvec![Dimension {
-                length: (self.length / self.item_size.max(1)) as usize,
-                stride: self.item_size
-            }];
+            let length = (self.length / self.item_size.max(1)) as usize;
+            return smallvec::smallvec![Dimension::direct(length, self.item_size)];
         }
-        let mut dimensions = smallvec::smallvec![Dimension { length: 0, stride: 0 }; self.rank as usize];
+        let mut dimensions = smallvec::smallvec![Dimension::direct(0, 0); self.rank as usize];
         let mut span = self.item_size;
         for (index, dimension) in dimensions.iter_mut().enumerate().rev() {
             let (length, stride) = (*self.shape.add(index), self.strides.as_ref().map(|_| *self.strides.add(index)));
-            *dimension = Dimension { length: length as usize, stride: stride.unwrap_or(span) };
+            let suboffset = self.suboffsets.as_ref().map_or(-1, |_| *self.suboffsets.add(index));
+            *dimension = Dimension { length: length as usize, stride: stride.unwrap_or(span), suboffset };
             span *= length;
         }
         dimensions
@@ -85,20 +84,20 @@ impl ForeignExport {
 
     /// # Safety
     /// The struct has been filled in, and its memory stays until it is released.
-    pub unsafe fn view(&self, vm: &Vm) -> PyResult<View> {
+    pub unsafe fn view(&self) -> View {
         let raw = &*self.raw.get();
-        if !raw.suboffsets.is_null() && (0..raw.rank as usize).any(|index| *raw.suboffsets.add(index) >= 0) {
-            return raise!(vm, BufferError, "buffers with suboffsets are not supported");
-        }
         let view = View::new(self, None, raw.data, raw.length as usize);
         let view = if raw.readonly != 0 { view.into_readonly() } else { view };
         // Asked for no shape, an exporter gives plain bytes whatever its items are.
         if raw.shape.is_null() && raw.format.is_null() {
-            return Ok(view);
+            return view;
         }
-        let format =
-            raw.format.as_ref().map_or("B".into(), |_| CStr::from_ptr(raw.format).to_string_lossy().into_owned());
-        Ok(view.with_items(format, raw.item_size as usize, raw.dimensions()))
+        let format = match raw.format.as_ref().map(|_| CStr::from_ptr(raw.format).to_bytes()) {
+            None | Some(b"B") => "B".into(),
+            Some(b"b") => "b".into(),
+            Some(other) => String::from_utf8_lossy(other).into_owned().into(),
+        };
+        view.with_items(format, raw.item_size as usize, raw.dimensions())
     }
 }
 

@@ -81,9 +81,20 @@ mod memoryview_buffer {
         let (c, fortran) = (view.is_contiguous(Order::C), view.is_contiguous(Order::Fortran));
         let lacking = match () {
             _ if asks(request::WRITABLE) && view.is_readonly() => "writable",
-            _ if !c && (asks(request::C_CONTIGUOUS) || !asks(request::STRIDES)) => "C-contiguous",
+            _ if !c && asks(request::C_CONTIGUOUS) => "C-contiguous",
             _ if !fortran && asks(request::F_CONTIGUOUS) => "Fortran contiguous",
             _ if !c && !fortran && asks(request::ANY_CONTIGUOUS) => "contiguous",
+            _ if view.has_suboffsets() && !asks(request::INDIRECT) => {
+                return raise!(vm, BufferError, "memoryview: underlying buffer requires suboffsets");
+            }
+            _ if !c && !asks(request::STRIDES) => "C-contiguous",
+            _ if asks(request::FORMAT) && !asks(request::SHAPE) => {
+                return raise!(
+                    vm,
+                    BufferError,
+                    "memoryview: cannot cast to unsigned bytes if the format flag is present"
+                );
+            }
             // SAFETY: a memoryview keeps its view while it has exports. The collector may drop it sooner, but only
             // when the holders of those exports are garbage too.
             _ => return Ok(unsafe { view.held_by(memory, Some(&memory.exports)) }),

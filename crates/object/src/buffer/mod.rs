@@ -27,6 +27,7 @@ pub mod request {
     pub const C_CONTIGUOUS: i32 = 0x38;
     pub const F_CONTIGUOUS: i32 = 0x58;
     pub const ANY_CONTIGUOUS: i32 = 0x98;
+    pub const INDIRECT: i32 = 0x118;
     pub const FULL_READONLY: i32 = 0x11c;
 }
 

@@ -13,6 +13,26 @@ pub struct Dimension {
     pub length: usize,
     /// Bytes from one item to the next.
     pub stride: isize,
+    /// If it is not negative, a pointer stands at each stride, and the next dimension starts this far from its target.
+    pub suboffset: isize,
+}
+
+impl Dimension {
+    pub const fn direct(length: usize, stride: isize) -> Self {
+        Self { length, stride, suboffset: -1 }
+    }
+
+    /// # Safety
+    /// `index` is within the dimension, which starts at `address` in exported memory.
+    #[inline]
+    pub unsafe fn step(self, address: *mut u8, index: isize) -> *mut u8 {
+        let place = address.wrapping_offset(index * self.stride);
+        if self.suboffset < 0 {
+            place
+        } else {
+            place.cast::<*mut u8>().read_unaligned().wrapping_offset(self.suboffset)
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,7 +74,7 @@ impl View {
     pub unsafe fn new(owner: &impl Class, exports: Option<&Exports>, data: *mut u8, len: usize) -> Self {
         let hold = Hold { owner: owner.to_value(), exports: exports.map_or(std::ptr::null(), std::ptr::from_ref) };
         let data = if data.is_null() { std::ptr::dangling_mut() } else { data };
-        let dimensions = smallvec![Dimension { length: len, stride: 1 }];
+        let dimensions = smallvec![Dimension::direct(len, 1)];
         Self { hold: hold.counted(), data, readonly: false, item_size: 1, format: Cow::Borrowed("B"), dimensions }
     }
 
@@ -110,11 +130,11 @@ impl View {
     /// The export covers every item that `dimensions` can address.
     pub(super) unsafe fn with_items(
         self,
-        format: String,
+        format: Cow<'static, str>,
         item_size: usize,
         dimensions: SmallVec<[Dimension; 1]>,
     ) -> Self {
-        Self { format: format.into(), item_size, dimensions, ..self }
+        Self { format, item_size, dimensions, ..self }
     }
 
     /// The object whose memory this is.
@@ -160,20 +180,26 @@ impl View {
         (0..count).map(move |index| self.dimensions[if order == Order::C { count - 1 - index } else { index }])
     }
 
+    /// Whether pointers lead to the items.
+    #[inline]
+    pub fn has_suboffsets(&self) -> bool {
+        self.dimensions.iter().any(|dimension| dimension.suboffset >= 0)
+    }
+
     #[inline]
     pub fn is_contiguous(&self, order: Order) -> bool {
         let mut span = self.item_size;
-        let packed = self.innermost_first(order).all(|Dimension { length, stride }| {
+        let packed = self.innermost_first(order).all(|Dimension { length, stride, .. }| {
             let fits = length == 1 || stride == span as isize;
             span *= length;
             fits
         });
-        packed || self.dimensions.len() > 1 && self.size_in_bytes() == 0
+        (packed || self.dimensions.len() > 1 && self.size_in_bytes() == 0) && !self.has_suboffsets()
     }
 
     /// The same bytes as other items, or `None` unless they are contiguous and `shape` covers them exactly.
     pub fn cast(self, format: impl Into<Cow<'static, str>>, item_size: usize, shape: &[usize]) -> Option<Self> {
-        let mut dimensions: SmallVec<[_; 1]> = shape.iter().map(|&length| Dimension { length, stride: 0 }).collect();
+        let mut dimensions: SmallVec<[_; 1]> = shape.iter().map(|&length| Dimension::direct(length, 0)).collect();
         let size = dimensions.iter_mut().try_rfold(item_size, |span, dimension| {
             dimension.stride = span.try_into().ok()?;
             span.checked_mul(dimension.length)
@@ -190,7 +216,7 @@ impl View {
         if selection.length > 0 {
             self.data = self.data.wrapping_offset(selection.start * first.stride);
         }
-        *first = Dimension { length: selection.length, stride: first.stride.wrapping_mul(selection.step) };
+        *first = Dimension { length: selection.length, stride: first.stride.wrapping_mul(selection.step), ..*first };
         self
     }
 
@@ -199,7 +225,8 @@ impl View {
         assert!(indices.len() == self.dimensions.len());
         indices.iter().zip(&self.dimensions).fold(self.data, |address, (&index, dimension)| {
             assert!(index < dimension.length);
-            address.wrapping_offset(index as isize * dimension.stride)
+            // SAFETY: the index has been checked, as were those that led to `address`.
+            unsafe { dimension.step(address, index as isize) }
         })
     }
 
@@ -218,11 +245,17 @@ impl View {
 
     /// The address of every item.
     fn addresses(&self, order: Order) -> impl Iterator<Item = *mut u8> {
-        (0..self.dimensions.iter().map(|dimension| dimension.length).product()).map(move |number: usize| {
-            let step = |(address, rest): (*mut u8, usize), Dimension { length, stride }| {
-                (address.wrapping_offset((rest % length) as isize * stride), rest / length)
-            };
-            self.innermost_first(order).fold((self.data, number), step).0
+        let mut indices: SmallVec<[usize; 4]> = smallvec![0; self.dimensions.len()];
+        (0..self.dimensions.iter().map(|dimension| dimension.length).product()).map(move |_: usize| {
+            let (address, rank) = (self.item_address(&indices), indices.len());
+            for axis in (0..rank).map(|step| if order == Order::C { rank - 1 - step } else { step }) {
+                indices[axis] += 1;
+                if indices[axis] < self.dimensions[axis].length {
+                    break;
+                }
+                indices[axis] = 0;
+            }
+            address
         })
     }
 

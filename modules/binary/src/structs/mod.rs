@@ -25,14 +25,24 @@ static ERROR: ModuleError = ModuleError::new("struct.error", &exc::Exception);
 
 /// A compiled format.
 #[class(name = "_struct.Struct", subclassable, weakref, methods(struct_methods))]
+#[derive(Default)]
 struct Struct {
     head: Object,
+    /// The size and the number of fields, where extensions such as CPython's `_testbuffer` read them.
+    c_summary: Cell<[usize; 2]>,
     /// Shared with the operations in progress, since `__init__` can replace it.
     #[untraced]
     layout: RefCell<Option<Rc<Layout>>>,
 }
 
 impl Struct {
+    fn set_format(&self, vm: &Vm, format: &Value) -> PyResult<()> {
+        let layout = Layout::parse(vm, format)?;
+        self.c_summary.set([layout.size, layout.fields]);
+        self.layout.replace(Some(Rc::new(layout)));
+        Ok(())
+    }
+
     #[inline]
     fn layout(&self, vm: &Vm) -> PyResult<Rc<Layout>> {
         self.layout.borrow().clone().ok_or_else(|| vm.error(&exc::RuntimeError, "Struct object is not initialized"))
@@ -51,8 +61,8 @@ fn cached(vm: &Vm, format: &Value) -> PyResult<Ref<Struct>> {
     if let Some(Ok(known)) = cache.get(vm, format)?.map(Value::into_ref) {
         return Ok(known);
     }
-    let compiled =
-        Struct { head: Object::NEW, layout: RefCell::new(Some(Rc::new(Layout::parse(vm, format)?))) }.create();
+    let compiled = Struct::default().create();
+    compiled.set_format(vm, format)?;
     if cache.len() >= CAPACITY {
         cache.pop_first();
     }
@@ -93,13 +103,12 @@ fn locate(vm: &Vm, offset: isize, size: usize, length: usize, packing: bool) -> 
 mod struct_methods {
     #[new("(*args, **kwargs)")]
     fn new(class: &Type, _args: Args) -> Ref<Struct> {
-        Struct { head: Object::NEW, layout: RefCell::new(None) }.create_as(class)
+        Struct::default().create_as(class)
     }
 
     #[init("(format)")]
     fn init(vm: &Vm, this: &Struct, format: &Value) -> PyResult<()> {
-        this.layout.replace(Some(Rc::new(Layout::parse(vm, format)?)));
-        Ok(())
+        this.set_format(vm, format)
     }
 
     /// Return the values laid out as bytes.
