@@ -80,7 +80,7 @@ pub fn ctime(day: Day, clock: Clock) -> String {
 
 #[methods]
 mod from_fields {
-    #[classmethod("(year, month, day)")]
+    #[classmethod("(year, month, day)", name = "function")]
     fn date(vm: &Vm, class: &Type, year: i32, month: i32, day: i32) -> PyResult<Ref<Date>> {
         Ok(Date::unattached(Day { year, month, day }.checked(vm)?).create_as(class))
     }

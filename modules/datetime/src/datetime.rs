@@ -129,7 +129,10 @@ fn warn_about_naive_utc(vm: &Vm, method: &str, replacement: &str) -> PyResult<()
 
 #[methods]
 mod from_fields {
-    #[classmethod("(year, month, day, hour=0, minute=0, second=0, microsecond=0, tzinfo=None, *, fold=0)")]
+    #[classmethod(
+        "(year, month, day, hour=0, minute=0, second=0, microsecond=0, tzinfo=None, *, fold=0)",
+        name = "function"
+    )]
     fn datetime(
         vm: &Vm,
         class: &Type,

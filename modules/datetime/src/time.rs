@@ -144,7 +144,7 @@ pub mod clock_methods {
 
 #[methods]
 mod from_fields {
-    #[classmethod("(hour=0, minute=0, second=0, microsecond=0, tzinfo=None, *, fold=0)")]
+    #[classmethod("(hour=0, minute=0, second=0, microsecond=0, tzinfo=None, *, fold=0)", name = "function")]
     fn time(
         vm: &Vm,
         class: &Type,

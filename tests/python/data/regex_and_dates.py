@@ -44,3 +44,10 @@ assert (declining(date, 2020, 1, 3) - date(2020, 1, 1)).days == 2
 assert (declining(datetime, 2020, 1, 3) - datetime.fromordinal(737425)).days == 2
 week, two_days = declining(timedelta, 7), timedelta(2)
 assert (week / two_days, week // two_days, (week % two_days).days) == (3.5, 3, 1)
+
+try:
+    __import__("datetime").date(2027, 1)
+except TypeError as error:
+    assert str(error) == "function missing required argument 'day' (pos 3)"
+else:
+    raise AssertionError("a date needs a day")

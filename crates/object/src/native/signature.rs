@@ -93,6 +93,11 @@ impl Parser<'_> {
         }
     }
 
+    /// A function that is declared with the name `function` has none, as some of CPython's parsers do.
+    fn callee(self) -> String {
+        if self.signature.function == "function" { self.name() } else { format!("{}()", self.name()) }
+    }
+
     fn qualified_name(self) -> String {
         match self.class_name().filter(|_| !self.signature.function.is_empty()) {
             Some(class) => format!("{class}.{}", self.signature.function),
@@ -146,11 +151,14 @@ impl Parser<'_> {
         if let Some(index) =
             (0..bound.len()).find(|&index| signature.required >> index & 1 != 0 && bound[index].is_none())
         {
-            let (name, parameter) = (self.name(), signature.names[index]);
-            return raise!(vm, TypeError, "{name}() missing required argument '{parameter}' (pos {})", index + 1);
+            let (name, parameter) = (self.callee(), signature.names[index]);
+            return raise!(vm, TypeError, "{name} missing required argument '{parameter}' (pos {})", index + 1);
         }
         match unexpected {
-            Some(keyword) => raise!(vm, TypeError, "{}() got an unexpected keyword argument '{keyword}'", self.name()),
+            Some(keyword) => {
+                let this = if signature.function == "function" { "this " } else { "" };
+                raise!(vm, TypeError, "{this}{} got an unexpected keyword argument '{keyword}'", self.callee())
+            }
             None => Ok(()),
         }
     }
@@ -171,19 +179,19 @@ impl Parser<'_> {
 
     /// The error of a function that also takes keywords.
     fn wrong_positional_count(self, args: Args<'_>) -> PyResult<()> {
-        let (signature, vm, name, given) = (self.signature, self.vm, self.name(), args.len());
+        let (signature, vm, name, given) = (self.signature, self.vm, self.callee(), args.len());
         let (least, most, all) = (signature.required_positional(), signature.positional, signature.names.len());
         if args.all().len() > all && !signature.takes_keywords && !signature.takes_rest {
             return raise!(
                 vm,
                 TypeError,
-                "{name}() takes at most {all} argument{} ({} given)",
+                "{name} takes at most {all} argument{} ({} given)",
                 plural(all),
                 args.all().len()
             );
         }
         if most == 0 {
-            return raise!(vm, TypeError, "{name}() takes no positional arguments");
+            return raise!(vm, TypeError, "{name} takes no positional arguments");
         }
         let count = if given > most { most } else { least.min(signature.positional_only) };
         let bound = match given > most {
@@ -191,6 +199,6 @@ impl Parser<'_> {
             false if count < most || signature.takes_rest => "at least",
             _ => "exactly",
         };
-        raise!(vm, TypeError, "{name}() takes {bound} {count} positional argument{} ({given} given)", plural(count))
+        raise!(vm, TypeError, "{name} takes {bound} {count} positional argument{} ({given} given)", plural(count))
     }
 }
