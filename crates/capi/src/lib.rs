@@ -18,7 +18,9 @@ mod slots;
 mod types;
 mod variadic;
 
+pub use api::greenlet::capsule as greenlet_capsule;
 use scoria_object::HOOKS;
+use scoria_object::builtin::string::HashSeed;
 use scoria_object::foreign::{BRIDGE, Bridge};
 
 /// What nearly every file of this crate needs.
@@ -35,7 +37,8 @@ mod prelude {
     pub use crate::variadic::VaList;
 }
 
-pub fn install() {
+pub fn install(seed: HashSeed) {
+    api::data::publish_hash_keys(seed);
     HOOKS.create_extension.install(loading::create);
     HOOKS.run_extension.install(loading::run);
     HOOKS.datetime_capsule.install(api::datetime::capsule);

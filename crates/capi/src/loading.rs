@@ -331,6 +331,10 @@ pub mod exported {
         0
     }
 
+    pub fn _PyState_AddModule(_thread: usize, module: &Module, definition: usize) -> c_int {
+        PyState_AddModule(module, definition)
+    }
+
     pub fn PyState_RemoveModule(definition: usize) -> c_int {
         let (_removed, kept): (Vec<_>, _) = ATTACHED.take().into_iter().partition(|(other, _)| *other == definition);
         ATTACHED.replace(kept);

@@ -57,7 +57,7 @@ pub fn install(config: &Config, jit: JitMode) {
     }
     scoria_modules_core::install();
     scoria_modules_system::install();
-    scoria_capi::install();
+    scoria_capi::install(seed);
     scoria_modules_runtime::install();
     remote::open_mailbox();
     scoria_object::HOOKS.run_signal_handlers.install(|vm| {

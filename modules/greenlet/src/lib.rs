@@ -22,6 +22,7 @@ static MODULE: ModuleDef = ModuleDef {
             .for_each(|name| module.add(name, true));
         module.add("error", ERROR.class(vm)?);
         module.add("GreenletExit", EXIT.class(vm)?);
+        module.add("_C_API", scoria_capi::greenlet_capsule([Greenlet::class(), ERROR.class(vm)?, EXIT.class(vm)?]));
         for name in ["getcurrent", "settrace", "gettrace", "error", "GreenletExit"] {
             Greenlet::class().dict().define(name, module.dict().get_str(&Str::intern(name)));
         }
@@ -110,7 +111,7 @@ mod greenlet_methods {
         traceback.into_iter().for_each(|traceback| exception.traceback.set(traceback));
         this.send(
             vm,
-            if this.state.get() == State::Dead {
+            if this.state() == State::Dead {
                 Message::after_death(vm, Err(exception))
             } else {
                 Message::Error(exception)
@@ -120,24 +121,24 @@ mod greenlet_methods {
 
     #[slot]
     fn __bool__(this: &Greenlet) -> bool {
-        this.state.get() == State::Active
+        this.state() == State::Active
     }
 
     /// A greenlet that nothing can switch to any more is unwound.
     #[slot]
     fn __del__(vm: &Vm, this: &Greenlet) -> PyResult<()> {
-        if this.state.get() != State::Active || !this.parent.is_set() || !this.shares_thread_with(&current(vm)) {
+        if this.state() != State::Active || !this.parent().is_set() || !this.shares_thread_with(&current(vm)) {
             return Ok(());
         }
-        let parent = this.parent.replace(current(vm));
+        let parent = this.parent().replace(current(vm));
         let outcome = throw(vm, this, None, None, None);
-        this.parent.set(parent);
+        this.parent().set(parent);
         outcome.map(drop)
     }
 
     #[slot]
     fn __repr__(vm: &Vm, this: &Greenlet) -> String {
-        let state = match this.state.get() {
+        let state = match this.state() {
             State::Unstarted => "pending",
             State::Dead => "dead",
             State::Active if current(vm).address() == this.address() => "current active started",
@@ -147,13 +148,13 @@ mod greenlet_methods {
             "<{} object at {:#x} {state}{}>",
             this.header().class().full_name(),
             this.address(),
-            if this.parent.is_set() { "" } else { " main" }
+            if this.parent().is_set() { "" } else { " main" }
         )
     }
 
     #[getter]
     fn dead(this: &Greenlet) -> bool {
-        this.state.get() == State::Dead
+        this.state() == State::Dead
     }
 
     /// What the greenlet will call when it starts.
@@ -164,7 +165,7 @@ mod greenlet_methods {
 
     #[setter]
     fn set_run(vm: &Vm, this: &Greenlet, run: Option<&Value>) -> PyResult<()> {
-        if this.state.get() != State::Unstarted {
+        if this.state() != State::Unstarted {
             return raise!(vm, AttributeError, "run cannot be set after the start of the greenlet");
         }
         this.run.set(run.cloned());
@@ -174,12 +175,12 @@ mod greenlet_methods {
     /// Where execution goes on when the greenlet ends.
     #[getter]
     fn parent(this: &Greenlet) -> Option<Ref<Greenlet>> {
-        this.parent.get()
+        this.parent().get()
     }
 
     #[setter]
     fn set_parent(vm: &Vm, this: &Greenlet, parent: Option<&Value>) -> PyResult<()> {
-        let Some(parent) = parent.filter(|_| this.parent.is_set()) else {
+        let Some(parent) = parent.filter(|_| this.parent().is_set()) else {
             return raise!(vm, AttributeError, "cannot change the parent of this greenlet");
         };
         let Some(parent) = parent.downcast::<Greenlet>() else {
@@ -188,10 +189,10 @@ mod greenlet_methods {
         if parent.lineage().any(|ancestor| ancestor.address() == this.address()) {
             return raise!(vm, ValueError, "cyclic parent chain");
         }
-        if this.state.get() != State::Unstarted && !this.shares_thread_with(parent) {
+        if this.state() != State::Unstarted && !this.shares_thread_with(parent) {
             return raise!(vm, ValueError, "parent cannot be on a different thread");
         }
-        this.parent.set(parent.to_ref());
+        this.parent().set(parent.to_ref());
         Ok(())
     }
 

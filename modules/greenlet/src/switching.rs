@@ -6,8 +6,9 @@ use scoria_object::thread::Fiber;
 
 use crate::{ERROR, EXIT, greenlet_methods, trace_function};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum State {
+    #[default]
     Unstarted,
     Active,
     Dead,
@@ -17,14 +18,21 @@ pub enum State {
 #[class(name = "greenlet.greenlet", subclassable, dict, weakref, methods(greenlet_methods))]
 pub struct Greenlet {
     head: Object,
-    pub state: Cell<State>,
     pub run: OptField,
-    /// Empty for a thread's main greenlet. The collector must not empty it, and parents form no cycle of their own.
-    #[untraced]
-    pub parent: OptField<Ref<Greenlet>>,
     /// Empty while the greenlet runs, when the thread has it.
     context: OptField,
     #[untraced]
+    stack: Box<Stack>,
+}
+
+// C subclasses, such as gevent's, put their own fields after the wheel's five words.
+const _: () = assert!(size_of::<Greenlet>() == 40);
+
+#[derive(Default)]
+struct Stack {
+    state: Cell<State>,
+    /// Empty for a thread's main greenlet. The collector must not empty it, and parents form no cycle of their own.
+    parent: OptField<Ref<Greenlet>>,
     fiber: RefCell<Option<Box<Fiber>>>,
 }
 
@@ -45,8 +53,8 @@ const MAX_SPARE_FIBERS: usize = 32;
 pub fn current(vm: &Vm) -> Ref<Greenlet> {
     vm.locals.get_str(intern!("greenlet.current")).and_then(|running| running.into_ref().ok()).unwrap_or_else(|| {
         let main = Greenlet::unstarted(None).create();
-        main.state.set(State::Active);
-        main.fiber.replace(Some(Box::new(Fiber::for_this_thread())));
+        main.stack.state.set(State::Active);
+        main.stack.fiber.replace(Some(Box::new(Fiber::for_this_thread())));
         vm.locals.set_str(intern!("greenlet.current"), main.clone());
         main
     })
@@ -76,20 +84,21 @@ impl Message {
 
 impl Greenlet {
     pub fn unstarted(parent: impl Into<Option<Ref<Self>>>) -> Self {
-        let (run, context, fiber) = Default::default();
-        Self {
-            head: Object::NEW,
-            state: Cell::new(State::Unstarted),
-            run,
-            parent: OptField::new(parent),
-            context,
-            fiber,
-        }
+        let stack = Box::new(Stack { parent: OptField::new(parent), ..Stack::default() });
+        Self { head: Object::NEW, run: OptField::empty(), context: OptField::empty(), stack }
+    }
+
+    pub fn parent(&self) -> &OptField<Ref<Self>> {
+        &self.stack.parent
+    }
+
+    pub fn state(&self) -> State {
+        self.stack.state.get()
     }
 
     /// This greenlet and its ancestors.
     pub fn lineage(&self) -> impl Iterator<Item = Ref<Self>> {
-        std::iter::successors(Some(self.to_ref()), |greenlet| greenlet.parent.get())
+        std::iter::successors(Some(self.to_ref()), |greenlet| greenlet.parent().get())
     }
 
     pub fn shares_thread_with(&self, other: &Self) -> bool {
@@ -102,11 +111,11 @@ impl Greenlet {
     }
 
     pub fn suspended_frame(&self) -> Option<Ref<Frame>> {
-        frames::frame_at(self.fiber.borrow().as_ref()?.parked(), 0)
+        frames::frame_at(self.stack.fiber.borrow().as_ref()?.parked(), 0)
     }
 
     fn fiber(&self) -> *const Fiber {
-        self.fiber.borrow().as_deref().expect("an active greenlet has a fiber")
+        self.stack.fiber.borrow().as_deref().expect("an active greenlet has a fiber")
     }
 
     /// The first of this greenlet and its ancestors that is alive, with a stack to run on.
@@ -115,19 +124,19 @@ impl Greenlet {
             return ERROR.raise(vm, "cannot switch to a different thread");
         }
         let target =
-            self.lineage().find(|greenlet| greenlet.state.get() != State::Dead).expect("a main greenlet never dies");
-        if target.state.get() == State::Unstarted {
+            self.lineage().find(|greenlet| greenlet.state() != State::Dead).expect("a main greenlet never dies");
+        if target.state() == State::Unstarted {
             // A subclass may have it as a method, or as a property that starts the greenlet.
             let run = vm.get_attr(target.value(), intern!("run"))?;
-            if target.state.get() != State::Unstarted {
+            if target.state() != State::Unstarted {
                 return self.receiver(vm);
             }
             let fiber = SPARE_FIBERS.borrow_mut().pop().or_else(|| Fiber::with_own_stack().map(Box::new));
             let fiber = fiber.ok_or_else(|| vm.memory_error())?;
             // SAFETY: the stack is new, or its greenlet has died.
             unsafe { fiber.start_with(vm, begin) };
-            target.fiber.replace(Some(fiber));
-            target.state.set(State::Active);
+            target.stack.fiber.replace(Some(fiber));
+            target.stack.state.set(State::Active);
             target.run.set(run);
         }
         Ok(target)
@@ -142,8 +151,8 @@ impl Greenlet {
 impl Drop for Greenlet {
     fn drop(&mut self) {
         // Its calls could not be unwound, and frame objects may still point into them.
-        if self.state.get() == State::Active && self.parent.is_set() {
-            std::mem::forget(self.fiber.take());
+        if self.state() == State::Active && self.parent().is_set() {
+            std::mem::forget(self.stack.fiber.take());
         }
     }
 }
@@ -165,10 +174,10 @@ fn transfer(vm: &Vm, target: Ref<Greenlet>, message: Message) -> Message {
 
 fn arrive(vm: &Vm) -> Message {
     let (origin, message) = IN_TRANSIT.take().expect("a switch has just been made");
-    if origin.state.get() == State::Dead {
+    if origin.state() == State::Dead {
         let mut spares = SPARE_FIBERS.borrow_mut();
         let has_room = spares.len() < MAX_SPARE_FIBERS;
-        spares.extend(origin.fiber.take().filter(|_| has_room));
+        spares.extend(origin.stack.fiber.take().filter(|_| has_room));
     }
     let Some(trace) = trace_function(vm) else { return message };
     let event = if matches!(message, Message::Error(_)) { "throw" } else { "switch" };
@@ -193,14 +202,14 @@ extern "C" fn begin() -> ! {
     let (mut message, mut heir) = (Message::after_death(vm, outcome), current(vm));
     // A parent that cannot be started passes the error on to its own.
     let target = loop {
-        heir = heir.parent.get().expect("a main greenlet can always be switched to");
+        heir = heir.parent().get().expect("a main greenlet can always be switched to");
         match heir.receiver(vm) {
             Ok(target) => break target,
             Err(Raised) => message = Message::Error(vm.take_error()),
         }
     };
     drop(heir);
-    current(vm).state.set(State::Dead);
+    current(vm).stack.state.set(State::Dead);
     transfer(vm, target, message);
     unreachable!("nothing switches to a dead greenlet")
 }

@@ -1,5 +1,6 @@
 //! The exported variables.
 
+use scoria_object::builtin::string::HashSeed;
 use scoria_object::{Bool, Complex};
 
 use crate::prelude::*;
@@ -35,6 +36,13 @@ pub fn ready_exported_classes() {
         [Bool::class(), Complex::class(), scoria_object::Method::class(), scoria_object::BuiltinFunction::class()];
     let singletons = [Value::none(), Value::ellipsis(), Value::not_implemented()];
     others.into_iter().chain(singletons.iter().map(Value::class)).for_each(|class| _ = class.data());
+}
+
+/// numba hashes strings by itself, with the same keys.
+pub fn publish_hash_keys(seed: HashSeed) {
+    if let HashSeed::Fixed([first, second]) = seed {
+        _Py_HashSecret.set([first, second, 0]);
+    }
 }
 
 const fn byte_table<const KIND: u8>() -> [u8; 256] {
@@ -84,5 +92,6 @@ variables! {
     Py_FileSystemDefaultEncodeErrors: &u8 = &b"surrogateescape\0"[0];
     Py_HasFileSystemDefaultEncoding: c_int = 1;
     Py_UTF8Mode: c_int = 0;
+    _Py_HashSecret: Global<Cell<[u64; 3]>> = Global::new(Cell::new([0; 3]));
     PyOS_InputHook: Global<Cell<usize>> = Global::new(Cell::new(0));
 }

@@ -1,5 +1,7 @@
 //! The `printf`-like formats of `PyUnicode_FromFormat`.
 
+use std::fmt::Write;
+
 use crate::prelude::*;
 
 /// What comes between a `%` and its letter.
@@ -23,10 +25,10 @@ unsafe fn number(rest: &mut &[u8], list: &mut VaList) -> isize {
 }
 
 unsafe fn read_options(rest: &mut &[u8], list: &mut VaList) -> Options {
-    let mut take = |wanted: &[u8]| {
-        rest.split_off(..rest.iter().take_while(|byte| wanted.contains(byte)).count()).unwrap_or_default().to_vec()
-    };
-    let marks = take(b"-0#");
+    if let [b'd' | b's' | b'U', ..] = rest {
+        return Options::default();
+    }
+    let marks = rest.split_off(..rest.iter().take_while(|byte| b"-0#".contains(byte)).count()).unwrap_or_default();
     let width = number(rest, list);
     let precision = rest.strip_prefix(b".").and_then(|after| {
         *rest = after;
@@ -43,7 +45,7 @@ unsafe fn read_options(rest: &mut &[u8], list: &mut VaList) -> Options {
     }
 }
 
-fn integer(options: &Options, letter: u8, word: u64) -> String {
+fn push_integer(out: &mut TextBuf, options: &Options, letter: u8, word: u64) {
     let int = match (matches!(letter, b'd' | b'i'), options.is_long) {
         (true, true) => i128::from(word as i64),
         (true, false) => (word as i32).into(),
@@ -53,12 +55,13 @@ fn integer(options: &Options, letter: u8, word: u64) -> String {
     let (sign, magnitude) = (if int < 0 { "-" } else { "" }, int.unsigned_abs());
     let zeros = if options.pads_with_zeros && !options.is_left { options.width.saturating_sub(sign.len()) } else { 0 };
     let least = options.precision.unwrap_or(0).max(zeros).min(u16::MAX.into());
-    match letter {
-        b'o' => format!("{magnitude:0least$o}"),
-        b'x' => format!("{magnitude:0least$x}"),
-        b'X' => format!("{magnitude:0least$X}"),
-        _ => format!("{sign}{magnitude:0least$}"),
-    }
+    _ = match (letter, i64::try_from(int)) {
+        (b'o', _) => write!(out, "{magnitude:0least$o}"),
+        (b'x', _) => write!(out, "{magnitude:0least$x}"),
+        (b'X', _) => write!(out, "{magnitude:0least$X}"),
+        (_, Ok(int)) if least == 0 => return out.push_int(int),
+        _ => write!(out, "{sign}{magnitude:0least$}"),
+    };
 }
 
 unsafe fn c_bytes<'a>(options: &Options, text: *const c_char) -> &'a [u8] {
@@ -77,9 +80,7 @@ unsafe fn convert(vm: &Vm, options: &Options, letter: u8, list: &mut VaList) -> 
         Str::new(&module.map_or_else(|| name.clone(), |module| format!("{module}:{qualname}")))
     };
     let text = match letter {
-        b'%' => return Ok(Str::new("%")),
         b'c' => return super::strings::exported::PyUnicode_FromOrdinal(vm, list.int() as u32),
-        b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => return Ok(Str::new(&integer(options, letter, list.word()))),
         b'p' => return Ok(Str::new(&format!("{:#x}", list.word()))),
         b's' => return c_text(list.pointer()),
         b'V' => match (list.object(), list.pointer()) {
@@ -101,20 +102,28 @@ unsafe fn convert(vm: &Vm, options: &Options, letter: u8, list: &mut VaList) -> 
 
 /// Expands a template, where for bytes `%s` stands for raw ones, each as the character of its number.
 unsafe fn expand(vm: &Vm, template: &CStr, list: &mut VaList, is_bytes: bool) -> PyResult<TextBuf> {
-    let (mut rest, mut out) = (template.to_bytes(), TextBuf::default());
+    let (mut rest, mut out) = (template.to_bytes(), TextBuf::with_capacity(template.count_bytes() + 40));
     while let Some(percent) = rest.iter().position(|&byte| byte == b'%') {
         out.push_text(Text::Latin1(&rest[..percent]));
         rest = &rest[percent + 1..];
         let options = read_options(&mut rest, list);
-        let piece = match rest.split_off_first().copied().unwrap_or(0) {
-            b's' if is_bytes => Str::from_text(Text::Latin1(c_bytes(&options, list.pointer()))),
-            letter => convert(vm, &options, letter, list)?,
-        };
-        let padding = options.width.saturating_sub(piece.len());
-        out.try_reserve(padding + piece.len()).or_raise(vm)?;
-        out.push_repeated(b' '.into(), if options.is_left { 0 } else { padding });
-        out.push_text(piece.text());
-        out.push_repeated(b' '.into(), if options.is_left { padding } else { 0 });
+        let start = out.len();
+        match rest.split_off_first().copied().unwrap_or(0) {
+            b'%' => out.push(b'%'.into()),
+            letter @ (b'd' | b'i' | b'u' | b'o' | b'x' | b'X') => push_integer(&mut out, &options, letter, list.word()),
+            b's' if !options.is_long || is_bytes => match c_bytes(&options, list.pointer()) {
+                text if is_bytes || text.is_ascii() => out.push_text(Text::Latin1(text)),
+                text => out.push_str(&String::from_utf8_lossy(text)),
+            },
+            letter => out.push_text(convert(vm, &options, letter, list)?.text()),
+        }
+        if let padding @ 1.. = options.width.saturating_sub(out.len() - start) {
+            out.try_reserve(padding).or_raise(vm)?;
+            let moved = TextBuf::from(out.as_text().slice(if options.is_left { out.len() } else { start }..out.len()));
+            out.truncate(out.len() - moved.len());
+            out.push_repeated(b' '.into(), padding);
+            out.push_text(moved.as_text());
+        }
     }
     out.push_text(Text::Latin1(rest));
     Ok(out)

@@ -1,5 +1,6 @@
 //! Frames, code objects and running code.
 
+use scoria_codeflags::flags::{FUTURE_MASK, OPTIMIZED};
 use scoria_interp::frames::{self, Frame};
 use scoria_interp::generator::Resumable;
 use scoria_object::{Code, Traceback};
@@ -174,9 +175,55 @@ mod exported {
         call_in(vm, "builtins", "eval", &tuple![code, globals, locals])
     }
 
+    /// `keywords` holds each name and then its value.
+    pub fn PyEval_EvalCodeEx(
+        vm: &Vm,
+        code: &Code,
+        globals: &Dict,
+        locals: Option<Obj>,
+        positional: *const Value,
+        positional_count: c_int,
+        keywords: *const [Value; 2],
+        keyword_count: c_int,
+        defaults: *const Value,
+        default_count: c_int,
+        keyword_defaults: Option<Obj>,
+        closure: Option<Obj>,
+    ) -> PyResult {
+        let defaults = Tuple::from_slice(items(defaults, default_count.max(0) as usize));
+        let parts = tuple![code, globals, (), defaults, closure, keyword_defaults];
+        // The constructor checks that the closure fits the code.
+        let function = vm.call(&Function::class().as_value(), &parts)?;
+        if code.flags & OPTIMIZED == 0 {
+            let closure = closure.and_then(|closure| closure.to_value().into_ref().ok());
+            return scoria_interp::run_code(vm, code, globals, locals.as_deref(), closure);
+        }
+        let named = Dict::new();
+        for [name, value] in items(keywords, keyword_count.max(0) as usize) {
+            named.set(vm, name, value.clone())?;
+        }
+        vm.call_with_dict(&function, items(positional, positional_count.max(0) as usize), Some(&named))
+    }
+
+    /// Runs a frame from `PyFrame_New`, with its globals as its locals, or else raises the exception that is set.
+    pub fn PyEval_EvalFrameEx(vm: &Vm, frame: &Frame, throws: bool) -> PyResult {
+        if throws {
+            return Err(crate::calling::failure(vm));
+        }
+        PyEval_EvalCode(
+            vm,
+            Obj::from_word(frame.code().value().word()),
+            Obj::from_word(frame.globals().value().word()),
+            None,
+        )
+    }
+
+    pub fn PyEval_EvalFrame(vm: &Vm, frame: &Frame) -> PyResult {
+        PyEval_EvalFrameEx(vm, frame, false)
+    }
+
     pub fn PyEval_MergeCompilerFlags(vm: &Vm, given: &mut c_int) -> bool {
-        const FUTURE_FEATURES: u32 = 0x1fe_0000;
-        *given |= frames::call_stack(vm).next().map_or(0, |site| site.code.flags & FUTURE_FEATURES) as c_int;
+        *given |= frames::call_stack(vm).next().map_or(0, |site| site.code.flags & FUTURE_MASK) as c_int;
         *given != 0
     }
 

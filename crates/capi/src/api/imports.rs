@@ -108,6 +108,21 @@ mod exported {
         PyImport_ExecCodeModuleEx(vm, name, code, None)
     }
 
+    /// The answer is 0 if there is no such frozen module.
+    pub fn PyImport_ImportFrozenModuleObject(vm: &Vm, name: &Str) -> PyResult<bool> {
+        if !vm.truth(&call_in(vm, "_imp", "is_frozen", &tuple![name])?)? {
+            return Ok(false);
+        }
+        let importer = vm.import_from("_frozen_importlib", "FrozenImporter")?;
+        let specification = vm.call_method(&importer, intern!("find_spec"), &tuple![name])?;
+        call_in(vm, "_frozen_importlib", "_exec", &tuple![specification, &*PyImport_AddModuleObject(name)])
+            .map(|_| true)
+    }
+
+    pub fn PyImport_ImportFrozenModule(vm: &Vm, name: &str) -> PyResult<bool> {
+        PyImport_ImportFrozenModuleObject(vm, &Str::intern(name))
+    }
+
     pub fn PyImport_GetImporter(vm: &Vm, path: Obj) -> PyResult {
         call_in(vm, "pkgutil", "get_importer", &tuple![path])
     }

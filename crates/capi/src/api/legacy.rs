@@ -2,7 +2,7 @@
 
 use scoria_builtins_text::codecs::{fs_decode, fs_encode};
 use scoria_object::thread::with_gil;
-use scoria_object::{Buffer, RUNTIME, WritableBuffer};
+use scoria_object::{Buffer, WritableBuffer};
 
 use super::family;
 use crate::prelude::*;
@@ -12,7 +12,7 @@ use crate::prelude::*;
 pub struct Identifier(*const c_char, isize);
 
 /// A copy from the system's allocator, with a zero after it.
-unsafe fn raw_copy<T: Copy + Default>(units: impl Iterator<Item = T>) -> *mut T {
+pub unsafe fn raw_copy<T: Copy + Default>(units: impl Iterator<Item = T>) -> *mut T {
     let units: Vec<_> = units.chain([T::default()]).collect();
     let copy = libc::malloc(size_of_val(&*units)).cast::<T>();
     copy.as_mut().map_or(copy, |_| libc::memcpy(copy.cast(), units.as_ptr().cast(), size_of_val(&*units)).cast())
@@ -75,15 +75,6 @@ mod exported {
             ))
         };
         vm.run_aside(encode).unwrap_or(null_mut())
-    }
-
-    #[alias(PySys_SetArgv)]
-    pub fn PySys_SetArgvEx(vm: &Vm, count: c_int, arguments: *const *const u32) -> PyResult<Void> {
-        let decode = |&text| crate::api::strings::exported::PyUnicode_FromWideChar(vm, text, -1).map(Value::from);
-        RUNTIME
-            .sys()
-            .define("argv", items(arguments, count as usize).iter().map(decode).collect::<PyResult<Vec<_>>>()?);
-        Ok(Void)
     }
 
     pub fn PyImport_GetMagicTag(vm: &Vm) -> PyResult<*const c_char> {

@@ -295,6 +295,10 @@ pub mod exported {
         vm.check_stack("").or_else(|Raised| vm.recursion_error(<&str>::from_c(activity)?))
     }
 
+    pub fn _Py_CheckRecursiveCall(vm: &Vm, _thread: usize, activity: *const c_char) -> PyResult<()> {
+        Py_EnterRecursiveCall(vm, activity)
+    }
+
     /// The stack itself is the count.
     pub fn Py_LeaveRecursiveCall() {}
 

@@ -45,30 +45,10 @@ mod exported {
         fatal(&format!("{}: {}", function.to_string_lossy(), message.to_string_lossy()));
     }
 
-    pub fn Py_IsInitialized() -> bool {
-        !Py_IsFinalizing()
-    }
-
-    #[alias(_Py_IsFinalizing)]
-    pub fn Py_IsFinalizing() -> bool {
-        RUNTIME.finalizing.get()
-    }
-
-    /// An extension can only be running in a runtime that has started.
-    #[alias(Py_InitializeEx)]
-    pub fn Py_Initialize() {}
-
-    pub fn Py_AtExit(function: usize) -> c_int {
-        libc::atexit(std::mem::transmute::<usize, extern "C" fn()>(function))
-    }
-
-    pub fn Py_Exit(vm: &Vm, status: c_int) {
-        _ = call_in(vm, "atexit", "_run_exitfuncs", &[]);
-        [intern!("stdout"), intern!("stderr")]
-            .into_iter()
-            .filter_map(|name| vm.sys_attribute(name))
-            .for_each(|stream| _ = vm.call_method(&stream, intern!("flush"), &[]));
-        std::process::exit(status);
+    /// For debuggers.
+    pub fn _PyObject_Dump(vm: &Vm, object: Obj) {
+        let text = vm.run_aside(|| vm.repr(&object)).map_or_else(|_| "?".to_owned(), |text| text.to_string());
+        eprintln!("{} at {:#x}: {text}", object.type_name(), object.word());
     }
 
     pub fn Py_GetRecursionLimit() -> c_int {

@@ -42,6 +42,13 @@ unsafe fn attach<'a>() -> (&'a Vm, bool) {
     (vm, had_it)
 }
 
+/// It unwinds the stack, which must therefore hold no frame of Rust's.
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+unsafe extern "C" fn PyThread_exit_thread() {
+    std::arch::naked_asm!("xor edi, edi", "jmp pthread_exit@PLT")
+}
+
 #[exports]
 mod exported {
     #[alias(_PyThreadState_UncheckedGet)]
@@ -97,6 +104,7 @@ mod exported {
         }
     }
 
+    #[alias(_PyThreadState_Prealloc)]
     pub fn PyThreadState_New(_interpreter: usize) -> *const Vm {
         let (vm, had_it) = attach();
         vm.c_entries.update(|entries| entries + 1);
@@ -181,8 +189,10 @@ mod exported {
     }
 
     pub fn PyThread_start_new_thread(function: usize, argument: usize) -> u64 {
-        let started = std::thread::Builder::new().stack_size(8 << 20).spawn(move || call_c!(function; argument => ()));
-        started.map_or(u64::MAX, |thread| std::os::unix::thread::JoinHandleExt::as_pthread_t(&thread))
+        let (mut thread, entry) =
+            (0, std::mem::transmute::<usize, extern "C" fn(*mut c_void) -> *mut c_void>(function));
+        let has_started = libc::pthread_create(&raw mut thread, null(), entry, argument as _) == 0;
+        if has_started && libc::pthread_detach(thread) == 0 { thread } else { u64::MAX }
     }
 
     pub fn PyThread_GetInfo(vm: &Vm) -> PyResult {

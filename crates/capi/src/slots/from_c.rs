@@ -21,12 +21,12 @@ impl CSlot {
         Self(Place(place).get(receiver.class()))
     }
 
-    #[inline]
+    #[inline(always)]
     pub unsafe fn unary(self, vm: &Vm, this: &Value) -> PyResult {
         receive(vm, call_c!(self.0; show(this).0 => Option<Value>))
     }
 
-    #[inline]
+    #[inline(always)]
     pub unsafe fn binary(self, vm: &Vm, left: &Value, right: &Value) -> PyResult {
         receive(vm, call_c!(self.0; show(left).0, show(right).0 => Option<Value>))
     }
@@ -35,6 +35,7 @@ impl CSlot {
         receive(vm, call_c!(self.0; show(left).0, show(right).0, show(third).0 => Option<Value>))
     }
 
+    #[inline(always)]
     pub unsafe fn with_index(self, vm: &Vm, this: &Value, index: isize) -> PyResult {
         receive(vm, call_c!(self.0; show(this).0, index => Option<Value>))
     }

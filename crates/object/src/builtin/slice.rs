@@ -60,13 +60,17 @@ impl Slice {
     /// A slice index: `None`, or an int, which saturates.
     #[inline]
     pub fn index(vm: &Vm, value: &Value) -> PyResult<Option<isize>> {
-        if let Some(small) = value.as_small_int() {
+        if value.is_none() {
+            return Ok(None);
+        }
+        // Once C has seen a slice, its ints are boxed.
+        if let Some(small) = value.as_small_int().or_else(|| value.downcast_exact::<crate::Int>()?.to_i64()) {
             return Ok(Some(small as isize));
         }
-        if !value.is_none() && value.class().slot(slots::INDEX).is_none() {
+        if value.class().slot(slots::INDEX).is_none() {
             return raise!(vm, TypeError, "slice indices must be integers or None or have an __index__ method");
         }
-        value.non_none().map(|value| vm.to_saturated_index(value)).transpose()
+        vm.to_saturated_index(value).map(Some)
     }
 
     #[inline]

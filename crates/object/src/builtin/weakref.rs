@@ -17,6 +17,8 @@ pub struct WeakRef {
     pub hash: Cell<i64>,
     previous: Cell<*const WeakRef>,
     next: Cell<*const WeakRef>,
+    /// Cython refuses to subclass a type that is smaller than CPython's.
+    c_reserved: usize,
 }
 
 assert_offsets!(WeakRef: referent @ 16);
@@ -55,6 +57,7 @@ impl WeakRef {
             return Ok(existing.to_ref());
         }
         let reference = Self {
+            c_reserved: 0,
             head: Object::NEW,
             referent: Cell::new(object),
             callback: OptField::new(callback),

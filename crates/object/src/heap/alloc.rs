@@ -195,7 +195,9 @@ pub unsafe fn reallocate(block: *mut u8, size: usize) -> Option<NonNull<u8>> {
     if block.is_null() {
         return try_allocate(size);
     }
-    let Some(old_size) = small_size(block, &ARENA.used) else {
+    // A small remnant left in `malloc`'s heap would be freed to a bin that its next large request has to sweep.
+    let shrunk = || (1..=MAX_SMALL).contains(&size).then(|| usable_size(block));
+    let Some(old_size) = small_size(block, &ARENA.used).or_else(shrunk) else {
         let moved = libc::realloc(block.cast(), size);
         OBSERVER.get().filter(|_| !moved.is_null()).inspect(|tell| tell(0, block, None));
         return observed(moved, size);
