@@ -197,8 +197,11 @@ fn locate(config: &mut Config) {
         let recorded =
             settings.lines().filter_map(|line| line.split_once('=')).find(|(key, _)| key.trim() == "executable");
         let linked = config.executable.canonicalize().ok().filter(|_| config.executable.is_symlink());
-        config.base_executable =
-            linked.or(recorded.map(|(_, path)| path.trim().into())).unwrap_or_else(|| config.executable.clone());
+        // Scoria's wheel puts it in another Python's environment, whose base is not Scoria's.
+        let is_scoria = |path: &Path| path.ends_with("scoria");
+        let recorded = recorded.map(|(_, path)| PathBuf::from(path.trim()));
+        let recorded = recorded.filter(|base| is_scoria(base) || !is_scoria(&config.executable));
+        config.base_executable = linked.or(recorded).unwrap_or_else(|| config.executable.clone());
     }
     config.search_path =
         config.variable("PYTHONPATH").iter().flat_map(std::env::split_paths).map(|path| absolute(&path)).collect();

@@ -109,6 +109,7 @@ impl Database {
             database.check(vm, code)?;
             // The bundled build enforces foreign keys from the start, so `DROP TABLE` would delete rows of other tables.
             ffi::sqlite3_db_config(raw, ffi::SQLITE_DBCONFIG_ENABLE_FKEY, 0, null_mut::<c_int>());
+            super::math::define_if_missing(raw);
             ffi::sqlite3_busy_timeout(raw, (timeout * 1000.0) as c_int);
             database.set_hook(Hook::Progress(0), None);
             Ok(Rc::new(database))

@@ -6,6 +6,7 @@
 mod callbacks;
 mod database;
 mod handles;
+mod math;
 
 use std::ffi::{CStr, CString, c_char};
 
