@@ -1,5 +1,7 @@
 //! The methods of the builtin containers, and the builtin iterators.
 
+#![forbid(unsafe_code)]
+
 pub mod adapters;
 mod dict;
 pub mod dict_views;

@@ -1,5 +1,7 @@
 //! The builtin functions, and the methods of objects, types, descriptors and exceptions.
 
+#![deny(unsafe_code)]
+
 pub mod alias;
 mod build_class;
 mod class;

@@ -88,8 +88,10 @@ macro_rules! proxy_class {
     }};
 }
 
+#[expect(unsafe_code)]
 #[unsafe(export_name = "_PyWeakref_ProxyType")]
 pub static PROXY: Type = proxy_class!(c"weakref.ProxyType");
+#[expect(unsafe_code)]
 #[unsafe(export_name = "_PyWeakref_CallableProxyType")]
 pub static CALLABLE_PROXY: Type = proxy_class!(c"weakref.CallableProxyType", &callable_proxy::TABLE);
 

@@ -1,5 +1,7 @@
 //! The methods of the builtin numbers, and the builtin functions on them.
 
+#![forbid(unsafe_code)]
+
 pub mod complex;
 mod float;
 pub mod int;

@@ -70,19 +70,8 @@ pub mod binary {
     pub const SUBTRACT: u32 = 10;
     pub const TRUE_DIVIDE: u32 = 11;
     pub const XOR: u32 = 12;
+    /// The in-place forms follow, in the same order.
     pub const INPLACE_ADD: u32 = 13;
-    pub const INPLACE_AND: u32 = 14;
-    pub const INPLACE_FLOOR_DIVIDE: u32 = 15;
-    pub const INPLACE_LSHIFT: u32 = 16;
-    pub const INPLACE_MATRIX_MULTIPLY: u32 = 17;
-    pub const INPLACE_MULTIPLY: u32 = 18;
-    pub const INPLACE_REMAINDER: u32 = 19;
-    pub const INPLACE_OR: u32 = 20;
-    pub const INPLACE_POWER: u32 = 21;
-    pub const INPLACE_RSHIFT: u32 = 22;
-    pub const INPLACE_SUBTRACT: u32 = 23;
-    pub const INPLACE_TRUE_DIVIDE: u32 = 24;
-    pub const INPLACE_XOR: u32 = 25;
     pub const SUBSCR: u32 = 26;
 }
 

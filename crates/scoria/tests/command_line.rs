@@ -180,8 +180,10 @@ fn a_virtual_environment_has_pip_and_packages_of_its_own() {
 
 #[test]
 fn installed_in_another_pythons_environment_it_still_makes_its_own() {
-    let sandbox = Sandbox::with_files(&[("other/pyvenv.cfg", b"home = /bin\nexecutable = /bin/false\n"), ("other/bin/pip", b"")]);
+    let sandbox =
+        Sandbox::with_files(&[("other/pyvenv.cfg", b"home = /bin\nexecutable = /bin/false\n"), ("other/bin/pip", b"")]);
     std::fs::copy(env!("CARGO_BIN_EXE_scoria"), sandbox.0.path().join("other/bin/scoria")).unwrap();
-    let program = "import os; os.system('other/bin/scoria -m venv --without-pip env && env/bin/python -c \"print(1)\"')";
+    let program =
+        "import os; os.system('other/bin/scoria -m venv --without-pip env && env/bin/python -c \"print(1)\"')";
     assert_prints(sandbox.run(&["-c", program]), "1\n");
 }

@@ -1,5 +1,7 @@
 //! Packed binary data.
 
+#![forbid(unsafe_code)]
+
 mod array;
 mod binascii;
 mod scalar;

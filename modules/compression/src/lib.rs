@@ -1,5 +1,7 @@
 //! Compression. The algorithms come from libraries, and run without the GIL.
 
+#![deny(unsafe_code)]
+
 mod bz2;
 mod lzma;
 mod streaming;

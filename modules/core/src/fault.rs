@@ -4,6 +4,8 @@
 //! the GIL or for a poll, since the program goes on afterwards. A timeout stops waiting if the GIL's holder is stuck in
 //! one native operation, during which no frame changes.
 
+#![expect(unsafe_code)]
+
 use std::ffi::CStr;
 use std::fmt::Write;
 use std::sync::atomic::Ordering::Relaxed;

@@ -1,5 +1,7 @@
 //! Native modules close to the runtime.
 
+#![deny(unsafe_code)]
+
 mod abc;
 mod asyncio;
 mod context;

@@ -1,5 +1,7 @@
 //! Containers, iterators and functional tools.
 
+#![forbid(unsafe_code)]
+
 mod bisect;
 mod collections;
 mod functools;

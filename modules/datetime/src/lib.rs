@@ -1,5 +1,7 @@
 //! `_datetime`. The objects have the layouts that C extensions read.
 
+#![deny(unsafe_code)]
+
 mod calendar;
 mod date;
 mod datetime;

@@ -42,6 +42,7 @@ pub fn fields(vm: &Vm, (seconds, micros): Timestamp, offset: i64) -> PyResult<(D
 }
 
 /// How many seconds the local clock is ahead of UTC at a timestamp.
+#[expect(unsafe_code)]
 pub fn offset_at(vm: &Vm, seconds: i64) -> PyResult<i64> {
     let mut fields = std::mem::MaybeUninit::uninit();
     // SAFETY: both pointers are valid, and a result that is not null points to the filled structure.

@@ -3,6 +3,8 @@
 //! Arithmetic on finite numbers whose results are well inside the exponent range is done here, on binary coefficients.
 //! Everything else is rare, and goes to the library's `_pydecimal` by way of `_decimal_support`.
 
+#![forbid(unsafe_code)]
+
 mod arithmetic;
 mod context;
 mod convert;

@@ -1,5 +1,7 @@
 //! Data formats.
 
+#![forbid(unsafe_code)]
+
 mod csv;
 mod json;
 mod pickle;

@@ -1,5 +1,7 @@
 //! `greenlet`. It is built in because the wheel of that name reads CPython's private frames.
 
+#![deny(unsafe_code)]
+
 mod switching;
 
 use scoria_interp::Frame;

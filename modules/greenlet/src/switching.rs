@@ -119,6 +119,7 @@ impl Greenlet {
     }
 
     /// The first of this greenlet and its ancestors that is alive, with a stack to run on.
+    #[expect(unsafe_code)]
     fn receiver(&self, vm: &Vm) -> PyResult<Ref<Self>> {
         if !self.shares_thread_with(&current(vm)) {
             return ERROR.raise(vm, "cannot switch to a different thread");
@@ -158,6 +159,7 @@ impl Drop for Greenlet {
 }
 
 /// The waiting stack keeps no reference to either greenlet, so both can still be freed.
+#[expect(unsafe_code)]
 fn transfer(vm: &Vm, target: Ref<Greenlet>, message: Message) -> Message {
     let origin = current(vm);
     if origin.address() == target.address() {

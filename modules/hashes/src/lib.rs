@@ -1,5 +1,7 @@
 //! Message digests and key derivation. BLAKE2 comes from its own libraries, and the rest from OpenSSL.
 
+#![deny(unsafe_code)]
+
 mod algorithm;
 mod blake2;
 mod hash;

@@ -3,6 +3,8 @@
 //! The everyday ones use its plain structs, which need no start-up, no allocation and no look-up by name. The others
 //! are reached through its providers, which take a millisecond to load, so that waits until a digest is computed.
 
+#![expect(unsafe_code)]
+
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::mem::ManuallyDrop;
-use std::os::fd::FromRawFd;
 use std::os::unix::fs::MetadataExt;
 
 use scoria_builtins_text::codecs::fs_c_string;
@@ -11,7 +10,7 @@ use scoria_object::prelude::*;
 use scoria_object::{Buffer, WritableBuffer};
 
 use crate::base::{RawIoBase, constructor, io_base, unpicklable};
-use crate::{DEFAULT_BUFFER_SIZE, Size, describe_attribute, limit, then_always, unsupported};
+use crate::{DEFAULT_BUFFER_SIZE, Size, describe_attribute, descriptor, limit, then_always, unsupported};
 
 #[derive(Clone, Copy, Default)]
 pub struct Mode {
@@ -85,18 +84,8 @@ struct Status {
     block_size: usize,
 }
 
-fn borrow_descriptor(fd: i32) -> ManuallyDrop<File> {
-    // SAFETY: the file is never dropped, so it closes nothing. A stale number only makes its calls fail.
-    ManuallyDrop::new(unsafe { File::from_raw_fd(fd) })
-}
-
-fn check<T: PartialEq + From<i8>>(result: T) -> io::Result<T> {
-    if result == T::from(-1) { Err(io::Error::last_os_error()) } else { Ok(result) }
-}
-
 fn close_descriptor(vm: &Vm, fd: i32) -> io::Result<()> {
-    // SAFETY: it takes a number, which the caller has given up.
-    vm.allow_threads(|| check(unsafe { libc::close(fd) })).map(drop)
+    vm.allow_threads(|| descriptor::close(fd))
 }
 
 /// `None` if the call would block.
@@ -129,8 +118,7 @@ impl FileIo {
             (_, _, Some(opener)) => open_with(vm, opener, file, flags)?,
             (_, path, None) => {
                 let path = path.unwrap_or_default();
-                // SAFETY: the path is a C string.
-                let opened = vm.blocking_call(|| check(unsafe { libc::open(path.as_ptr(), flags, 0o666) }))?;
+                let opened = vm.blocking_call(|| descriptor::open(&path, flags))?;
                 opened.map_err(|error| vm.os_error(&error, &[file]))?
             }
         };
@@ -181,7 +169,7 @@ impl FileIo {
     }
 
     fn file(&self, vm: &Vm) -> PyResult<ManuallyDrop<File>> {
-        self.descriptor(vm).map(borrow_descriptor)
+        self.descriptor(vm).map(descriptor::borrow)
     }
 
     fn for_reading(&self, vm: &Vm) -> PyResult<i32> {
@@ -206,15 +194,7 @@ impl FileIo {
     pub fn read_onto(&self, vm: &Vm, out: &mut Vec<u8>, size: usize) -> PyResult<Option<usize>> {
         let fd = self.for_reading(vm)?;
         out.try_reserve(size).or_raise(vm)?;
-        let result = vm.blocking_call(|| {
-            // SAFETY: the spare capacity has room for `size` bytes, and the length grows by only what was written.
-            unsafe {
-                let count = check(libc::read(fd, out.spare_capacity_mut().as_mut_ptr().cast(), size))? as usize;
-                out.set_len(out.len() + count);
-                Ok(count)
-            }
-        });
-        unless_blocked(vm, result?)
+        unless_blocked(vm, vm.blocking_call(|| descriptor::read_onto(fd, out, size))?)
     }
 
     /// Adds the rest of the file to `out`. `None` if nothing came because reading would block.
@@ -243,8 +223,7 @@ impl FileIo {
 
     pub fn seek(&self, vm: &Vm, offset: i64, whence: i32) -> PyResult<i64> {
         let fd = self.descriptor(vm)?;
-        // SAFETY: it takes only numbers.
-        let position = check(unsafe { libc::lseek(fd, offset, whence) });
+        let position = descriptor::seek(fd, offset, whence);
         self.is_seekable.set(self.is_seekable.get().or(Some(position.is_ok())));
         position.or_raise(vm)
     }
@@ -257,8 +236,7 @@ fn open_with(vm: &Vm, opener: &Value, name: &Value, flags: i32) -> PyResult<i32>
     }
     match vm.to_integer(&fd, "int")? {
         fd @ ..0 => raise!(vm, ValueError, "opener returned {fd}"),
-        // SAFETY: it takes only numbers.
-        fd => check(unsafe { libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC) }).map(|_| fd).or_raise(vm),
+        fd => descriptor::close_on_exec(fd).map(|()| fd).or_raise(vm),
     }
 }
 
@@ -312,7 +290,7 @@ mod file_io {
     /// Like `read`, into a buffer. Return the number of bytes.
     #[method("(buffer, /)")]
     fn readinto(vm: &Vm, stream: &FileIo, mut target: WritableBuffer) -> PyResult<Option<usize>> {
-        let (mut file, target) = (borrow_descriptor(stream.for_reading(vm)?), target.bytes_mut());
+        let (mut file, target) = (descriptor::borrow(stream.for_reading(vm)?), target.bytes_mut());
         unless_blocked(vm, vm.blocking_call(|| file.read(target))?)
     }
 

@@ -3,9 +3,12 @@
 //! Each layer reaches the one below by its Python methods, unless that is exactly one of these classes, in which case
 //! it calls the Rust directly. No `RefCell` stays borrowed across a call that can run Python or release the GIL.
 
+#![deny(unsafe_code)]
+
 mod base;
 mod buffered;
 mod bytes_io;
+mod descriptor;
 mod file;
 mod open;
 mod text;

@@ -1,5 +1,7 @@
 //! The numeric modules.
 
+#![forbid(unsafe_code)]
+
 mod cmath;
 mod integer;
 mod math;

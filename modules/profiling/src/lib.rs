@@ -1,5 +1,7 @@
 //! Native modules that measure where a program spends time and memory.
 
+#![deny(unsafe_code)]
+
 mod calls;
 mod memory;
 mod sampler;

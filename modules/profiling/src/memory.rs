@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashSet};
 use scoria_interp::{frames, tier};
 use scoria_object::heap::{self, alloc};
 use scoria_object::prelude::*;
-use scoria_object::thread::threads;
+use scoria_object::thread::this_thread;
 
 pub static MODULE: ModuleDef = ModuleDef {
     name: "_tracemalloc",
@@ -42,10 +42,8 @@ static FRAME_LIMIT: Global<Cell<usize>> = Global::new(Cell::new(1));
 
 impl Traces {
     fn origin_here(&mut self) -> Rc<Origin> {
-        // SAFETY: `pthread_self` has no preconditions.
-        let ident = unsafe { libc::pthread_self() };
         // A thread allocates before it has a state.
-        let thread = threads().find(|thread| thread.ident.get() == ident);
+        let thread = this_thread();
         let mut frame = |site: frames::CallSite| {
             let file = site.code.filename();
             (self.files.entry(file.address()).or_insert(file).address(), site.line())

@@ -1,5 +1,7 @@
 //! `_sre`: the patterns and matches of `re`.
 
+#![deny(unsafe_code)]
+
 mod matching;
 mod pattern;
 mod subject;
@@ -29,6 +31,7 @@ static MODULE: ModuleDef = ModuleDef {
 };
 
 // SAFETY (all three): these functions are defined for every byte value.
+#[expect(unsafe_code)]
 const CURRENT_LOCALE: Locale = Locale {
     is_alphanumeric: |byte| unsafe { libc::isalnum(byte.into()) } != 0,
     to_lower: |byte| unsafe { libc::tolower(byte.into()) } as u8,

@@ -1,5 +1,7 @@
 //! The path from source text to a running program: code objects, `compile` and `exec`, `import`, and `sys`.
 
+#![deny(unsafe_code)]
+
 mod ast;
 pub mod atexit;
 mod code;

@@ -1,5 +1,7 @@
 //! `_sqlite3`, on a bundled SQLite.
 
+#![deny(unsafe_code)]
+
 mod adapt;
 mod blob;
 mod connection;

@@ -1,5 +1,7 @@
 //! The native modules for text.
 
+#![forbid(unsafe_code)]
+
 mod charmap;
 mod codecs;
 mod string;

@@ -46,7 +46,7 @@ week, two_days = declining(timedelta, 7), timedelta(2)
 assert (week / two_days, week // two_days, (week % two_days).days) == (3.5, 3, 1)
 
 try:
-    __import__("datetime").date(2027, 1)
+    date(2027, 1)
 except TypeError as error:
     assert str(error) == "function missing required argument 'day' (pos 3)"
 else:

@@ -1,5 +1,7 @@
 //! A safe face for liblzma.
 
+#![expect(unsafe_code)]
+
 use std::ptr::{null, null_mut};
 
 use liblzma_sys::*;

@@ -1,5 +1,7 @@
 //! A safe handle on a zlib stream. The library's own safe interface cannot copy one.
 
+#![expect(unsafe_code)]
+
 use std::ffi::CStr;
 use std::sync::Mutex;
 

@@ -1,5 +1,7 @@
 //! A safe face for libzstd.
 
+#![expect(unsafe_code)]
+
 use std::ffi::{CStr, c_int};
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};

@@ -75,6 +75,7 @@ static TASKS: Global<RefCell<Vec<*const Task>>> = Global::new(RefCell::new(Vec::
 static SCHEDULED: Global<OptField> = Global::new(OptField::empty());
 static EAGER: Global<OptField<Ref<Set>>> = Global::new(OptField::empty());
 
+#[expect(unsafe_code)]
 fn listed<'a>(task: *const Task) -> &'a Task {
     // SAFETY: a task takes itself off the list when it is dropped, at the latest.
     unsafe { &*task }

@@ -58,17 +58,12 @@ extern "C" fn note_arrival(signal: i32) {
     PENDING.fetch_or(1 << (signal - 1), Relaxed);
     let descriptor = WAKEUP_FD.load(Relaxed);
     poll::request(Request::Signals);
-    if descriptor >= 0 {
-        // SAFETY: one byte is written from a live array, and this thread's `errno` is put back as it was.
-        unsafe {
-            let saved = *libc::__errno_location();
-            let failed = libc::write(descriptor, [signal as u8].as_ptr().cast(), 1) < 0;
-            let error = libc::__errno_location().replace(saved);
-            if failed && (error != libc::EAGAIN || WARN_IF_FULL.load(Relaxed)) {
-                WAKEUP_ERROR.store(error, Relaxed);
-                poll::request(Request::Signals);
-            }
-        }
+    if descriptor >= 0
+        && let Err(error) = system::write_from_handler(descriptor, signal as u8)
+        && (error != libc::EAGAIN || WARN_IF_FULL.load(Relaxed))
+    {
+        WAKEUP_ERROR.store(error, Relaxed);
+        poll::request(Request::Signals);
     }
 }
 

@@ -1,5 +1,7 @@
 //! The system calls for signals and interval timers.
 
+#![expect(unsafe_code)]
+
 use std::io;
 use std::mem::zeroed;
 use std::time::Instant;
@@ -16,6 +18,17 @@ pub static SIGNAL_INFO: StructSequence = struct_sequence!(
     "The details of a signal that was waited for.",
     ["si_signo", "si_code", "si_errno", "si_pid", "si_uid", "si_status", "si_band"]
 );
+
+/// Fails with the error's number, and leaves `errno` as the interrupted code had it.
+pub fn write_from_handler(descriptor: i32, byte: u8) -> Result<(), i32> {
+    // SAFETY: one byte is written from a live array, and the location is this thread's own `errno`.
+    unsafe {
+        let saved = *libc::__errno_location();
+        let failed = libc::write(descriptor, [byte].as_ptr().cast(), 1) < 0;
+        let error = libc::__errno_location().replace(saved);
+        if failed { Err(error) } else { Ok(()) }
+    }
+}
 
 fn checked(result: i32) -> io::Result<i32> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }

@@ -1,5 +1,7 @@
 //! A lock that any thread may release, and whose waits signals interrupt.
 
+#![expect(unsafe_code)]
+
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};

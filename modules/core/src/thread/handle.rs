@@ -1,5 +1,7 @@
 //! Starting threads and waiting for them.
 
+#![expect(unsafe_code)]
+
 use std::os::unix::thread::JoinHandleExt;
 use std::time::Duration;
 

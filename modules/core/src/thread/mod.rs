@@ -2,19 +2,17 @@
 
 mod futex;
 mod handle;
+mod identity;
 mod local;
 pub mod lock;
 
-use std::ffi::CStr;
-
 pub use handle::forget_other_threads;
 use handle::{Handle, RUNNING_COUNT, STACK_SIZE};
+use identity::{NAME_LIMIT, current_ident};
 use lock::Lock;
 use scoria_object::prelude::*;
 use scoria_object::{RUNTIME, StructSequence, struct_sequence};
 
-/// The kernel's limit, without the terminator.
-const NAME_LIMIT: usize = 15;
 const MIN_STACK_SIZE: usize = 32 << 10;
 
 static HOOK_ARGUMENTS: StructSequence = struct_sequence!(
@@ -36,11 +34,6 @@ pub static MODULE: ModuleDef = ModuleDef {
         Ok(())
     },
 };
-
-fn current_ident() -> u64 {
-    // SAFETY: `pthread_self` has no preconditions.
-    unsafe { libc::pthread_self() }
-}
 
 #[methods]
 mod functions {
@@ -139,8 +132,7 @@ mod functions {
     /// Return the kernel's number for the calling thread.
     #[function]
     fn get_native_id() -> i32 {
-        // SAFETY: `gettid` has no preconditions.
-        unsafe { libc::gettid() }
+        identity::native_id()
     }
 
     #[function]
@@ -175,18 +167,11 @@ mod functions {
     #[function("(name)")]
     fn set_name(name: &Str) {
         let name: String = name.text().chars().map(|code| char::from_u32(code).unwrap_or('?')).collect();
-        let mut buffer = [0_u8; NAME_LIMIT + 1];
-        buffer[..NAME_LIMIT].iter_mut().zip(name.bytes()).for_each(|(place, byte)| *place = byte);
-        // SAFETY: the buffer ends in a NUL.
-        unsafe { libc::pthread_setname_np(current_ident(), buffer.as_ptr().cast()) };
+        identity::set_name(&name);
     }
 
     #[function]
     fn _get_name(vm: &Vm) -> PyResult {
-        let mut buffer = [0_u8; NAME_LIMIT + 1];
-        // SAFETY: the call is told the buffer's length.
-        unsafe { libc::pthread_getname_np(current_ident(), buffer.as_mut_ptr().cast(), buffer.len()) };
-        let name = CStr::from_bytes_until_nul(&buffer).unwrap_or_default().to_bytes().into_value();
-        vm.call_method(&name, intern!("decode"), &tuple!["utf-8", "surrogateescape"])
+        vm.call_method(&identity::name().into_value(), intern!("decode"), &tuple!["utf-8", "surrogateescape"])
     }
 }

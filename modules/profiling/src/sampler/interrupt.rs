@@ -3,6 +3,8 @@
 //! A sample taken at the next poll would be charged to the wrong line, and never to a native function. So a signal
 //! handler takes it, and the same thread interprets it at that poll, or before it changes task or gives up the GIL.
 
+#![expect(unsafe_code)]
+
 use std::cell::UnsafeCell;
 use std::ptr::null_mut;
 use std::sync::Arc;

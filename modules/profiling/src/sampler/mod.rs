@@ -54,6 +54,7 @@ struct Sampler {
 
 static SAMPLER: Global<RefCell<Option<Sampler>>> = Global::new(RefCell::new(None));
 
+#[expect(unsafe_code)]
 fn read(clock: libc::clockid_t) -> f64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is a valid place for the answer.

@@ -145,6 +145,7 @@ impl Reader<'_> {
         Ok(open.promise.insert(promise).tuple().to_value())
     }
 
+    #[expect(unsafe_code)]
     fn tuple(&mut self, is_short: bool, number: Option<usize>) -> PyResult<Ref<Tuple>> {
         let (length, depth) = (self.length(is_short, "tuple")?, self.depth);
         if matches!(self.input, Input::Memory(rest) if rest.len() < length) {

@@ -3,6 +3,8 @@
 //! Every statement, blob and running call shares ownership of its [`Database`], so closing a connection from a
 //! callback or another thread frees nothing that is in use.
 
+#![expect(unsafe_code)]
+
 mod callbacks;
 mod database;
 mod handles;
