@@ -1,9 +1,23 @@
-//! Runs every program under `tests/python` in each JIT mode. It must succeed, and print its `.out` file if it has one.
+//! Runs every program under `tests/python` in each JIT mode and under stress. It must succeed, and print its `.out` file
+//! if it has one.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use libtest_mimic::{Arguments, Failed, Trial};
+
+const STRESSES: [&str; 4] = ["deopt", "collect", "frames", "expose"];
+/// Programs that check for the very thing that a stress mode prevents.
+const INCOMPATIBLE: [(&str, &[&str]); 6] = [
+    // An exposed tuple is not reused.
+    ("cases/enumerate_tuple_reuse", &["expose"]),
+    // These count exits or frame objects, or ask what is compiled.
+    ("jit/scoria_module", &["frames"]),
+    ("jit/speculation", &["expose"]),
+    ("tools/await_stack", &["frames"]),
+    ("tools/monitoring_in_compiled_code", &["deopt", "frames"]),
+    ("tools/sampling", &["frames"]),
+];
 
 /// Names that start with an underscore are helpers and data.
 fn programs(directory: &Path) -> Vec<PathBuf> {
@@ -14,9 +28,10 @@ fn programs(directory: &Path) -> Vec<PathBuf> {
     expanded.filter(|path| path.extension().is_some_and(|extension| extension == "py")).collect()
 }
 
-fn check(program: &Path, mode: &str) -> Result<(), Failed> {
+fn check(program: &Path, mode: &str, stress: &str) -> Result<(), Failed> {
     let output = Command::new(env!("CARGO_BIN_EXE_scoria"))
         .args(["-B", "-E", "-X", &format!("jit={mode}")])
+        .args((!stress.is_empty()).then(|| format!("-Xstress={stress}")))
         .arg(program)
         .env("XDG_DATA_HOME", env!("CARGO_TARGET_TMPDIR"))
         .stdin(Stdio::null())
@@ -32,14 +47,29 @@ fn check(program: &Path, mode: &str) -> Result<(), Failed> {
     Ok(())
 }
 
+fn trials(program: &Path, name: &str) -> Vec<Trial> {
+    let trial = |label: &str, mode: &'static str, stress: &str| {
+        let (program, stress) = (program.to_owned(), stress.to_owned());
+        Trial::test(format!("{name}::{label}"), move || check(&program, mode, &stress))
+    };
+    // These take seconds, and test native code only.
+    if name.starts_with("limits/") {
+        return vec![trial("jit_on", "on", "")];
+    }
+    let is_possible =
+        |stress: &&str| !INCOMPATIBLE.iter().any(|(other, modes)| *other == name && modes.contains(stress));
+    let stresses: Vec<_> = STRESSES.into_iter().filter(is_possible).collect();
+    let mut trials = Vec::from(["off", "on", "eager"].map(|mode| trial(&format!("jit_{mode}"), mode, "")));
+    trials.push(trial("stress_all", "eager", &stresses.join(",")));
+    trials.extend(
+        stresses.iter().map(|stress| trial(&format!("stress_{stress}"), "eager", stress).with_ignored_flag(true)),
+    );
+    trials
+}
+
 fn main() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/python").canonicalize().unwrap();
-    let trials = programs(&root).into_iter().flat_map(|program| {
-        let name = program.strip_prefix(&root).unwrap().with_extension("");
-        ["off", "on", "eager"].map(|mode| {
-            let program = program.clone();
-            Trial::test(format!("{}::jit_{mode}", name.display()), move || check(&program, mode))
-        })
-    });
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
+    let name = |program: &Path| program.strip_prefix(&root).unwrap().with_extension("").display().to_string();
+    let all = programs(&root).into_iter().flat_map(|program| trials(&program, &name(&program)));
+    libtest_mimic::run(&Arguments::from_args(), all.collect()).exit();
 }

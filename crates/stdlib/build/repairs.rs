@@ -5,6 +5,10 @@ use crate::patches::Edit;
 /// Faults that let another party's input do harm.
 #[rustfmt::skip]
 pub const SAFETY: &[Edit] = &[
+    // A damaged cache is replaced, and does not stop every later import.
+    ("importlib/_bootstrap_external.py", "return _compile_bytecode(bytes_data, name=fullname,", "source_path=source_path)",
+     "try:\n                            return _compile_bytecode(bytes_data, fullname, bytecode_path, source_path)\n                        \
+      except (EOFError, ValueError, TypeError): pass"),
     // A server must not keep a client reading for ever.
     ("http/client.py", "_MAXHEADERS = 100\n", "", "_MAXHEADERS = _MAXINTERIMRESPONSES = 100\n"),
     ("http/client.py", "        # read until we get a non-100 response\n", "while True:",

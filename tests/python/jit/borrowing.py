@@ -88,12 +88,17 @@ def passes_through(value, fail):
     return Box(value).content
 
 
+def references():
+    # Compiled code might pass the argument without counting it, and this never gets hot.
+    return sys.getrefcount(subject)
+
+
 subject = object()
-before = sys.getrefcount(subject)
+before = references()
 for number in range(WARM):
     assert passes_through(subject, number % 100 == 99) is subject
 gc.collect()
-assert sys.getrefcount(subject) == before
+assert references() == before
 
 
 def drop_global():

@@ -46,3 +46,6 @@ for damaged in [data[:length] for length in range(len(data))] + [b"r\5\0\0\0", b
         pass
     else:
         raise AssertionError(damaged)
+
+# A string that is marked as ASCII has one character for each byte, whatever they are.
+assert marshal.loads(b"z\x02\xc3\xa9") == marshal.loads(b"Z\x02\xc3\xa9") == "\xc3\xa9"

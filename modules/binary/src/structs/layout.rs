@@ -169,7 +169,10 @@ impl Layout {
             b'?' => vm.truth(value)?.into(),
             b'e' | b'f' | b'd' => {
                 let float = vm.to_f64(value).or_else(|_| ERROR.raise(vm, "required argument is not a float"))?;
-                return self.pack_float(vm, float, out);
+                return self.pack_float(vm, float, out).or_else(|raised| match value.as_int() {
+                    Some(_) => ERROR.raise(vm, "int too large to convert"),
+                    None => Err(raised),
+                });
             }
             b'F' | b'D' => {
                 let number = vm.call_method(

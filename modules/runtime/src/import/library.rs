@@ -81,16 +81,29 @@ pub fn unpack_if_needed_for(path: &[u8]) {
         return;
     }
     if PROGRAM_HAS_STARTED.load(Ordering::Relaxed) || *HAS_PACKAGES {
-        UNPACK.call_once(|| {
-            if !directory().exists() {
-                let staging = home.with_file_name(format!(".unpacking-{}", std::process::id()));
-                // If this fails, or another process wins the race, the system call itself reports what is missing.
-                if write_home(&staging).and_then(|()| fs::rename(&staging, home)).is_err() {
-                    fs::remove_dir_all(&staging).ok();
-                }
-            }
-        });
+        // If this fails, the system call itself reports what is missing.
+        UNPACK.call_once(|| _ = directory().exists() || unpack(home).is_ok());
     }
+}
+
+fn unpack(home: &Path) -> io::Result<()> {
+    const STAGING: &str = ".unpacking-";
+    let homes = home.with_file_name("");
+    fs::create_dir_all(&homes)?;
+    // Whoever holds the lock knows that any other staging folder was left by a process that was killed.
+    let lock = fs::File::open(&homes)?;
+    if lock.lock().is_ok() {
+        for entry in fs::read_dir(&homes)?.flatten() {
+            if entry.file_name().as_bytes().starts_with(STAGING.as_bytes()) {
+                fs::remove_dir_all(entry.path()).ok();
+            }
+        }
+    }
+    if directory().exists() {
+        return Ok(());
+    }
+    let staging = homes.join(format!("{STAGING}{}", std::process::id()));
+    write_home(&staging).and_then(|()| fs::rename(&staging, home)).inspect_err(|_| _ = fs::remove_dir_all(&staging))
 }
 
 fn write_home(home: &Path) -> io::Result<()> {

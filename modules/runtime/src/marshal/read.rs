@@ -181,6 +181,10 @@ impl Reader<'_> {
             b'a' | b'A' | b'z' | b'Z' | b'u' | b't' => {
                 let bytes = self.length(matches!(tag, b'z' | b'Z'), "string").and_then(|length| self.bytes(length))?;
                 let is_interned = matches!(tag, b'A' | b'Z' | b't');
+                if !matches!(tag, b'u' | b't') && !bytes.is_ascii() {
+                    let text = Str::from_text(Text::Latin1(bytes));
+                    return Ok(if is_interned { text.interned() } else { text }.into());
+                }
                 if is_interned && let Ok(text) = str::from_utf8(bytes) {
                     return Ok(Str::intern(text).into());
                 }
