@@ -123,7 +123,7 @@ pub mod dict_methods {
                 push_repr(vm, &mut text, &value)?;
             }
             text.push_str("}");
-            Ok(text)
+            vm.ensure_room(text.len() * text.as_text().width()).map(|()| text)
         };
         Ok(vm.guard_repr(dict, describe)?.unwrap_or_else(|| "{...}".into()))
     }

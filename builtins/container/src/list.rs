@@ -147,16 +147,17 @@ pub mod list_methods {
                 Some(item) => Ok(item),
                 None => raise!(vm, IndexError, "list index out of range"),
             },
-            Subscript::Slice(bounds) => Ok(list.with_items(|items| {
+            Subscript::Slice(bounds) => list.with_items(|items| {
                 let selection = bounds.clamp(items.len());
-                match selection.as_range() {
+                vm.ensure_room(8 * selection.length)?;
+                Ok(match selection.as_range() {
                     Some(range) => List::from_slice(&items[range]).into(),
                     None => {
                         List::from_exact_iter(selection.length, selection.positions().map(|index| items[index].clone()))
                             .into()
                     }
-                }
-            })),
+                })
+            }),
         }
     }
 
@@ -319,8 +320,8 @@ pub mod list_methods {
 
     /// Return a new list of the same items.
     #[method]
-    fn copy(list: &List) -> Ref<List> {
-        list.with_items(List::from_slice)
+    fn copy(vm: &Vm, list: &List) -> PyResult<Ref<List>> {
+        vm.ensure_room(8 * list.len()).map(|()| list.with_items(List::from_slice))
     }
 
     /// Put the items in the opposite order.

@@ -61,10 +61,15 @@ pub fn plainly_differ(item: &Value, wanted: &Value) -> bool {
 /// Appends `repr(value)`, without making a string for the commonest items.
 #[inline]
 pub fn push_repr(vm: &Vm, out: &mut TextBuf, value: &Value) -> PyResult<()> {
-    match (value.as_small_int(), value.downcast_exact::<Str>()) {
+    out.try_reserve(32).or_raise(vm)?;
+    match (value.as_small_int(), value.downcast_exact::<Str>().filter(|string| string.len() < 1 << 16)) {
         (Some(int), _) => out.push_int(int),
         (_, Some(string)) => scoria_text::repr::push_repr(out, string.text(), scoria_text::Flavor::Str),
-        _ => out.push_text(vm.repr(value)?.text()),
+        _ => {
+            let repr = vm.repr(value)?;
+            out.try_reserve(repr.len() + 2).or_raise(vm)?;
+            out.push_text(repr.text());
+        }
     }
     Ok(())
 }
@@ -80,5 +85,5 @@ pub fn repr_items(vm: &Vm, open: &str, items: impl Iterator<Item = Value>, close
         push_repr(vm, &mut text, &item)?;
     }
     text.push_str(close);
-    Ok(text)
+    vm.ensure_room(text.len() * text.as_text().width()).map(|()| text)
 }

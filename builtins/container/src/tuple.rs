@@ -51,8 +51,11 @@ pub mod tuple_methods {
             },
             Subscript::Slice(bounds) => {
                 let selection = bounds.clamp(tuple.len());
+                if selection.step == 1 && selection.length == tuple.len() && tuple.is_exact() {
+                    return Ok(tuple.to_value());
+                }
+                vm.ensure_room(8 * selection.length)?;
                 Ok(match selection.as_range() {
-                    Some(range) if range.len() == tuple.len() && tuple.is_exact() => tuple.to_value(),
                     Some(range) => Tuple::from_slice(&tuple[range]).into(),
                     None => Tuple::from_exact_iter(
                         selection.length,

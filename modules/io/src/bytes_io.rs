@@ -39,9 +39,10 @@ impl BytesIo {
         self.with_contents(vm, |contents| {
             let rest = contents.get(self.position.get()..).unwrap_or_default();
             let taken = &rest[..measure(rest).min(rest.len())];
+            vm.ensure_room(taken.len())?;
             self.position.update(|position| position + taken.len());
-            receive(taken)
-        })
+            Ok(receive(taken))
+        })?
     }
 
     #[inline]
@@ -78,7 +79,7 @@ mod table {
             .contents
             .get()
             .and_then(|contents| contents.into_ref().ok())
-            .map_or_else(|| stream.with_contents(vm, Bytes::new), Ok)
+            .map_or_else(|| stream.with_contents(vm, |all| vm.ensure_room(all.len()).map(|()| Bytes::new(all)))?, Ok)
     }
 
     /// Return a writable view of the bytes. While it exists, the stream cannot be written or closed.

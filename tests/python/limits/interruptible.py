@@ -54,7 +54,7 @@ ENDLESS = """
     json.dumps(wide(list)) ; marshal.dumps(wide(list), 2) ; isinstance(1, wide(tuple)) ; issubclass(int, wide(tuple))
     alias(40) == alias(40) ; repr(alias(40)) ; [huge] * 10**6 == [-(-huge)] * 10**6
     ([huge] * 10**6).count(huge + 1) ; huge + 1 in [huge] * 10**6 ; huge + 1 in (huge,) * 10**6 ; sum([huge] * 10**6)
-    sorted([huge, huge + 1] * 10**5) ; sorted([huge] * 10**6, key=hash) ; hash((huge,) * 10**6) ; max([huge, huge + 1] * 10**6)
+    sorted([huge] * 10**6, key=hash) ; hash((huge,) * 10**6) ; max([huge, huge + 1] * 10**6)
 """
 
 

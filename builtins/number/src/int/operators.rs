@@ -14,7 +14,10 @@ fn apply<W: IntoValue, B: IntoValue>(
     word: impl Fn(i128, i128) -> Option<W>,
     big: impl Fn(BigRef, BigRef) -> scoria_numeric::Result<B>,
 ) -> PyResult {
-    dispatch(left, right, word, |left, right| big(left, right).or_raise(vm).map(B::into_value))
+    dispatch(left, right, word, |left, right| {
+        vm.ensure_room(8 * (left.digits.len() + right.digits.len()))?;
+        big(left, right).or_raise(vm).map(B::into_value)
+    })
 }
 
 /// As [`apply`], where `big` makes the object itself.

@@ -121,7 +121,8 @@ pub mod bytearray {
     }
 
     #[slot]
-    fn __repr__(array: &ByteArray) -> TextBuf {
+    fn __repr__(vm: &Vm, array: &ByteArray) -> PyResult<TextBuf> {
+        vm.ensure_room(8 * array.len())?;
         let mut out = TextBuf::from(array.header().class().short_name().text());
         array.with_bytes(|bytes| {
             let quote = repr::choose_quote(Text::Latin1(bytes)).into();
@@ -129,13 +130,13 @@ pub mod bytearray {
             repr::push_escaped(&mut out, Text::Latin1(bytes), Some(b'\''), Flavor::Bytes);
             out.extend([quote, b')'.into()]);
         });
-        out
+        Ok(out)
     }
 
     #[slot]
     fn __str__(vm: &Vm, array: &ByteArray) -> PyResult<TextBuf> {
         warn_about_bytes(vm, "str() on a bytearray instance")?;
-        Ok(__repr__(array))
+        __repr__(vm, array)
     }
 
     #[slot]
@@ -146,8 +147,9 @@ pub mod bytearray {
     #[slot]
     fn __getitem__(vm: &Vm, array: &ByteArray, key: &Value) -> PyResult {
         if let Some(slice) = key.downcast_exact::<Slice>() {
-            let bounds = slice.bounds(vm)?;
-            return Ok(array.with_bytes(|bytes| ByteArray::new(&select(bytes, bounds.clamp(bytes.len())))).into());
+            let selection = slice.bounds(vm)?.clamp(array.len());
+            vm.ensure_room(selection.length * if selection.step == 1 { 1 } else { 2 })?;
+            return Ok(array.with_bytes(|bytes| ByteArray::new(&select(bytes, selection))).into());
         }
         Ok(array.get(position(vm, array, subscript(vm, key, "bytearray")?)?).into_value())
     }
@@ -260,8 +262,8 @@ pub mod bytearray {
 
     /// Return a new bytearray with the same bytes.
     #[method]
-    fn copy(array: &ByteArray) -> Ref<ByteArray> {
-        array.with_bytes(ByteArray::new)
+    fn copy(vm: &Vm, array: &ByteArray) -> PyResult<Ref<ByteArray>> {
+        vm.ensure_room(array.len()).map(|()| array.with_bytes(ByteArray::new))
     }
 
     /// Cut the array to `size` bytes, or grow it with zeros.

@@ -13,6 +13,12 @@ use crate::iterators::BytesIterator;
 use crate::shared::Subject;
 use crate::warn_about_bytes;
 
+#[inline]
+pub fn copy_of_view(vm: &Vm, view: &View, order: Order) -> PyResult<Ref<Bytes>> {
+    let copies = if view.is_contiguous(order) { 1 } else { 2 };
+    vm.ensure_room(copies * view.size_in_bytes()).map(|()| Bytes::new(&view.bytes(order)))
+}
+
 #[methods]
 pub mod bytes {
     #[new("(source=b'', encoding='utf-8', errors='strict')")]
@@ -27,7 +33,7 @@ pub mod bytes {
             && (source.is_exactly::<ByteArray>() || source.is_exactly::<MemoryView>())
             && class.is(Bytes::class())
         {
-            return Ok(Bytes::new(&View::acquire(vm, source, request::FULL_READONLY)?.bytes(Order::C)));
+            return copy_of_view(vm, &View::acquire(vm, source, request::FULL_READONLY)?, Order::C);
         }
         let own = source.filter(|_| encoding.is_none() && errors.is_none()).map(|source| call_bytes_method(vm, source));
         let bytes = match own.transpose()?.flatten() {
@@ -73,14 +79,15 @@ pub mod bytes {
     }
 
     #[slot]
-    fn __repr__(bytes: &Bytes) -> TextBuf {
-        repr::repr(Text::Latin1(bytes), Flavor::Bytes)
+    fn __repr__(vm: &Vm, bytes: &Bytes) -> PyResult<TextBuf> {
+        // Each byte may take four characters, in a buffer and then in the string.
+        vm.ensure_room(8 * bytes.len()).map(|()| repr::repr(Text::Latin1(bytes), Flavor::Bytes))
     }
 
     #[slot]
     fn __str__(vm: &Vm, bytes: &Bytes) -> PyResult<TextBuf> {
         warn_about_bytes(vm, "str() on a bytes instance")?;
-        Ok(__repr__(bytes))
+        __repr__(vm, bytes)
     }
 
     #[slot]
@@ -92,10 +99,10 @@ pub mod bytes {
     fn __getitem__(vm: &Vm, bytes: &Bytes, key: &Value) -> PyResult {
         if let Some(slice) = key.downcast_exact::<Slice>() {
             let selection = slice.bounds(vm)?.clamp(bytes.len());
-            return Ok(match selection.as_range() {
-                Some(range) => Subject::Bytes(bytes).piece(range),
-                None => Bytes::new(&select(bytes, selection)).into(),
-            });
+            return match selection.as_range() {
+                Some(range) => Subject::Bytes(bytes).try_piece(vm, range),
+                None => vm.ensure_room(2 * selection.length).map(|()| Bytes::new(&select(bytes, selection)).into()),
+            };
         }
         match wrap_index(subscript(vm, key, "byte")?, bytes.len()) {
             Some(index) => Ok(bytes[index].into_value()),

@@ -33,6 +33,7 @@ fn value_of(digit: u8) -> u8 {
 
 pub fn to_hex(vm: &Vm, bytes: &[u8], separator: Option<&Value>, group: i32) -> PyResult<TextBuf> {
     let separator = separator.map(|separator| separator_byte(vm, separator)).transpose()?.filter(|_| group != 0);
+    vm.ensure_room(bytes.len() * if separator.is_none() { 4 } else { 7 })?;
     if separator.is_none() {
         return Ok(TextBuf::from_latin1(bytes.iter().flat_map(|&byte| digits_of(byte)).collect()));
     }

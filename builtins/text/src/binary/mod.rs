@@ -36,7 +36,8 @@ pub fn call_bytes_method(vm: &Vm, value: &Value) -> PyResult<Option<Ref<Bytes>>>
 /// The contents of a buffer, or the ints of an iterable, for an object of the type named `target`.
 pub fn collect_bytes(vm: &Vm, source: &Value, target: &str) -> PyResult<Vec<u8>> {
     if source.is_buffer() {
-        return Ok(View::acquire(vm, source, request::FULL_READONLY)?.bytes(Order::C).into_owned());
+        let view = View::acquire(vm, source, request::FULL_READONLY)?;
+        return vm.ensure_room(2 * view.size_in_bytes()).map(|()| view.bytes(Order::C).into_owned());
     }
     let plain = |items: &[Value]| {
         let are_bytes = items.iter().all(|item| matches!(item.as_small_int(), Some(0..256)));
@@ -249,6 +250,7 @@ pub mod common {
         };
         let mut kept = [true; 256];
         delete.iter().flat_map(|delete| delete.iter()).for_each(|&byte| kept[usize::from(byte)] = false);
+        vm.ensure_room(2 * subject.bytes().len())?;
         let mut bytes = subject.bytes().to_vec();
         if delete.is_some() {
             bytes.retain(|&byte| kept[usize::from(byte)]);

@@ -77,6 +77,7 @@ impl Everyday {
     /// Also returns how many bytes were used, which is all of them if the input is the `last`.
     #[inline]
     pub fn decode(self, vm: &Vm, input: &[u8], errors: Option<&str>, last: bool) -> PyResult<(Ref<Str>, usize)> {
+        vm.ensure_room(input.len())?;
         let decoder: &mut dyn Decoder = match self {
             Self::Utf8 => &mut Utf8,
             Self::Ascii => &mut Ascii,
@@ -122,7 +123,8 @@ pub fn check_names(vm: &Vm, encoding: &str, errors: Option<&str>) -> PyResult<()
 pub fn encode(vm: &Vm, string: &Str, encoding: &str, errors: Option<&str>) -> PyResult<Ref<Bytes>> {
     check_names(vm, encoding, errors)?;
     if let Some(everyday) = Everyday::named(encoding) {
-        return Ok(Bytes::new(&everyday.encode(vm, string, errors)?));
+        let encoded = everyday.encode(vm, string, errors)?;
+        return vm.ensure_room(encoded.len()).map(|()| Bytes::new(&encoded));
     }
     if let Some(codec) = wide_named(encoding) {
         let mut mark = Vec::new();
@@ -146,6 +148,7 @@ pub fn decode(vm: &Vm, input: &[u8], encoding: &str, errors: Option<&str>) -> Py
         return Ok(run_decoder(vm, &mut codec, input, errors, true)?.0);
     }
     let codec = registry::lookup_text(vm, encoding, Some("codecs.decode()"))?;
+    vm.ensure_room(input.len())?;
     let input = scoria_object::MemoryView::of(vm, &input.into_value())?;
     registry::apply(vm, &codec, registry::Direction::Decode, input.value(), encoding, errors)?.into_ref().or_else(|other| {
         let found = other.type_name();

@@ -130,6 +130,8 @@ pub fn run_decoder(
     errors: Option<&str>,
     last: bool,
 ) -> PyResult<(Ref<Str>, usize)> {
+    // The buffer may be widened, and is then copied.
+    vm.ensure_room(4 * input.len())?;
     let (mut out, mut input, mut start) = (TextBuf::with_capacity(input.len()), Cow::Borrowed(input), 0);
     let (mut recovery, given) = (Recovery::new(vm, errors), input.len());
     loop {
@@ -156,7 +158,10 @@ pub fn run_encoder(
     mut out: Vec<u8>,
 ) -> PyResult<Vec<u8>> {
     let (mut recovery, mut start) = (Recovery::new(vm, errors), 0);
-    out.reserve(string.len() * string.text().width().max(encoder.unit_size()) + 8);
+    let expected = string.len() * string.text().width().max(encoder.unit_size()) + 8;
+    // The buffer may have to double, and is then copied.
+    vm.ensure_room(3 * expected)?;
+    out.reserve(expected);
     while let Err(fault) = encoder.encode(string.text(), start, &mut out) {
         if let Some(handler @ (Handler::Ignore | Handler::Replace)) = recovery.standard()
             && encoder.encode_replacing(

@@ -294,7 +294,7 @@ pub mod memory {
                 None | Some("C" | "A") => Order::C,
                 _ => return raise!(vm, ValueError, "order must be 'C', 'F' or 'A'"),
             };
-            Ok(Bytes::new(&view.bytes(order)))
+            crate::binary::bytes::copy_of_view(vm, view, order)
         })?
     }
 

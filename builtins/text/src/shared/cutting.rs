@@ -1,5 +1,7 @@
 //! Splitting and stripping.
 
+use std::ops::Range;
+
 use scoria_object::prelude::*;
 use scoria_text::split::{self, Side};
 use scoria_text::{Flavor, search};
@@ -12,9 +14,32 @@ fn separator<'a>(vm: &Vm, subject: &Subject, value: &'a Value, complaint: &str) 
     if separator.text().is_empty() { raise!(vm, ValueError, "empty separator") } else { Ok(separator) }
 }
 
+/// The pieces of a longer text than this may not fit in memory.
+const LONG: usize = 1 << 16;
+
+/// The list of the pieces that `cut` emits, with a check of the memory for each.
+#[inline(never)]
+fn pieces_of_long(vm: &Vm, subject: &Subject, cut: &dyn Fn(&mut dyn FnMut(Range<usize>))) -> PyResult<Ref<List>> {
+    let (list, mut outcome) = (List::new(), Ok(()));
+    cut(&mut |range| {
+        if outcome.is_ok() {
+            outcome = vm.check_signals().and_then(|()| list.append(vm, subject.try_piece(vm, range)?));
+        }
+    });
+    outcome.map(|()| list)
+}
+
 #[inline(always)]
 fn pieces(vm: &Vm, subject: &Subject, at: Option<&Value>, count: isize, from: Side) -> PyResult<Ref<List>> {
     let at = at.map(|at| separator(vm, subject, at, "must be str or None, not {}")).transpose()?;
+    if subject.text().len() > LONG {
+        let (text, at, count, flavor) =
+            (subject.text(), at.as_ref().map(Subject::text), limit(count), subject.flavor());
+        return pieces_of_long(vm, subject, &|emit| match from {
+            Side::Left => split::split(text, at, count, flavor, emit),
+            _ => split::rsplit(text, at, count, flavor, emit),
+        });
+    }
     let list = List::new();
     list.reserve(vm, limit(count).min(subject.text().len() / 4).min(11) + 1)?;
     let (text, at, emit) = (subject.text(), at.as_ref().map(Subject::text), |range| list.push(subject.piece(range)));
@@ -42,13 +67,13 @@ fn three_parts(vm: &Vm, subject: &Subject, at: &Value, side: Side) -> PyResult<R
         Subject::Str(at) if found.is_some() => at.to_exact().into(),
         _ => subject.piece(start..end),
     };
-    Ok(Tuple::new([subject.piece(0..start), middle, subject.piece(end..text.len())]))
+    Ok(Tuple::new([subject.try_piece(vm, 0..start)?, middle, subject.try_piece(vm, end..text.len())?]))
 }
 
 #[inline(always)]
 fn stripped(vm: &Vm, subject: &Subject, set: Option<&Value>, side: Side, complaint: &str) -> PyResult {
     let set = set.map(|set| subject.operand(vm, set, complaint)).transpose()?;
-    Ok(subject.piece(split::strip(subject.text(), set.as_ref().map(Subject::text), side, subject.flavor())))
+    subject.try_piece(vm, split::strip(subject.text(), set.as_ref().map(Subject::text), side, subject.flavor()))
 }
 
 #[methods]
@@ -67,10 +92,15 @@ pub mod table {
 
     /// Return the lines, with their endings if `keepends` is true.
     #[method("(keepends=False)")]
-    fn splitlines(subject: Subject, keepends: bool) -> Ref<List> {
+    fn splitlines(vm: &Vm, subject: Subject, keepends: bool) -> PyResult<Ref<List>> {
+        if subject.text().len() > LONG {
+            return pieces_of_long(vm, &subject, &|emit| {
+                split::split_lines(subject.text(), keepends, subject.flavor(), emit)
+            });
+        }
         let list = List::new();
         split::split_lines(subject.text(), keepends, subject.flavor(), |range| list.push(subject.piece(range)));
-        list
+        Ok(list)
     }
 
     /// Return what is before the first `sep`, `sep` itself, and what is after it.
@@ -109,7 +139,7 @@ pub mod table {
         let (text, prefix) =
             (subject.text(), subject.operand(vm, prefix, "removeprefix() argument must be str, not {}")?);
         let cut = if search::starts_with(text, prefix.text()) { prefix.text().len() } else { 0 };
-        Ok(subject.piece(cut..text.len()))
+        subject.try_piece(vm, cut..text.len())
     }
 
     /// Return a copy without `suffix` at the end, if it is there.
@@ -118,6 +148,6 @@ pub mod table {
         let (text, suffix) =
             (subject.text(), subject.operand(vm, suffix, "removesuffix() argument must be str, not {}")?);
         let cut = if search::ends_with(text, suffix.text()) { suffix.text().len() } else { 0 };
-        Ok(subject.piece(0..text.len() - cut))
+        subject.try_piece(vm, 0..text.len() - cut)
     }
 }

@@ -111,6 +111,23 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// As [`Subject::piece`], where the piece may be too long for the memory that is left.
+    #[inline(always)]
+    pub fn try_piece(&self, vm: &Vm, range: Range<usize>) -> PyResult {
+        let is_same = range.len() == self.text().len() && !matches!(self, Self::Buffer(_));
+        vm.ensure_room(if is_same { 0 } else { range.len() * self.text().width() }).map(|()| self.piece(range))
+    }
+
+    #[inline]
+    pub fn try_whole(&self, vm: &Vm) -> PyResult {
+        self.try_piece(vm, 0..self.text().len())
+    }
+
+    #[inline]
+    fn try_make(&self, vm: &Vm, text: Text<'_>) -> PyResult {
+        ensure_copies(vm, text, 1).map(|()| self.make(text))
+    }
+
     #[inline]
     pub fn whole(&self) -> Value {
         self.piece(0..self.text().len())
@@ -119,11 +136,17 @@ impl<'a> Subject<'a> {
     #[inline]
     fn make_or_raise(&self, vm: &Vm, built: Result<TextBuf, TooLong>) -> PyResult {
         match built {
-            Ok(built) => Ok(self.make(built.as_text())),
+            Ok(built) => self.try_make(vm, built.as_text()),
             Err(TooLong::Overflow) => raise!(vm, OverflowError, "new string is too long"),
             Err(TooLong::NoMemory) => Err(vm.memory_error()),
         }
     }
+}
+
+/// Raises `MemoryError` unless there is room for that many copies of the text.
+#[inline(always)]
+pub fn ensure_copies(vm: &Vm, text: Text<'_>, copies: usize) -> PyResult<()> {
+    vm.ensure_room(copies * text.len() * text.width())
 }
 
 /// A count in which a negative number means no limit.

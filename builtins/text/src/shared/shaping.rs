@@ -4,13 +4,14 @@ use scoria_object::prelude::*;
 use scoria_text::case::{self, Case};
 use scoria_text::{Flavor, edit, short};
 
-use super::{Subject, limit};
+use super::{Subject, ensure_copies, limit};
 
 #[inline(never)]
 pub fn replaced(vm: &Vm, subject: &Subject, old: Text, new: Text, count: isize) -> PyResult {
+    ensure_copies(vm, subject.text(), 1)?;
     match edit::replace(subject.text(), old, new, limit(count)).transpose() {
         Some(built) => subject.make_or_raise(vm, built),
-        None => Ok(subject.whole()),
+        None => subject.try_whole(vm),
     }
 }
 
@@ -45,7 +46,7 @@ fn padded(
 ) -> PyResult {
     let fill = fill.map_or(Ok(b' '.into()), |fill| fill_character(vm, subject, fill, method))?;
     match (width.max(0) as usize).saturating_sub(subject.text().len()) {
-        0 => Ok(subject.whole()),
+        0 => subject.try_whole(vm),
         missing => {
             let left = left_share(missing);
             subject.make_or_raise(vm, edit::pad(subject.text(), left, missing - left, fill))
@@ -53,7 +54,7 @@ fn padded(
     }
 }
 
-fn in_case(subject: &Subject, case: Case) -> Value {
+fn in_case(vm: &Vm, subject: &Subject, case: Case) -> PyResult {
     let mut buffer = [0; 64];
     if let Some((_, ascii)) = subject.as_ascii().filter(|(string, _)| string.len() <= buffer.len()) {
         short::copy(&mut buffer, ascii);
@@ -65,17 +66,19 @@ fn in_case(subject: &Subject, case: Case) -> Value {
         }
         let converted = &buffer[..ascii.len()];
         // The same object keeps its hash, for the lookup that tends to follow.
-        return if short::same(converted, ascii) { subject.whole() } else { subject.make(Text::Latin1(converted)) };
+        return Ok(if short::same(converted, ascii) { subject.whole() } else { subject.make(Text::Latin1(converted)) });
     }
-    subject.make(case::convert(subject.text(), case, subject.flavor()).as_text())
+    ensure_copies(vm, subject.text(), 2)?;
+    subject.try_make(vm, case::convert(subject.text(), case, subject.flavor()).as_text())
 }
 
 #[methods]
 pub mod table {
     #[slot]
     fn __mod__(vm: &Vm, template: Subject, arguments: &Value) -> PyResult {
+        ensure_copies(vm, template.text(), 2)?;
         let formatted = crate::percent::format(vm, &template, arguments)?;
-        Ok(template.make(formatted.as_text()))
+        template.try_make(vm, formatted.as_text())
     }
 
     /// Return a copy centred in `width` characters.
@@ -100,7 +103,7 @@ pub mod table {
     #[method("(width, /)")]
     fn zfill(vm: &Vm, subject: Subject, width: isize) -> PyResult {
         if width <= subject.text().len() as isize {
-            return Ok(subject.whole());
+            return subject.try_whole(vm);
         }
         subject.make_or_raise(vm, edit::zero_fill(subject.text(), width as usize))
     }
@@ -109,38 +112,38 @@ pub mod table {
     #[method("(tabsize=8)")]
     fn expandtabs(vm: &Vm, subject: Subject, tab_size: i32) -> PyResult {
         if scoria_text::search::find_char(subject.text(), b'\t'.into()).is_none() {
-            return Ok(subject.whole());
+            return subject.try_whole(vm);
         }
         subject.make_or_raise(vm, edit::expand_tabs(subject.text(), tab_size.max(0) as usize))
     }
 
     /// Return a copy in lowercase.
     #[method]
-    fn lower(subject: Subject) -> Value {
-        in_case(&subject, Case::Lower)
+    fn lower(vm: &Vm, subject: Subject) -> PyResult {
+        in_case(vm, &subject, Case::Lower)
     }
 
     /// Return a copy in uppercase.
     #[method]
-    fn upper(subject: Subject) -> Value {
-        in_case(&subject, Case::Upper)
+    fn upper(vm: &Vm, subject: Subject) -> PyResult {
+        in_case(vm, &subject, Case::Upper)
     }
 
     /// Return a copy with lowercase and uppercase exchanged.
     #[method]
-    fn swapcase(subject: Subject) -> Value {
-        in_case(&subject, Case::Swap)
+    fn swapcase(vm: &Vm, subject: Subject) -> PyResult {
+        in_case(vm, &subject, Case::Swap)
     }
 
     /// Return a copy that starts with a capital and goes on in lowercase.
     #[method]
-    fn capitalize(subject: Subject) -> Value {
-        in_case(&subject, Case::Capitalize)
+    fn capitalize(vm: &Vm, subject: Subject) -> PyResult {
+        in_case(vm, &subject, Case::Capitalize)
     }
 
     /// Return a copy in which each word starts with a capital and goes on in lowercase.
     #[method]
-    fn title(subject: Subject) -> Value {
-        in_case(&subject, Case::Title)
+    fn title(vm: &Vm, subject: Subject) -> PyResult {
+        in_case(vm, &subject, Case::Title)
     }
 }

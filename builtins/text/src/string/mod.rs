@@ -13,6 +13,7 @@ use scoria_text::{Flavor, repr, search, unicode};
 
 use crate::codecs::{self, Name};
 use crate::iterators::{AsciiIterator, StrIterator};
+use crate::shared::ensure_copies;
 use crate::shared::{Subject, replaced};
 
 #[inline]
@@ -140,8 +141,8 @@ pub mod string {
     }
 
     #[slot]
-    fn __repr__(string: &Str) -> TextBuf {
-        repr::repr(string.text(), Flavor::Str)
+    fn __repr__(vm: &Vm, string: &Str) -> PyResult<TextBuf> {
+        ensure_copies(vm, string.text(), 3).map(|()| repr::repr(string.text(), Flavor::Str))
     }
 
     #[slot]
@@ -166,8 +167,9 @@ pub mod string {
         if let Some(slice) = key.downcast_exact::<Slice>() {
             let (text, selection) = (string.text(), slice.bounds(vm)?.clamp(string.len()));
             if let Some(range) = selection.as_range() {
-                return Ok(string.substring(range));
+                return vm.ensure_room(range.len() * text.width()).map(|()| string.substring(range));
             }
+            vm.ensure_room(3 * selection.length * text.width())?;
             let picked = match text {
                 Text::Latin1(units) if selection.step == -1 && selection.length == units.len() => {
                     TextBuf::from_latin1(units.iter().rev().copied().collect())
@@ -212,6 +214,7 @@ pub mod string {
         if spec.is_empty() {
             return vm.str(&string.as_value());
         }
+        ensure_copies(vm, string.text(), 2)?;
         let mut out = TextBuf::with_capacity(string.len() + 32);
         format::push_string(vm, &mut out, string, spec)?;
         Ok(Str::from_text(out.as_text()))
@@ -252,8 +255,8 @@ pub mod string {
 
     /// Return a copy for comparisons that ignore case.
     #[method]
-    fn casefold(string: &Str) -> TextBuf {
-        case::convert(string.text(), Case::Fold, Flavor::Str)
+    fn casefold(vm: &Vm, string: &Str) -> PyResult<TextBuf> {
+        ensure_copies(vm, string.text(), 2).map(|()| case::convert(string.text(), Case::Fold, Flavor::Str))
     }
 
     /// Return whether there is at least one character, and all are decimal digits.

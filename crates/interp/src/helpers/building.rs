@@ -38,9 +38,11 @@ pub(super) fn for_each_item(
 helpers! {
     GET_SLICE(vm, _, [container, start, stop]) {
         if let Some((list, range)) = container.downcast_exact::<List>().and_then(|list| Some((list, simple_range(start, stop, list.len())?))) {
+            vm.ensure_room(8 * range.len())?;
             return Ok(list.with_items(|items| List::from_slice(&items[range])).into());
         }
         if let Some((string, range)) = container.downcast_exact::<Str>().and_then(|string| Some((string, simple_range(start, stop, string.len())?))) {
+            vm.ensure_room(range.len() * string.text().width())?;
             return Ok(string.substring(range).into());
         }
         vm.get_item(container, &slice(start, stop))

@@ -115,9 +115,9 @@ impl Tuple {
         if let Some(tuple) = iterable.downcast_exact::<Self>() {
             Ok(tuple.to_ref())
         } else if let Some(list) = iterable.downcast_exact::<crate::List>() {
-            Ok(list.to_tuple())
+            vm.ensure_room(8 * list.len()).map(|()| list.to_tuple())
         } else {
-            vm.collect(iterable).map(Self::from_vec)
+            vm.collect(iterable).and_then(|items| Self::try_from_exact_iter(vm, items.len(), items.into_iter()))
         }
     }
 

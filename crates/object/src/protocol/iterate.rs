@@ -120,7 +120,7 @@ impl Vm {
     /// All the items of an iterable.
     pub fn collect(&self, iterable: &Value) -> PyResult<Vec<Value>> {
         if let Some(list) = iterable.downcast_exact::<List>() {
-            return Ok(list.to_vec());
+            return self.ensure_room(8 * list.len()).map(|()| list.to_vec());
         }
         let mut items = Vec::new();
         for item in self.iterate(iterable)? {

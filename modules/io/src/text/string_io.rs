@@ -31,14 +31,18 @@ impl StringIo {
 
     /// Consumes as much of the next `size` characters as `measure` says, or all of them.
     #[inline]
-    fn take(&self, size: Option<Size>, measure: impl FnOnce(Text) -> Option<usize>) -> Ref<Str> {
+    fn take(&self, vm: &Vm, size: Option<Size>, measure: impl FnOnce(Text) -> Option<usize>) -> PyResult<Ref<Str>> {
         let contents = self.contents.borrow();
         let rest = contents.as_text().slice_from(self.position.get().min(contents.len()));
         let rest = rest.slice(0..limit(size).min(rest.len()));
         let taken = rest.slice(0..measure(rest).unwrap_or(rest.len()));
-        self.position.update(|position| position + taken.len());
-        Str::from_text(taken)
+        copy_of(vm, taken).inspect(|_| self.position.update(|position| position + taken.len()))
     }
+}
+
+#[inline]
+fn copy_of(vm: &Vm, text: Text) -> PyResult<Ref<Str>> {
+    vm.ensure_room(text.len() * text.width()).map(|()| Str::from_text(text))
 }
 
 #[methods]
@@ -58,19 +62,20 @@ mod table {
     /// Return all the text, wherever the position is.
     #[method]
     fn getvalue(vm: &Vm, stream: &StringIo) -> PyResult<Ref<Str>> {
-        stream.check_open(vm).map(|_| Str::from_text(stream.contents.borrow().as_text()))
+        stream.check_open(vm)?;
+        copy_of(vm, stream.contents.borrow().as_text())
     }
 
     /// Return `size` characters, or all that remain.
     #[method("(size=-1, /)")]
     fn read(vm: &Vm, stream: &StringIo, size: Option<Size>) -> PyResult<Ref<Str>> {
-        stream.check_open(vm).map(|_| stream.take(size, |_| None))
+        stream.check_open(vm).and_then(|_| stream.take(vm, size, |_| None))
     }
 
     /// Return the next line, or at most `size` characters of it.
     #[method("(size=-1, /)")]
     fn readline(vm: &Vm, stream: &StringIo, size: Option<Size>) -> PyResult<Ref<Str>> {
-        stream.check_open(vm).map(|newline| stream.take(size, |rest| newline.line_length(rest)))
+        stream.check_open(vm).and_then(|newline| stream.take(vm, size, |rest| newline.line_length(rest)))
     }
 
     #[slot]

@@ -390,8 +390,8 @@ impl Dict {
     /// Stores each of `other`'s items, without hashing the keys again.
     pub fn update_from_dict(&self, vm: &Vm, other: &Self) -> PyResult<()> {
         if self.is_empty() {
-            self.fill_empty_from(other);
-            return Ok(());
+            // A table has up to twice the entries that it needs, and their index.
+            return vm.ensure_room(64 * other.len()).map(|()| self.fill_empty_from(other));
         }
         let length = other.len();
         other.try_for_each(|key, value| {
