@@ -1,6 +1,6 @@
 //! The builtin functions that ask about objects and scopes.
 
-use scoria_interp::frames;
+use scoria_interp::{cache, frames};
 use scoria_object::prelude::*;
 
 #[methods]
@@ -10,15 +10,15 @@ pub mod scope_functions {
     fn getattr(vm: &Vm, object: &Value, name: &Value, default: Option<&Value>) -> PyResult {
         let name = vm.attribute_name(name)?;
         match default {
-            Some(default) => Ok(vm.lookup_attr(object, &name)?.unwrap_or_else(|| default.clone())),
-            None => vm.get_attr(object, &name),
+            Some(default) => Ok(cache::look_up_attribute(vm, object, &name)?.unwrap_or_else(|| default.clone())),
+            None => cache::get_attribute(vm, object, &name),
         }
     }
 
     /// Say whether getting the named attribute succeeds.
     #[function("(obj, name, /)")]
     fn hasattr(vm: &Vm, object: &Value, name: &Value) -> PyResult<bool> {
-        Ok(vm.lookup_attr(object, &*vm.attribute_name(name)?)?.is_some())
+        Ok(cache::look_up_attribute(vm, object, &*vm.attribute_name(name)?)?.is_some())
     }
 
     /// Assign to the named attribute.

@@ -97,8 +97,11 @@ impl<'a> Builtin<'a> {
         let owner = if receiver.is_some() { quote!(Some(_receiver.borrow())) } else { quote!(None) };
         let Binding { prelude, arguments } = bind(name, owner, signature, types, self.span())?;
         let call = self.call(receiver, &arguments, true);
+        // Named after the function, which is inlined into it, so that a native profiler tells the entries apart.
+        let entry = format_ident!("enter_{}", self.function.sig.ident.unraw().to_string().trim_matches('_'));
         Ok(quote!({
-            unsafe extern "C" fn entry(
+            #[allow(non_snake_case)]
+            unsafe extern "C" fn #entry(
                 vm: &__Vm, _receiver: &__Value, values: *const __Value, count: usize,
                 names: Option<&::scoria_object::Tuple>, _: &__native::FunctionDef,
             ) -> ::scoria_object::PyResult {
@@ -108,7 +111,7 @@ impl<'a> Builtin<'a> {
                 #call
             }
             __native::FunctionDef {
-                name: #name, signature: #signature, doc: #doc, kind: __native::FunctionKind::#kind, entry,
+                name: #name, signature: #signature, doc: #doc, kind: __native::FunctionKind::#kind, entry: #entry,
             }
         }))
     }

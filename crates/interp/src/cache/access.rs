@@ -14,6 +14,7 @@ use scoria_object::types::shape::ShapeId;
 
 /// A kind of receiver.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[repr(C, align(8))]
 pub struct Receiver {
     /// The version of its type. For a class it is the class's own, and for a module its dict's.
     pub version: u32,
@@ -32,6 +33,11 @@ impl Receiver {
     #[inline(always)]
     pub fn of(value: &Value) -> Self {
         let class = value.class();
+        if class.flags() & (flags::MANAGED_DICT | flags::TYPE_SUBCLASS) == flags::MANAGED_DICT {
+            // SAFETY: the type has a managed dict, which no immediate's has.
+            let shape = unsafe { Attributes::of(value.as_object().unwrap_unchecked()) }.shape();
+            return Self { version: class.ensure_version(), form: shape.map_or(Self::UNSHAPED, |shape| shape.0) };
+        }
         if class.has_flag(flags::TYPE_SUBCLASS)
             && let Some(receiver) = value.downcast::<Type>()
         {
@@ -42,10 +48,12 @@ impl Receiver {
         if let Some(module) = value.downcast_exact::<Module>() {
             return Self { version: module.dict().ensure_keys_version(), form: Self::MODULE };
         }
-        let managed = value.as_object().filter(|_| class.has_flag(flags::MANAGED_DICT));
-        // SAFETY: the type has a managed dict.
-        let shape = managed.and_then(|object| unsafe { Attributes::of(object) }.shape());
-        Self { version: class.ensure_version(), form: shape.map_or(Self::UNSHAPED, |shape| shape.0) }
+        Self { version: class.ensure_version(), form: Self::UNSHAPED }
+    }
+
+    #[inline(always)]
+    pub fn bits(self) -> u64 {
+        u64::from(self.form) << 32 | u64::from(self.version)
     }
 
     pub fn shape(self) -> Option<ShapeId> {
@@ -75,12 +83,16 @@ pub enum Access {
     /// The result of calling this function with the receiver.
     Property(u64),
     Getter(*const PropertyDef),
-    /// What this data descriptor's `__get__` gives.
+    /// What this descriptor's `__get__` gives for an instance.
     Descriptor(u64),
     /// The item at this index of a named tuple, if it has one.
     Item(u32),
-    /// It is in the instance's dict if it is anywhere.
+    /// It is in the instance's dict, unless it is inherited or missing.
     InDict,
+    /// `Entry`, unless the instance's dict has the name.
+    EntryUnlessInDict(*const Entry),
+    /// Neither the instance nor its class has it.
+    Missing,
     /// `Method`, unless the instance's dict has the name.
     MethodUnlessInDict(u64),
     Generic,
@@ -118,11 +130,23 @@ fn class_attribute(entry: &Entry, on_instance: bool) -> Access {
         Access::Constant(method.callable.get().word())
     } else {
         let function = attribute.downcast_exact::<ClassMethod>().map(|method| method.callable.get());
-        python_function(function).map_or(Access::Generic, Access::ClassMethod)
+        let is_bound = on_instance && attribute.class().slot(slots::GET).is_some();
+        let otherwise = if is_bound { Access::Descriptor(attribute.word()) } else { Access::Generic };
+        python_function(function).map_or(otherwise, Access::ClassMethod)
     }
 }
 
 fn data_descriptor(class: &Type, descriptor: &Value) -> Access {
+    match data_descriptor_alone(class, descriptor) {
+        // A failing getter falls back to `__getattr__`.
+        Access::Property(_) | Access::Getter(_) | Access::Item(_) if class.slot(slots::GETATTR).is_some() => {
+            Access::Descriptor(descriptor.word())
+        }
+        access => access,
+    }
+}
+
+fn data_descriptor_alone(class: &Type, descriptor: &Value) -> Access {
     if let Some(member) = descriptor.downcast_exact::<SlotMember>().filter(|member| member.applies_to(class)) {
         Access::Member(member.offset() as u32)
     } else if let Some(member) =
@@ -137,7 +161,9 @@ fn data_descriptor(class: &Type, descriptor: &Value) -> Access {
         getset.foreign().map_or(Access::Getter(getset.definition), |_| Access::Descriptor(descriptor.word()))
     } else {
         let getter = descriptor.downcast_exact::<Property>().and_then(|property| property.fget.get());
-        python_function(getter).map_or(Access::Generic, Access::Property)
+        let has_get = descriptor.class().slot(slots::GET).is_some();
+        let otherwise = if has_get { Access::Descriptor(descriptor.word()) } else { Access::Generic };
+        python_function(getter).map_or(otherwise, Access::Property)
     }
 }
 
@@ -155,6 +181,7 @@ pub fn resolve_load(class: &Type, receiver: Receiver, name: &Str) -> Access {
         return match (metaclass.lookup(name), class.lookup_entry(name)) {
             (Some(descriptor), _) if is_data_descriptor(&descriptor) => data_descriptor(metaclass, &descriptor),
             (_, Some(entry)) => class_attribute(entry, false),
+            (None, None) => Access::Missing,
             _ => Access::Generic,
         };
     }
@@ -163,11 +190,7 @@ pub fn resolve_load(class: &Type, receiver: Receiver, name: &Str) -> Access {
     }
     let inherited = class.lookup_entry(name);
     if let Some(descriptor) = inherited.map(Entry::value).filter(is_data_descriptor) {
-        // A failing getter falls back to `__getattr__`, which only the generic path does.
-        let falls_back = |access: &Access| class.slot(slots::GETATTR).is_some() && !matches!(access, Access::Member(_));
-        return Some(data_descriptor(class, &descriptor))
-            .filter(|access| !falls_back(access))
-            .unwrap_or(Access::Generic);
+        return data_descriptor(class, &descriptor);
     }
     if let Some(index) = receiver.shape().and_then(|shape| class.data().shapes.slot_of(shape, name)) {
         return Access::Slot(slot_offset(class, index));
@@ -175,8 +198,9 @@ pub fn resolve_load(class: &Type, receiver: Receiver, name: &Str) -> Access {
     let uses_dict = receiver.shape().is_none() && (class.has_flag(flags::MANAGED_DICT) || class.dict_offset.get() > 0);
     match inherited.map(|entry| class_attribute(entry, true)) {
         Some(Access::Method(method)) if uses_dict => Access::MethodUnlessInDict(method),
+        Some(Access::Entry(entry)) if uses_dict => Access::EntryUnlessInDict(entry),
         _ if uses_dict => Access::InDict,
-        access => access.unwrap_or(Access::Generic),
+        access => access.unwrap_or(Access::Missing),
     }
 }
 

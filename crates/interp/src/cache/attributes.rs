@@ -7,51 +7,22 @@ use scoria_object::types::attributes::Attributes;
 use scoria_object::types::shape::ShapeId;
 use scoria_object::{Method, OptField};
 
-use super::access::{Access, Receiver, Store, resolve_in_module, resolve_load, resolve_store};
-use super::{AttributeSite, MAX_RECEIVERS, Resolved};
+use super::access::{Access, Receiver, Store};
+use super::{AttributeSite, MAX_RECEIVERS, Resolved, shared};
 use crate::activation::{EMPTY, Running};
 use crate::code::{Instruction, Op, own, seen};
 use crate::run::{Flow, calls};
 
-const SHARED_SIZE: usize = 2048;
-
-struct Shared {
-    name: OptField<Ref<Str>>,
-    known: Cell<Option<(Receiver, Resolved)>>,
-}
-
-/// What megamorphic sites have resolved: loads first, then stores.
-static SHARED: Global<OnceTable> = Global::new(std::cell::LazyCell::new(|| {
-    (0..2 * SHARED_SIZE).map(|_| Shared { name: OptField::empty(), known: Cell::new(None) }).collect()
-}));
-
-type OnceTable = std::cell::LazyCell<Box<[Shared]>>;
-
-fn resolve(object: &Value, receiver: Receiver, name: &Str, is_store: bool) -> Resolved {
-    let class = object.downcast::<Type>().unwrap_or(object.class());
-    match object.downcast_exact::<Module>() {
-        Some(_) if is_store => Resolved::Store(Store::Generic),
-        Some(module) => Resolved::Load(resolve_in_module(module, name)),
-        None if is_store => Resolved::Store(resolve_store(class, receiver, name)),
-        None => Resolved::Load(resolve_load(class, receiver, name)),
-    }
-}
-
 impl AttributeSite {
-    /// What to do for `object`. `None` if that cannot be cached.
+    /// What to do for an object that the site has met before.
     #[inline(always)]
-    fn resolved(&self, object: &Value, is_store: bool) -> Option<(Receiver, Resolved)> {
-        let receiver = Receiver::of(object);
-        if self.is_megamorphic.get() {
-            return self.resolved_in_shared_table(object, receiver, is_store);
-        }
-        let known = self.known.borrow().iter().find(|(known, _)| *known == receiver).copied();
-        known.or_else(|| self.learn(object, receiver, is_store))
+    fn known_for(&self, receiver: Receiver) -> Option<Resolved> {
+        self.known.borrow().iter().find(|(known, _)| known.bits() == receiver.bits()).map(|&(_, resolved)| resolved)
     }
 
     #[inline(never)]
-    fn learn(&self, object: &Value, receiver: Receiver, is_store: bool) -> Option<(Receiver, Resolved)> {
-        let resolved = (receiver.version != 0).then(|| (receiver, resolve(object, receiver, &self.name, is_store)))?;
+    fn learn(&self, receiver: Receiver, resolve: impl FnOnce() -> Resolved) -> Option<Resolved> {
+        let resolved = (receiver.version != 0).then(resolve)?;
         let mut known = self.known.borrow_mut();
         // A module that gains a name, or a class that changes, is not a new kind of receiver.
         known.retain(|(old, _)| {
@@ -65,30 +36,9 @@ impl AttributeSite {
             self.is_megamorphic.set(true);
         } else {
             known.reserve_exact(1);
-            known.push(resolved);
+            known.push((receiver, resolved));
         }
         Some(resolved)
-    }
-
-    #[inline]
-    fn resolved_in_shared_table(
-        &self,
-        object: &Value,
-        receiver: Receiver,
-        is_store: bool,
-    ) -> Option<(Receiver, Resolved)> {
-        let hash = (receiver.version as usize * 37)
-            .wrapping_add(receiver.form as usize >> 6)
-            .wrapping_add(self.name.address() >> 3);
-        let line = &SHARED[hash % SHARED_SIZE + usize::from(is_store) * SHARED_SIZE];
-        // SAFETY: only the address is compared.
-        let same_name = unsafe { line.name.peek() }.is_some_and(|name| name.address() == self.name.address());
-        if !same_name || line.known.get().is_none_or(|(known, _)| known != receiver) {
-            line.known
-                .set((receiver.version != 0).then(|| (receiver, resolve(object, receiver, &self.name, is_store))));
-            line.name.set(self.name.clone());
-        }
-        line.known.get()
     }
 
     /// What the site has resolved for the shaped instance in `word`, if it is one that it has met.
@@ -121,9 +71,27 @@ impl AttributeSite {
 
     #[inline(always)]
     fn access(&self, object: &Value) -> (Receiver, Access) {
-        match self.resolved(object, false) {
-            Some((receiver, Resolved::Load(access))) => (receiver, access),
-            _ => (Receiver { version: 0, form: 0 }, Access::Generic),
+        let receiver = Receiver::of(object);
+        if self.is_megamorphic.get() {
+            return (receiver, shared::access(object, receiver, &self.name));
+        }
+        let learn = || self.learn(receiver, || Resolved::Load(shared::resolve_load_on(object, receiver, &self.name)));
+        match self.known_for(receiver).or_else(learn) {
+            Some(Resolved::Load(access)) => (receiver, access),
+            _ => (receiver, Access::Generic),
+        }
+    }
+
+    #[inline(always)]
+    fn store(&self, object: &Value) -> (Receiver, Store) {
+        let receiver = Receiver::of(object);
+        if self.is_megamorphic.get() {
+            return (receiver, shared::store(object, receiver, &self.name));
+        }
+        let learn = || self.learn(receiver, || Resolved::Store(shared::resolve_store_on(object, receiver, &self.name)));
+        match self.known_for(receiver).or_else(learn) {
+            Some(Resolved::Store(store)) => (receiver, store),
+            _ => (receiver, Store::Generic),
         }
     }
 }
@@ -134,26 +102,62 @@ unsafe fn field(object: &Value, offset: u32) -> &OptField {
     &*((object.word() + u64::from(offset)) as *const OptField)
 }
 
+/// The attribute, if `access` leads straight to it and no code has to run.
+///
+/// # Safety
+/// `access` has just been resolved for `object`.
+#[inline(always)]
+unsafe fn stored(object: &Value, name: &Str, access: Access) -> Option<Value> {
+    let own_attribute = || object.as_object().and_then(|object| object.own_attribute(name));
+    match access {
+        Access::Slot(offset) | Access::Member(offset) => field(object, offset).get(),
+        Access::Entry(entry) => Some((*entry).value()),
+        Access::Constant(word) => Some(Borrowed::from_word(word).to_value()),
+        Access::Item(index) => object.downcast::<Tuple>().and_then(|tuple| tuple.get(index as usize)).cloned(),
+        Access::InDict => own_attribute(),
+        Access::EntryUnlessInDict(entry) => own_attribute().or_else(|| Some((*entry).value())),
+        _ => None,
+    }
+}
+
 /// # Safety
 /// `access` has just been resolved for `object`.
 #[inline(always)]
 unsafe fn load(vm: &Vm, object: &Value, name: &Str, access: Access) -> PyResult {
-    let own_attribute = || object.as_object().and_then(|object| object.own_attribute(name));
-    let found = match access {
-        Access::Slot(offset) | Access::Member(offset) => field(object, offset).get(),
-        Access::Entry(entry) => Some((*entry).value()),
-        Access::Constant(word) => Some(Borrowed::from_word(word).to_value()),
+    stored(object, name, access).map_or_else(|| compute(vm, object, name, access), Ok)
+}
+
+/// The attribute that [`stored`] did not find.
+#[inline(never)]
+unsafe fn compute(vm: &Vm, object: &Value, name: &Str, access: Access) -> PyResult {
+    match access {
         Access::Method(word) | Access::Descriptor(word) => {
-            return vm.bind(Borrowed::from_word(word).to_value(), Some(object), object.class());
+            let bound = vm.bind(Borrowed::from_word(word).to_value(), Some(object), object.class());
+            bound.or_else(|raised| vm.attribute_not_found(object, name, Err(raised)))
         }
-        Access::ClassMethod(word) => Some(Method::new(Borrowed::from_word(word).to_value(), class_for(object)).into()),
-        Access::Property(word) => return vm.call_one(&Borrowed::from_word(word).to_value(), object),
-        Access::Getter(definition) => return ((*definition).get)(vm, object),
-        Access::Item(index) => object.downcast::<Tuple>().and_then(|tuple| tuple.get(index as usize)).cloned(),
-        Access::InDict => own_attribute(),
-        Access::MethodUnlessInDict(_) | Access::Generic => None,
-    };
-    found.map_or_else(|| vm.get_attr(object, name), Ok)
+        Access::ClassMethod(word) => Ok(Method::new(Borrowed::from_word(word).to_value(), class_for(object)).into()),
+        Access::Property(word) => vm.call_one(&Borrowed::from_word(word).to_value(), object),
+        Access::Getter(definition) => ((*definition).get)(vm, object),
+        Access::Missing => vm.attribute_not_found(object, name, Ok(())),
+        _ => vm.get_attr(object, name),
+    }
+}
+
+/// `getattr(object, name)`, for an interned name.
+pub fn get_attribute(vm: &Vm, object: &Value, name: &Str) -> PyResult {
+    // SAFETY: the access is resolved here, for this object.
+    unsafe { stored(object, name, shared::access(object, Receiver::of(object), name)) }
+        .map_or_else(|| vm.get_attr(object, name), Ok)
+}
+
+/// `getattr(object, name, None)` with Rust's `None`, for an interned name.
+pub fn look_up_attribute(vm: &Vm, object: &Value, name: &Str) -> PyResult<Option<Value>> {
+    match shared::access(object, Receiver::of(object), name) {
+        Access::Missing if object.class().slot(slots::GETATTR).is_none() => Ok(None),
+        // SAFETY: the access was resolved just now, for this object.
+        access => unsafe { stored(object, name, access) }
+            .map_or_else(|| vm.lookup_attr(object, name), |found| Ok(Some(found))),
+    }
 }
 
 /// What a class method that is looked up on `object` is bound to.
@@ -219,11 +223,8 @@ pub fn load_method(vm: &Vm, site: &AttributeSite, object: &Value) -> PyResult<(V
 }
 
 pub fn store_attribute(vm: &Vm, site: &AttributeSite, object: &Value, value: Value) -> PyResult<()> {
-    match site.resolved(object, true) {
-        // SAFETY: the store was resolved just now, for this object.
-        Some((_, Resolved::Store(resolved))) => unsafe { store(vm, object, &site.name, resolved, value) },
-        _ => vm.set_attr(object, &site.name, &value),
-    }
+    // SAFETY: the store is resolved here, for this object.
+    unsafe { store(vm, object, &site.name, site.store(object).1, value) }
 }
 
 /// `callable(class, instance).name`, with its first argument if `as_method` and it is not bound.
@@ -300,6 +301,9 @@ pub(crate) unsafe fn load_attr_slowly(vm: &Vm, frame: Running, instruction: &Ins
             site.data.set(entry as u64);
             specialize(instruction, Op::LoadAttrOfClass, receiver);
         }
+        Access::InDict if object.class().has_flag(flags::MANAGED_DICT) => {
+            specialize(instruction, Op::LoadAttrInDict, receiver)
+        }
         Access::Property(getter) => {
             return calls::call_for_operands(vm, frame, instruction, &(*(getter as *const Function)).to_ref(), &[]);
         }
@@ -335,21 +339,17 @@ pub(crate) unsafe fn load_method_slowly(vm: &Vm, frame: Running, instruction: &I
 pub(crate) unsafe fn store_attr_slowly(vm: &Vm, frame: Running, instruction: &Instruction) -> PyResult<()> {
     let (site, object) = (instruction.attribute_site(), frame.get(instruction.b));
     let value = frame.acquire(instruction, instruction.a, own::A);
-    match site.resolved(&object, true) {
-        Some((receiver, Resolved::Store(resolved))) => {
-            match resolved {
-                Store::Slot(offset) => specialize_at(instruction, Op::StoreAttrSlot, receiver, offset),
-                Store::Member(offset) => specialize_at(instruction, Op::StoreAttrMember, receiver, offset),
-                Store::Append(offset, shape) if u16::try_from(offset).is_ok() => {
-                    site.data.set(shape.0.into());
-                    specialize_at(instruction, Op::StoreAttrAppend, receiver, offset);
-                }
-                _ => {}
-            }
-            store(vm, &object, &site.name, resolved, value)?;
+    let (receiver, resolved) = site.store(&object);
+    match resolved {
+        Store::Slot(offset) => specialize_at(instruction, Op::StoreAttrSlot, receiver, offset),
+        Store::Member(offset) => specialize_at(instruction, Op::StoreAttrMember, receiver, offset),
+        Store::Append(offset, shape) if u16::try_from(offset).is_ok() => {
+            site.data.set(shape.0.into());
+            specialize_at(instruction, Op::StoreAttrAppend, receiver, offset);
         }
-        _ => vm.set_attr(&object, &site.name, &value)?,
+        _ => {}
     }
+    store(vm, &object, &site.name, resolved, value)?;
     frame.release_first(instruction);
     Ok(())
 }

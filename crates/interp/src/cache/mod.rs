@@ -3,6 +3,7 @@
 mod access;
 mod attributes;
 mod globals;
+mod shared;
 
 use std::cell::{Cell, RefCell};
 
@@ -10,7 +11,9 @@ pub use access::{Access, Receiver, Store, resolve_load, resolve_store};
 pub(crate) use attributes::{
     append, has_room, load_attr_slowly, load_method_slowly, load_super_slowly, store_attr_slowly,
 };
-pub use attributes::{load_attribute, load_method, load_super_attribute, store_attribute};
+pub use attributes::{
+    get_attribute, load_attribute, load_method, load_super_attribute, look_up_attribute, store_attribute,
+};
 pub use globals::{load_global, load_name, name_of, store_name};
 pub(crate) use globals::{load_global_slowly, store_name_slowly, undefined};
 use scoria_object::{Ref, Str};

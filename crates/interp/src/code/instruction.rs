@@ -84,6 +84,8 @@ pub enum Op {
     LoadAttrOfClass,
     /// The attribute is plain data of the class of an instance with one type and shape.
     LoadAttrInherited,
+    /// The attribute is in the dict of an instance with one type.
+    LoadAttrInDict,
     /// `a, c = function, b` if `b.name` is a method, and otherwise `a, c = b.name, EMPTY`.
     LoadMethod,
     LoadMethodShaped,
@@ -211,12 +213,14 @@ pub mod seen {
     pub const OTHER: u16 = 1 << 10;
     /// More than one such thing.
     pub const POLYMORPHIC: u16 = 1 << 11;
+    /// A dict or a set was searched in a way that can run code, or a subscript's key was missing.
+    pub const IRREGULAR: u16 = 1 << 12;
     /// Releasing an operand freed it.
     pub const FREES: u16 = 1 << 13;
     pub const TAKEN: u16 = 1 << 14;
     pub const NOT_TAKEN: u16 = 1 << 15;
     /// The bits that describe operands.
-    pub const KINDS: u16 = FREES - 1;
+    pub const KINDS: u16 = IRREGULAR - 1;
 
     // Calls use the low bits for the kind of callee.
     pub const FUNCTION: u16 = 1;
@@ -390,7 +394,7 @@ impl Instruction {
         self.note_identity(value.class().ensure_version());
     }
 
-    /// Records, in a call's `x`, the type of its first argument.
+    /// Records, in a call's `x`, the type of its first argument after any receiver.
     #[inline(always)]
     pub fn note_argument(&self, argument: &Value) {
         let version = argument.class().ensure_version() as i32;

@@ -35,6 +35,13 @@ pub(super) fn for_each_item(
     vm.collect(&vm.call(&keys, &[])?)?.iter().try_for_each(|key| store(key, vm.get_item(mapping, key)?)).map(Some)
 }
 
+fn extend(vm: &Vm, list: &List, iterable: &Value) -> PyResult<()> {
+    if !iterable.is_iterable() {
+        return raise!(vm, TypeError, "Value after * must be an iterable, not {}", iterable.type_name());
+    }
+    list.extend(vm, iterable)
+}
+
 helpers! {
     GET_SLICE(vm, _, [container, start, stop]) {
         if let Some((list, range)) = container.downcast_exact::<List>().and_then(|list| Some((list, simple_range(start, stop, list.len())?))) {
@@ -115,11 +122,15 @@ helpers! {
         vm.positive(value)
     }
 
-    LIST_EXTEND(vm, _, [iterable, list]) {
-        if !iterable.is_iterable() {
-            return raise!(vm, TypeError, "Value after * must be an iterable, not {}", iterable.type_name());
+    LIST_EXTEND(vm, _, [iterable, list]) { extend(vm, operand(vm, list)?, iterable) }
+
+    /// `(*leading, *iterable)`
+    TUPLE_WITH_REST(vm, _, [leading @ .., iterable]) {
+        if let Some(rest) = iterable.downcast_exact::<Tuple>() {
+            return Ok(Tuple::from_exact_iter(leading.len() + rest.len(), leading.iter().chain(rest.iter()).cloned()));
         }
-        operand::<List>(vm, list)?.extend(vm, iterable)
+        let list = List::from_slice(leading);
+        extend(vm, &list, iterable).map(|()| list.to_tuple())
     }
 
     SET_ADD(vm, _, [item, set]) {

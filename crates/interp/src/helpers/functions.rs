@@ -18,6 +18,36 @@ fn describe(vm: &Vm, callee: &Value) -> PyResult<String> {
     Ok(format!("{}{}()", module.map(|module| format!("{module}.")).unwrap_or_default(), vm.str(&qualname)?))
 }
 
+fn merge_keywords(vm: &Vm, mapping: &Value, keywords: &Dict, callee: &Value) -> PyResult<()> {
+    if let Some(other) = mapping.downcast_exact::<Dict>().filter(|_| keywords.is_empty()) {
+        return keywords.update_from_dict(vm, other);
+    }
+    let merged = for_each_item(vm, mapping, |key, value| {
+        if keywords.contains(vm, key)? {
+            return raise!(
+                vm,
+                TypeError,
+                "{} got multiple values for keyword argument '{}'",
+                describe(vm, callee)?,
+                vm.str(key)?
+            );
+        }
+        keywords.set(vm, key, value)
+    })?;
+    merged.map_or_else(
+        || {
+            raise!(
+                vm,
+                TypeError,
+                "{} argument after ** must be a mapping, not {}",
+                describe(vm, callee)?,
+                mapping.type_name()
+            )
+        },
+        Ok,
+    )
+}
+
 helpers! {
     CELL(vm, _, [contents]) {
         Ok(CellObject::new((contents.word() != EMPTY).then(|| contents.clone())))
@@ -52,24 +82,24 @@ helpers! {
         HOOKS.typing_intrinsic.get()(vm, argument(number), operands)
     }
 
+    /// `keywords` is any mapping, or `EMPTY`.
     CALL_UNPACKED(vm, _, [callee, _, positional, keywords]) {
-        if !positional.is_iterable() {
+        // Unpacking an iterable can change the mapping, which was evaluated before that.
+        let is_settled = positional.is_exactly::<Tuple>() || positional.is_exactly::<List>();
+        let keywords = match keywords.downcast_exact::<Dict>() {
+            Some(dict) if is_settled => Some(dict.to_ref()),
+            _ if keywords.word() == EMPTY => None,
+            _ => {
+                let merged = Dict::new();
+                merge_keywords(vm, keywords, &merged, callee)?;
+                Some(merged)
+            }
+        };
+        if !is_settled && !positional.is_iterable() {
             return raise!(vm, TypeError, "{} argument after * must be an iterable, not {}", describe(vm, callee)?, positional.type_name());
         }
-        vm.call_with_dict(callee, &Tuple::from_iterable(vm, positional)?, keywords.downcast())
+        vm.call_with_dict(callee, &Tuple::from_iterable(vm, positional)?, keywords.as_deref())
     }
 
-    MERGE_KEYWORDS(vm, _, [mapping, keywords, callee]) {
-        let keywords = operand::<Dict>(vm, keywords)?;
-        if let Some(other) = mapping.downcast_exact::<Dict>().filter(|_| keywords.is_empty()) {
-            return keywords.update_from_dict(vm, other);
-        }
-        let merged = for_each_item(vm, mapping, |key, value| {
-            if keywords.contains(vm, key)? {
-                return raise!(vm, TypeError, "{} got multiple values for keyword argument '{}'", describe(vm, callee)?, vm.str(key)?);
-            }
-            keywords.set(vm, key, value)
-        })?;
-        merged.map_or_else(|| raise!(vm, TypeError, "{} argument after ** must be a mapping, not {}", describe(vm, callee)?, mapping.type_name()), Ok)
-    }
+    MERGE_KEYWORDS(vm, _, [mapping, keywords, callee]) { merge_keywords(vm, mapping, operand(vm, keywords)?, callee) }
 }

@@ -15,8 +15,8 @@ use crate::code::{Instruction, NO_REGISTER};
 
 pub struct Helper {
     pub name: &'static str,
-    /// Takes the running function and the borrowed operands.
-    pub run: fn(&Vm, &Function, &[Value]) -> PyResult,
+    /// Takes the running function, and the borrowed operands with their number. Compiled code calls it directly.
+    pub run: unsafe extern "C" fn(&Vm, &Function, *const Value, usize) -> PyResult,
 }
 
 /// Declares helpers, each as `NAME(vm, function, [operands]) { body }`. The body gives a `PyResult` of anything
@@ -26,12 +26,17 @@ macro_rules! helpers {
         $(#[$doc])*
         pub static $name: super::Helper = super::Helper {
             name: stringify!($name),
-            run: |$vm, $function, operands| {
-                #[allow(irrefutable_let_patterns)]
-                let $operands = operands else { return Err(super::malformed($vm)) };
-                #[allow(clippy::redundant_closure_call)]
-                let result: PyResult<_> = (|| $body)();
-                result.map(IntoValue::into_value)
+            run: {
+                unsafe extern "C" fn run($vm: &Vm, $function: &Function, first: *const Value, count: usize) -> PyResult {
+                    // SAFETY: the caller passes that many values, and keeps them alive.
+                    let operands = unsafe { std::slice::from_raw_parts(first, count) };
+                    #[allow(irrefutable_let_patterns)]
+                    let $operands = operands else { return Err(super::malformed($vm)) };
+                    #[allow(clippy::redundant_closure_call)]
+                    let result: PyResult<_> = (|| $body)();
+                    result.map(IntoValue::into_value)
+                }
+                run
             },
         };
     )*};
@@ -58,7 +63,9 @@ fn argument(value: &Value) -> u32 {
 #[inline(never)]
 pub(crate) unsafe fn call(vm: &Vm, frame: Running, instruction: &Instruction) -> PyResult<()> {
     let operands = instruction.operands();
-    let result = frame.with_operands(operands, |values| (instruction.helper().run)(vm, frame.function(), values))?;
+    let result = frame.with_operands(operands, |values| {
+        (instruction.helper().run)(vm, frame.function(), values.as_ptr(), values.len())
+    })?;
     frame.release_operands(operands);
     if instruction.a != NO_REGISTER {
         frame.set(instruction.a, result);

@@ -90,10 +90,7 @@ pub unsafe fn bind(
         args.iter().enumerate().for_each(|(index, value)| out.add(index).write(value.clone().into_word()));
         return Ok(());
     }
-    (0..usize::from(record.parameter_count)).for_each(|index| out.add(index).write_volatile(EMPTY));
-    let parameters = std::slice::from_raw_parts_mut(out.cast::<Value>(), record.parameter_count.into());
-    let binder = Binder { vm, function, code: record.code(), given, args };
-    binder.bind(receiver, parameters).inspect_err(|_| parameters.fill_with(|| Value::from_word(EMPTY)))
+    Binder { vm, function, code: record.code(), given, args }.bind_all(receiver, out, record.parameter_count.into())
 }
 
 struct Binder<'a> {
@@ -109,60 +106,104 @@ fn is_unbound(parameter: &Value) -> bool {
     parameter.word() == EMPTY
 }
 
+/// Binds a parameter that is unbound, and so has nothing to release.
+#[inline(always)]
+fn fill(parameter: &mut Value, value: Value) {
+    std::mem::forget(std::mem::replace(parameter, value));
+}
+
 fn plural(count: usize) -> &'static str {
     if count == 1 { "" } else { "s" }
 }
 
 impl Binder<'_> {
     #[inline(never)]
-    fn bind(&self, receiver: Option<&Value>, parameters: &mut [Value]) -> PyResult<()> {
+    unsafe fn bind_all(self, receiver: Option<&Value>, out: *mut u64, count: usize) -> PyResult<()> {
+        let (positional, skipped) = (self.code.arg_count as usize, usize::from(receiver.is_some()));
+        let argument =
+            |index: usize| receiver.filter(|_| index == 0).unwrap_or_else(|| &self.args[index - skipped]).clone();
+        let taken = self.given.min(positional);
+        (0..taken).for_each(|index| out.add(index).write(argument(index).into_word()));
+        // Volatile, because a call of `memset` costs more than these few stores.
+        (taken..count).for_each(|index| out.add(index).write_volatile(EMPTY));
+        let (parameters, named) = (
+            std::slice::from_raw_parts_mut(out.cast::<Value>(), count),
+            positional + self.code.keyword_only_count as usize,
+        );
+        if self.code.has_flag(code_flags::VARARGS) {
+            fill(
+                &mut parameters[named],
+                Tuple::from_exact_iter(self.given - taken, (taken..self.given).map(argument)).into(),
+            );
+        }
+        self.bind_rest(parameters, positional, named).inspect_err(|_| parameters.fill_with(|| Value::from_word(EMPTY)))
+    }
+
+    /// Binds the keywords and the defaults.
+    #[inline(always)]
+    fn bind_rest(&self, parameters: &mut [Value], positional: usize, named: usize) -> PyResult<()> {
         let code = self.code;
-        let (positional, named) = (code.arg_count as usize, (code.arg_count + code.keyword_only_count) as usize);
-        let mut values = receiver.into_iter().chain(self.args.positional()).cloned();
-        parameters[..positional].iter_mut().zip(&mut values).for_each(|(parameter, value)| *parameter = value);
-        if code.has_flag(code_flags::VARARGS) {
-            parameters[named] = Tuple::from_exact_iter(self.given.saturating_sub(positional), values).into();
-        }
-        let other_keywords = code.has_flag(code_flags::VARKEYWORDS).then(Dict::new);
-        for (keyword, value) in self.args.keywords() {
-            match (parameter_named(code, keyword), &other_keywords) {
-                (Some(index), _) if is_unbound(&parameters[index]) => parameters[index] = value.clone(),
-                (Some(_), _) => return self.fail(format_args!("got multiple values for argument '{keyword}'")),
-                (None, Some(dict)) => dict.set_str(keyword, value.clone()),
-                (None, None) => return self.unexpected_keyword(keyword),
-            }
-        }
-        if let Some((dict, last)) = other_keywords.zip(parameters.last_mut()) {
-            *last = dict.into();
+        let mut missing = named - self.given.min(positional);
+        if self.args.has_keywords() || code.has_flag(code_flags::VARKEYWORDS) {
+            missing -= self.bind_keywords(parameters)?;
         }
         if self.given > positional && !code.has_flag(code_flags::VARARGS) {
             return self
                 .too_many(parameters[positional..named].iter().filter(|parameter| !is_unbound(parameter)).count());
         }
-        if self.given < positional {
-            let defaults = self.function.defaults();
-            let defaults = defaults.as_deref().map_or(&[][..], Tuple::as_slice);
-            let with_defaults = parameters[..positional].iter_mut().rev().zip(defaults.iter().rev());
-            with_defaults
-                .filter(|(parameter, _)| is_unbound(parameter))
-                .for_each(|(parameter, default)| *parameter = default.clone());
-            self.require(&parameters[..positional], 0, "positional")?;
+        if missing == 0 {
+            return Ok(());
+        }
+        let defaults = self.function.defaults();
+        let defaults = defaults.as_deref().map_or(&[][..], Tuple::as_slice);
+        for index in self.given..positional {
+            if is_unbound(&parameters[index]) {
+                let Some(position) = (index + defaults.len()).checked_sub(positional) else {
+                    return self.missing(&parameters[..positional - defaults.len()], 0, "positional");
+                };
+                fill(&mut parameters[index], defaults[position].clone());
+            }
         }
         if named > positional {
-            if let Some(defaults) = self.function.keyword_defaults() {
-                for (parameter, name) in
-                    parameters[positional..named].iter_mut().zip(&code.body().local_names[positional..])
+            self.bind_keyword_defaults(&mut parameters[positional..named], positional)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Returns how many of the named parameters it has bound.
+    #[inline(always)]
+    fn bind_keywords(&self, parameters: &mut [Value]) -> PyResult<usize> {
+        let (others, mut bound) = (self.code.has_flag(code_flags::VARKEYWORDS).then(Dict::new), 0);
+        for (keyword, value) in self.args.keywords() {
+            match (parameter_named(self.code, keyword), &others) {
+                (Some(index), _) if is_unbound(&parameters[index]) => {
+                    fill(&mut parameters[index], value.clone());
+                    bound += 1;
+                }
+                (Some(_), _) => self.fail(format_args!("got multiple values for argument '{keyword}'"))?,
+                (None, Some(dict)) => dict.set_str(keyword, value.clone()),
+                (None, None) => self.unexpected_keyword(keyword)?,
+            }
+        }
+        if let Some((dict, last)) = others.zip(parameters.last_mut()) {
+            fill(last, dict.into());
+        }
+        Ok(bound)
+    }
+
+    /// `parameters` are the keyword-only ones, which start at `first`.
+    fn bind_keyword_defaults(&self, parameters: &mut [Value], first: usize) -> PyResult<()> {
+        if let Some(defaults) = self.function.keyword_defaults() {
+            for (parameter, name) in parameters.iter_mut().zip(&self.code.body().local_names[first..]) {
+                if is_unbound(parameter)
+                    && let Some(default) = defaults.get(self.vm, name)?
                 {
-                    if is_unbound(parameter)
-                        && let Some(default) = defaults.get(self.vm, name)?
-                    {
-                        *parameter = default;
-                    }
+                    fill(parameter, default);
                 }
             }
-            self.require(&parameters[positional..named], positional, "keyword-only")?;
         }
-        Ok(())
+        if parameters.iter().any(is_unbound) { self.missing(parameters, first, "keyword-only") } else { Ok(()) }
     }
 
     #[cold]
@@ -174,12 +215,7 @@ impl Binder<'_> {
         self.code.body().local_names[index].downcast().unwrap_or(Str::empty())
     }
 
-    /// Checks that `parameters`, which start at `first`, are all bound.
-    #[inline]
-    fn require(&self, parameters: &[Value], first: usize, kind: &str) -> PyResult<()> {
-        if parameters.iter().any(is_unbound) { self.missing(parameters, first, kind) } else { Ok(()) }
-    }
-
+    /// Names the unbound ones of `parameters`, which start at `first`.
     #[cold]
     fn missing(&self, parameters: &[Value], first: usize, kind: &str) -> PyResult<()> {
         let unbound = parameters.iter().enumerate().filter(|(_, parameter)| is_unbound(parameter));

@@ -215,6 +215,7 @@ unsafe fn note_and_call(vm: &Vm, instruction: &Instruction, callee: &Value, args
         && receiver.class().is_subtype_of(&method.owner)
     {
         note_native(instruction, method.definition, seen::DESCRIPTOR | form);
+        rest.first().inspect(|first| instruction.note_argument(first));
         return method.definition.call(vm, receiver, rest);
     }
     instruction.note_type_of(callee);

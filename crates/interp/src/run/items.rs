@@ -2,6 +2,7 @@
 
 use scoria_object::builtin::array::Array;
 use scoria_object::prelude::*;
+use scoria_object::{FrozenSet, Set};
 use smallvec::SmallVec;
 
 use super::{Flow, calls};
@@ -34,7 +35,11 @@ pub unsafe fn get_item(vm: &Vm, frame: Running, instruction: &Instruction) -> Fl
         return calls::call_for_operands(vm, frame, instruction, &method, std::slice::from_ref(&key));
     }
     let item = match container.downcast_exact::<Dict>() {
-        Some(dict) => dict.get(vm, &key).and_then(|found| found.ok_or_else(|| vm.key_error(&key))),
+        Some(dict) if let Some(Some(entry)) = dict.plain_entry(&key) => Ok(entry.value()),
+        Some(dict) => {
+            instruction.note(seen::IRREGULAR);
+            dict.get(vm, &key).and_then(|found| found.ok_or_else(|| vm.key_error(&key)))
+        }
         None if let Some(float) =
             key.as_small_int().and_then(|index| container.downcast_exact::<Array>()?.double_at(index as usize)) =>
         {
@@ -55,18 +60,60 @@ pub unsafe fn set_item(vm: &Vm, frame: Running, instruction: &Instruction) -> Py
     note_subscript(instruction, &container, &key);
     let value = frame.acquire(instruction, instruction.a, own::A);
     match container.downcast_exact::<Dict>() {
-        Some(dict) => dict.set(vm, &key, value)?,
+        Some(dict) if let Some(old) = dict.plainly_replace(&key, &value) => {
+            old.into_iter().for_each(|old| frame.release(old))
+        }
+        Some(dict) => {
+            instruction.note(seen::IRREGULAR);
+            dict.set(vm, &key, value)?;
+        }
         None => vm.set_item(&container, &key, &value)?,
     }
     frame.release_both(instruction);
     Ok(())
 }
 
+/// `item in container`, or `None` if finding out takes a call, or so long that Ctrl-C must be heard.
+#[inline(always)]
+pub fn plainly_contains(container: &Value, item: &Value) -> Option<bool> {
+    const MAX_SEARCHED: usize = 64;
+    let search = |items: &[Value]| match items
+        .iter()
+        .take(MAX_SEARCHED)
+        .map(|other| other.plainly_equals(item))
+        .find(|equal| *equal != Some(false))
+    {
+        Some(answer) => answer,
+        None => (items.len() <= MAX_SEARCHED).then_some(false),
+    };
+    if let Some(dict) = container.downcast_exact::<Dict>() {
+        dict.plain_entry(item).map(|entry| entry.is_some())
+    } else if container.is_exactly::<FrozenSet>() || container.is_exactly::<Set>() {
+        container.as_set()?.plainly_contains(item)
+    } else if let Some(tuple) = container.downcast_exact::<Tuple>() {
+        search(tuple)
+    } else if let Some(string) = container.downcast_exact::<Str>() {
+        let (text, &[byte]) = (string.as_ascii()?, item.downcast_exact::<Str>()?.as_ascii()?.as_bytes()) else {
+            return None;
+        };
+        Some(text.as_bytes().contains(&byte))
+    } else {
+        container.downcast_exact::<List>()?.with_items(search)
+    }
+}
+
 #[inline(never)]
 pub unsafe fn contains(vm: &Vm, frame: Running, instruction: &Instruction) -> PyResult<()> {
     let container = frame.get(instruction.c.get());
     instruction.note_type_of(&container);
-    let found = vm.contains(&container, &frame.get(instruction.b))?;
+    let item = frame.get(instruction.b);
+    let found = match plainly_contains(&container, &item) {
+        Some(found) => found,
+        None => {
+            instruction.note(seen::IRREGULAR);
+            vm.contains(&container, &item)?
+        }
+    };
     frame.release_both(instruction);
     frame.set(instruction.a, Value::bool(found == instruction.has(Instruction::SENSE)));
     Ok(())

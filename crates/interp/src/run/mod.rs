@@ -411,6 +411,10 @@ unsafe fn dispatch<const MONITORED: bool>(vm: &Vm) -> Flow {
             Op::LoadAttrInherited => {
                 load_attr!(with_cached_shape(frame.word(at.b), at).map(|_| attribute_in_entry(at)))
             }
+            Op::LoadAttrInDict => {
+                let entry = |object| Attributes::of(object).dict_entry(&at.attribute_site().name);
+                load_attr!(with_cached_type(frame.word(at.b), at).and_then(entry).map(Entry::value))
+            }
             Op::LoadAttrOfClass => {
                 let value = frame.get(at.b);
                 let is_unchanged =

@@ -41,6 +41,27 @@ impl Translator<'_> {
         self.unpack(items, count)
     }
 
+    /// Whether the next steps load a local, add it to the container that the current step makes, and use that container.
+    pub(super) fn is_followed_by(&self, [add, last]: &[u8; 2]) -> bool {
+        let steps = [0, 1, 2].map(|ahead| self.upcoming(ahead).filter(|step| step.handler == self.current.handler));
+        matches!(steps, [Some(load), Some(added), Some(used)] if load.op == op::LOAD_FAST && (added.op, added.arg) == (*add, 1) && used.op == *last)
+    }
+
+    /// Pushes the local that [`Translator::is_followed_by`] found, and passes over `skipped` steps after it.
+    pub(super) fn push_local_and_skip(&mut self, skipped: usize) -> Outcome {
+        let load = self.decoded.steps[self.position];
+        self.position += 1 + skipped;
+        self.push(Slot::Local(self.local(load.arg)?))
+    }
+
+    /// `(a, b, *local)`, without the list that the bytecode builds it in.
+    pub(super) fn tuple_with_rest(&mut self, leading: u32) -> Outcome {
+        // An error belongs to the step that unpacks.
+        self.current = self.decoded.steps[self.position + 1];
+        self.push_local_and_skip(2)?;
+        self.compute(&building::TUPLE_WITH_REST, leading + 1, &[])
+    }
+
     fn namespace_operand(&self) -> Outcome<Source> {
         self.required_namespace().map(Source::Borrowed)
     }
@@ -59,6 +80,10 @@ impl Translator<'_> {
                 self.compute(&building::SLICE, 2, &[Source::Constant(Value::none().into_word())])
             }
             op::BUILD_SLICE => self.compute(&building::SLICE, 3, &[]),
+            op::BUILD_MAP if arg == 0 && self.is_followed_by(&[op::DICT_MERGE, op::CALL_FUNCTION_EX]) => {
+                // The call copies the keywords anyway, so `f(**local)` needs no dict of its own.
+                self.push_local_and_skip(1)
+            }
             op::BUILD_MAP => self.compute(&building::DICT, arg.saturating_mul(2), &[]),
             op::BUILD_SET => self.compute(&building::SET, arg, &[]),
             op::BUILD_STRING => self.compute(&building::STRING, arg, &[]),

@@ -1,6 +1,6 @@
 //! Translating the steps that have instructions of their own.
 
-use scoria_compiler::opcode::{self as op, binary};
+use scoria_compiler::opcode::{self as op, binary, intrinsic1};
 use scoria_object::{BinaryOp, Tuple, Value};
 
 use super::decode::Step;
@@ -131,6 +131,12 @@ impl Translator<'_> {
 
             op::CALL => self.call(arg, false)?,
             op::CALL_KW => self.call(arg, true)?,
+            op::BUILD_LIST
+                if self.is_followed_by(&[op::LIST_EXTEND, op::CALL_INTRINSIC_1])
+                    && self.upcoming(2).is_some_and(|last| last.arg == intrinsic1::LIST_TO_TUPLE) =>
+            {
+                self.tuple_with_rest(arg)?
+            }
             op::BUILD_TUPLE | op::BUILD_LIST => {
                 let (items, result) = (self.pop_many(arg)?, self.destination()?);
                 self.emit_list(if step.op == op::BUILD_TUPLE { Op::BuildTuple } else { Op::BuildList }, 0, &items)

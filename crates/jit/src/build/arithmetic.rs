@@ -6,7 +6,7 @@ use scoria_object::{BinaryOp, Class, CompareOp, Dict, Float, Int, List, Object, 
 use super::emit::address;
 use super::{Builder, Held, Kind, Path};
 use crate::ir::{Id, Op, Reason, Region, Rep};
-use crate::runtime::operations;
+use crate::runtime::{leaves, operations};
 
 const FLOAT_KINDS: u16 = seen::FLOAT | seen::INT_FLOAT | seen::FLOAT_INT;
 /// Ints below this in size are exact as floats.
@@ -138,7 +138,7 @@ impl<'a> Builder<'a> {
         self.secure_all();
         let is_owned = self.state.registers[self.context().base + usize::from(instruction.b)].is_owned;
         let in_place = is_replaced && is_owned && !is_shared;
-        let function = if in_place { address!(operations::append_str) } else { address!(operations::concatenate) };
+        let function = if in_place { address!(leaves::append_str) } else { address!(leaves::concatenate) };
         let result = self.call_leaf(function, &[self.vm, left, right], Rep::Word, Region::Fixed);
         self.guard_not_equal(result, 0, Reason::Range);
         if in_place {
@@ -216,7 +216,7 @@ impl<'a> Builder<'a> {
             }
             _ => {
                 let arguments = [self.word(op as u8), left, right];
-                let result = self.call_leaf(address!(operations::on_small_ints), &arguments, Rep::Word, Region::Fixed);
+                let result = self.call_leaf(address!(leaves::on_small_ints), &arguments, Rep::Word, Region::Fixed);
                 self.guard_not_equal(result, 0, Reason::Overflow);
                 result
             }
@@ -271,7 +271,7 @@ impl<'a> Builder<'a> {
             }
             _ => {
                 let arguments = [self.word(op as u8), left, right];
-                let result = self.call_leaf(address!(operations::on_floats), &arguments, Rep::Float, Region::Fixed);
+                let result = self.call_leaf(address!(leaves::on_floats), &arguments, Rep::Float, Region::Fixed);
                 self.expect_number(result)
             }
         }
@@ -378,7 +378,7 @@ impl<'a> Builder<'a> {
     fn compare_strings(&mut self, op: CompareOp, left: Id, right: Id) -> Id {
         let slowly = |builder: &mut Self| {
             let arguments = [builder.word(op as u8), left, right];
-            let answer = builder.call_leaf(address!(operations::compare_strings), &arguments, Rep::Word, Region::Fixed);
+            let answer = builder.call_leaf(address!(leaves::compare_strings), &arguments, Rep::Word, Region::Fixed);
             builder.op_with(Op::Equal, answer, 1)
         };
         if !op.is_equality() {
@@ -416,8 +416,7 @@ impl<'a> Builder<'a> {
                     has_one_form,
                     |_| same,
                     |builder| {
-                        let answer =
-                            builder.call_leaf(address!(operations::is_same), &operands, Rep::Word, Region::Fixed);
+                        let answer = builder.call_leaf(address!(leaves::is_same), &operands, Rep::Word, Region::Fixed);
                         builder.op_with(Op::Equal, answer, 1)
                     },
                 )

@@ -10,7 +10,7 @@ use scoria_object::{Class, Float, Int, Module, Tuple, Type, flags};
 use super::emit::address;
 use super::{Builder, Held, Kind, Path};
 use crate::ir::{Id, Op, Reason, Region, Rep, Width};
-use crate::runtime::operations;
+use crate::runtime::{leaves, operations};
 
 /// The most instructions between a polymorphic method and its call that each case repeats, so that the call
 /// knows its callee.
@@ -97,23 +97,15 @@ impl<'a> Builder<'a> {
             } else {
                 self.op_with(Op::Equal, type_word, class.address())
             };
-            if self.graph.constant_of(has_class) == Some(0) {
+            if self.graph.constant_of(has_class) == Some(0) || !class.has_flag(flags::MANAGED_DICT) {
                 has_class
             } else {
-                self.either_way(has_class, |builder| builder.has_form(object, class, receiver))
+                let instance = self.or_decoy(has_class, object);
+                self.has_form(instance, class, receiver)
             }
         };
         let other = self.is_any_of(object, type_word, others);
         self.op(Op::Or, &[matches, other])
-    }
-
-    /// `condition and rest`, where `rest` is only safe to compute if the condition holds.
-    fn either_way(&mut self, condition: Id, rest: impl FnOnce(&mut Self) -> Id) -> Id {
-        let blocks = self.graph.blocks.len();
-        let result = self.either(condition, rest, |builder| builder.truth(false));
-        let is_cold = self.graph[self.block].is_cold;
-        self.graph.blocks[blocks..].iter_mut().for_each(|block| block.is_cold = is_cold);
-        result
     }
 
     /// Translates each case under its test. Goes on, with `None`, for receivers that no case covers.
@@ -189,6 +181,11 @@ impl<'a> Builder<'a> {
         self.produce(&[], value)
     }
 
+    fn is_function(word: u64) -> bool {
+        // SAFETY: the word was resolved for a type that still has its version.
+        unsafe { scoria_object::Borrowed::from_word(word) }.is_exactly::<scoria_object::Function>()
+    }
+
     /// The index of the call that takes the current method, if it follows shortly and without jumps.
     fn nearby_call(&self) -> Option<usize> {
         let following =
@@ -212,11 +209,17 @@ impl<'a> Builder<'a> {
         }
         let (is_hopeful, may_guard) = (self.may_exit(), self.may_speculate());
         let (cases, is_complete) = self.cases(object, |class, receiver| match resolve_load(class, receiver, name) {
-            Access::Method(_) | Access::MethodUnlessInDict(_) | Access::ClassMethod(_) if !is_method => None,
+            Access::MethodUnlessInDict(_) | Access::ClassMethod(_) if !is_method => None,
+            Access::Method(word) if !is_method && !Self::is_function(word) => None,
             Access::MethodUnlessInDict(_) | Access::Member(_) if !may_guard => None,
             Access::Property(_) | Access::Getter(_) if is_method => None,
-            Access::InDict if !class.has_flag(flags::MANAGED_DICT) || !is_hopeful => None,
-            Access::Generic | Access::Descriptor(_) => None,
+            Access::InDict | Access::EntryUnlessInDict(_) | Access::MethodUnlessInDict(_)
+                if !class.has_flag(flags::MANAGED_DICT) =>
+            {
+                None
+            }
+            Access::InDict if !is_hopeful => None,
+            Access::Generic | Access::Descriptor(_) | Access::Missing => None,
             access @ Access::ClassMethod(_) => Some((access, class.address())),
             access => Some((access, 0)),
         });
@@ -243,8 +246,13 @@ impl<'a> Builder<'a> {
         self.produce_attribute(source, true, Held::owned(method), Some(Held::owned(first)))
     }
 
+    /// The attribute in the instance's dict, borrowed, or else `default` or zero.
+    fn attribute_in_dict(&mut self, object: Id, default: Option<Id>) -> Id {
+        let arguments = [object, self.pointer(&*self.attribute_site().name), default.unwrap_or_else(|| self.word(0))];
+        self.call_leaf(address!(leaves::attribute_in_dict), &arguments, Rep::Word, Region::Fixed)
+    }
+
     fn load_resolved(&mut self, source: Source, object: Id, access: Access, class: usize, is_method: bool) -> Path {
-        let name = &*self.attribute_site().name;
         let value = match access {
             Access::Slot(offset) => self.load(Region::Slot, object, offset),
             Access::Member(offset) => {
@@ -260,17 +268,24 @@ impl<'a> Builder<'a> {
                 self.guard(is_inside, Reason::Range);
                 self.item_at(object, Tuple::class(), bounds[0])
             }
+            Access::EntryUnlessInDict(entry) => {
+                let inherited = self.class_entry(entry);
+                self.attribute_in_dict(object, Some(inherited))
+            }
             Access::InDict => {
-                let arguments = [object, self.pointer(name)];
-                let value = self.call_leaf(address!(operations::own_attribute), &arguments, Rep::Word, Region::Fixed);
+                let value = self.attribute_in_dict(object, None);
                 self.guard_not_equal(value, 0, Reason::Shape);
                 value
             }
+            Access::Method(function) if !is_method => {
+                let arguments = [self.word(function), object];
+                let method = self.call_leaf(address!(leaves::new_method), &arguments, Rep::Word, Region::Fixed);
+                let method = self.typed(method, Kind::object::<scoria_object::Method>());
+                return self.produce(&[source], Held::owned(method));
+            }
             Access::Method(word) | Access::MethodUnlessInDict(word) => {
                 if access != Access::Method(word) {
-                    let arguments = [object, self.pointer(name)];
-                    let shadowing =
-                        self.call_leaf(address!(operations::own_attribute), &arguments, Rep::Word, Region::Fixed);
+                    let shadowing = self.attribute_in_dict(object, None);
                     self.guard_equal(shadowing, 0, Reason::Shape);
                 }
                 let (method, receiver) = (self.word(word), self.take(source));
@@ -289,7 +304,9 @@ impl<'a> Builder<'a> {
                 let value = self.call(address!(operations::call_getter), &arguments);
                 return self.produce(&[source], Held::owned(value));
             }
-            Access::Generic | Access::Descriptor(_) => return self.load_generically(source, is_method),
+            Access::Generic | Access::Descriptor(_) | Access::Missing => {
+                return self.load_generically(source, is_method);
+            }
         };
         self.produce_attribute(source, is_method, Held::borrowed(value), None)
     }

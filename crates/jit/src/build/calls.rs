@@ -11,13 +11,14 @@ use scoria_object::native::FunctionDef;
 use scoria_object::types::attributes::Attributes;
 use scoria_object::types::shape::ShapeId;
 use scoria_object::{
-    BuiltinFunction, Class, Code, Dict, Function, Method, MethodDescriptor, Str, Tuple, Type, Value, flags,
+    BuiltinFunction, Class, Code, Dict, Function, Method, MethodDescriptor, Str, Tuple, Type, Value, flags, intern,
+    slots,
 };
 
 use super::emit::address;
 use super::{Builder, Held, Kind, Path};
 use crate::ir::{Id, Op, Reason, Region, Rep, Resume, Width};
-use crate::runtime::operations;
+use crate::runtime::{leaves, operations};
 
 /// The most instructions in an inlined function, and in one that has a loop.
 const MAX_INLINED: usize = 90;
@@ -105,7 +106,11 @@ impl<'a> Builder<'a> {
     }
 
     fn plan(&self, callee: Callee<'a>, count: usize, keywords: Option<&Tuple>) -> Option<Vec<Parameter>> {
-        let default_count = callee.constant.and_then(Function::defaults).map_or(0, |defaults| defaults.len());
+        let default_count = match callee.constant {
+            Some(function) => function.defaults().map_or(0, |defaults| defaults.len()),
+            // The call has worked before, and `guard_defaults` sees that it still does.
+            None => callee.record.code().arg_count as usize * usize::from(self.may_exit()),
+        };
         let keyword_defaults = callee.constant.and_then(Function::keyword_defaults);
         let has_keyword_default =
             |name: &Str| keyword_defaults.as_ref().is_some_and(|dict| dict.entry_for_str(name).is_some());
@@ -144,12 +149,31 @@ impl<'a> Builder<'a> {
         self.produce(&[], result)
     }
 
+    /// For a function that is not a constant: guards that it has the defaults that the plan uses, and returns the address
+    /// of their tuple, moved on by their size.
+    fn guard_defaults(&mut self, callee: Callee<'a>, plan: &[Parameter]) -> Option<Id> {
+        let first = plan
+            .iter()
+            .position(|parameter| matches!(parameter, Parameter::Default(_)))
+            .filter(|_| callee.constant.is_none())?;
+        let defaults = self.load(Region::Header, callee.id, Function::DEFAULTS_OFFSET);
+        self.guard_not_equal(defaults, 0, Reason::Callee);
+        let bounds = [
+            self.word(callee.record.code().arg_count as usize - first - 1),
+            self.load(Region::Volatile, defaults, Tuple::LENGTH_OFFSET),
+        ];
+        let has_enough = self.op(Op::Below, &bounds);
+        self.guard(has_enough, Reason::Callee);
+        let size = self.op_with(Op::ShiftLeft, bounds[1], 3);
+        Some(self.op(Op::Add, &[defaults, size]))
+    }
+
     /// The value of each parameter. All boxing is done by then, so nothing that follows can exit.
     fn bind(&mut self, callee: Callee<'a>, plan: &[Parameter], arguments: &[Argument], as_words: bool) -> Vec<Held> {
         let is_packed = |position: usize| {
             plan.iter().any(|parameter| matches!(parameter, Parameter::Rest(rest) if rest.contains(&position)))
         };
-        let mut ids = Vec::new();
+        let (end_of_defaults, mut ids) = (self.guard_defaults(callee, plan), Vec::new());
         for (position, &argument) in arguments.iter().enumerate() {
             let id = match argument {
                 Argument::Operand(source) => self.value(source),
@@ -168,6 +192,10 @@ impl<'a> Builder<'a> {
         };
         let parameter = |parameter: &Parameter| match parameter {
             &Parameter::Argument(position) => take(self, position),
+            &Parameter::Default(position) if let Some(end) = end_of_defaults => {
+                let distance = i64::from(callee.record.code().arg_count) - position as i64;
+                Held::borrowed(self.load(Region::Volatile, end, i64::from(Tuple::ITEMS_OFFSET) - 8 * distance))
+            }
             &Parameter::Default(position) => Held::borrowed(self.word(
                 callee.constant.and_then(Function::defaults).map_or(EMPTY, |defaults| defaults[position].word()),
             )),
@@ -184,11 +212,11 @@ impl<'a> Builder<'a> {
                 let items: Vec<_> = rest.clone().map(|position| take(self, position)).collect();
                 let items = self.owned_words(&items);
                 let arguments = [self.scratch_with(&items), self.word(items.len())];
-                let tuple = self.call_leaf(address!(operations::new_tuple), &arguments, Rep::Word, Region::Fixed);
+                let tuple = self.call_leaf(address!(leaves::new_tuple), &arguments, Rep::Word, Region::Fixed);
                 Held::owned(self.typed(tuple, Kind::object::<Tuple>()))
             }
             Parameter::NoKeywords => {
-                let dict = self.call_leaf(address!(operations::new_dict), &[], Rep::Word, Region::Fixed);
+                let dict = self.call_leaf(address!(leaves::new_dict), &[], Rep::Word, Region::Fixed);
                 Held::owned(self.typed(dict, Kind::object::<Dict>()))
             }
         };
@@ -300,14 +328,20 @@ impl<'a> Builder<'a> {
     }
 
     fn call_generically(&mut self, sources: &[Source], keywords: Option<&Tuple>, may_lack_self: bool) -> Path {
+        self.call_runtime(
+            if may_lack_self { address!(operations::call_method) } else { address!(operations::call) },
+            sources,
+            keywords,
+        )
+    }
+
+    /// Has `function` make the call, given the callee, the values, their number and the keywords' names.
+    fn call_runtime(&mut self, function: usize, sources: &[Source], keywords: Option<&Tuple>) -> Path {
         self.note_fallback("call");
         let (callee, values) = (self.tagged(self.instruction().source_b()), self.all_tagged(sources));
         let names = self.pointer(keywords.map_or(std::ptr::null(), std::ptr::from_ref));
         let arguments = [callee, self.scratch_with(&values), self.word(values.len()), names];
-        let result = self.call(
-            if may_lack_self { address!(operations::call_method) } else { address!(operations::call) },
-            &arguments,
-        );
+        let result = self.call(function, &arguments);
         self.complete(Held::owned(result))
     }
 
@@ -352,6 +386,10 @@ impl<'a> Builder<'a> {
                     self.guard_equal(id, class.address(), Reason::Callee);
                     id = self.word(class.address());
                 }
+                seen::OTHER => {
+                    let class = self.class_with_version(instruction.feedback.get())?;
+                    return self.call_instance(class, arguments, keywords);
+                }
                 _ if seen == seen::FUNCTION | seen::POLYMORPHIC && keywords.is_none() => {
                     return self.call_any_function(sources);
                 }
@@ -359,7 +397,7 @@ impl<'a> Builder<'a> {
             }
         }
         if let Some(class) = self.constant_as::<Type>(id) {
-            return self.call_class(class, sources, keywords);
+            return self.call_class(class, sources, keywords).or_else(|| self.construct(class, sources, keywords));
         }
         if let Some(builtin) = self.constant_as::<BuiltinFunction>(id) {
             let receiver = self.word(builtin.receiver.word());
@@ -379,6 +417,12 @@ impl<'a> Builder<'a> {
         if let Some(method) = self.constant_as::<Method>(id) {
             id = self.word(method.function.word());
             arguments.insert(0, Argument::Value(self.word(method.receiver.word())));
+        }
+        if let Some(class) = self
+            .class_of(id)
+            .filter(|class| class.is_heap_type() && self.constant(id).is_some() && id == self.register(instruction.b))
+        {
+            return self.call_instance(class, arguments, keywords);
         }
         let callee = self.constant_callee(id)?;
         self.call_python(callee, &arguments, keywords, false)
@@ -475,6 +519,22 @@ impl<'a> Builder<'a> {
         let arguments: Vec<_> =
             [Argument::Value(instance)].into_iter().chain(sources.iter().copied().map(Argument::Operand)).collect();
         self.call_python(callee, &arguments, keywords, true)
+    }
+
+    /// Calls a class without going through its metaclass.
+    fn construct(&mut self, class: &Type, sources: &[Source], keywords: Option<&Tuple>) -> Option<Path> {
+        Some(class.header().class()).filter(|metaclass| {
+            metaclass.shares_slot(Type::class(), slots::CALL) && self.depend_on(class) && self.depend_on(metaclass)
+        })?;
+        Some(self.call_runtime(address!(operations::construct), sources, keywords))
+    }
+
+    /// Calls the Python `__call__` of an object whose class is known.
+    fn call_instance(&mut self, class: &Type, mut arguments: Vec<Argument>, keywords: Option<&Tuple>) -> Option<Path> {
+        let method = self.python_method(class, intern!("__call__"))?;
+        let callee = self.constant_callee(method)?;
+        arguments.insert(0, Argument::Value(self.expect_class(self.instruction().source_b(), class)));
+        self.call_python(callee, &arguments, keywords, false)
     }
 
     /// Replaces unboxed floats among the operands by their words.

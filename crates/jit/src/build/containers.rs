@@ -1,6 +1,6 @@
 //! Subscripts, and making and taking apart tuples and lists.
 
-use scoria_interp::code::{Instruction, Source, seen};
+use scoria_interp::code::{Source, seen};
 use scoria_object::builtin::array::Array;
 use scoria_object::builtin::bytearray::ByteArray;
 use scoria_object::builtin::string::{CHARACTER_STRIDE, characters_address};
@@ -9,7 +9,7 @@ use scoria_object::{Bytes, Class, Dict, List, Object, Set, Str, Tuple, Type, hea
 use super::emit::address;
 use super::{Builder, Held, Kind, Path};
 use crate::ir::{Id, Node, Op, Reason, Region, Rep, Width};
-use crate::runtime::operations;
+use crate::runtime::{leaves, operations};
 
 /// Longer displays are built by the runtime.
 const MAX_INLINE_ITEMS: usize = 8;
@@ -184,9 +184,7 @@ impl Builder<'_> {
                 return Some(builder.produce(&sources, Held::borrowed(item)));
             }
             if class.is(Dict::class()) {
-                let arguments = builder.all_tagged(&sources);
-                let item = builder.call(address!(operations::dict_item), &arguments);
-                return Some(builder.produce(&sources, Held::owned(item)));
+                return Some(builder.dict_item(sources));
             }
             let method = builder.python_method(class, intern!("__getitem__"))?;
             Some(builder.call_method(method, &sources))
@@ -238,6 +236,9 @@ impl Builder<'_> {
                 builder.store_as(Width::Float, Region::Items, base, offset, float);
                 return done(builder, &sources);
             }
+            if class.is(Dict::class()) {
+                return builder.store_dict_item(sources);
+            }
             let method = builder.python_method(class, intern!("__setitem__"))?;
             Some(builder.call_method(method, &[source, key, value]))
         });
@@ -246,14 +247,6 @@ impl Builder<'_> {
             self.consume(&sources);
             self.finish()
         })
-    }
-
-    pub(super) fn contains(&mut self, item: Source, container: Source) -> Path {
-        let found = self.fall_back("contains", address!(operations::contains), &[container, item]);
-        let found = self.is_true(found);
-        let result = self.with_sense(found, self.instruction().has(Instruction::SENSE));
-        let result = self.bool_of(result);
-        self.produce(&[item, container], Held::borrowed(result))
     }
 
     /// A new, tracked object of `size` bytes with its header written. `prefix` is what goes before that.
@@ -307,7 +300,7 @@ impl Builder<'_> {
             return Held::owned(self.allocate_tuple(&items));
         }
         let arguments = [self.scratch_with(&items), self.word(items.len())];
-        let tuple = self.call_leaf(address!(operations::new_tuple), &arguments, Rep::Word, Region::Fixed);
+        let tuple = self.call_leaf(address!(leaves::new_tuple), &arguments, Rep::Word, Region::Fixed);
         Held::owned(self.typed(tuple, Kind::object::<Tuple>()))
     }
 
@@ -319,7 +312,7 @@ impl Builder<'_> {
     pub(super) fn build_list(&mut self, sources: &[Source]) -> Path {
         let items = self.take_all_owned(sources);
         let arguments = [self.scratch_with(&items), self.word(items.len())];
-        let list = self.call_leaf(address!(operations::new_list), &arguments, Rep::Word, Region::Fixed);
+        let list = self.call_leaf(address!(leaves::new_list), &arguments, Rep::Word, Region::Fixed);
         let list = self.typed(list, Kind::object::<List>());
         self.produce(&[], Held::owned(list))
     }
@@ -338,7 +331,7 @@ impl Builder<'_> {
             |builder| builder.load(Region::Header, list, List::ITEMS_OFFSET),
             |builder| {
                 let items =
-                    builder.call_leaf(address!(operations::grow_list), &[builder.vm, list], Rep::Word, Region::Header);
+                    builder.call_leaf(address!(leaves::grow_list), &[builder.vm, list], Rep::Word, Region::Header);
                 builder.guard_not_equal(items, 0, Reason::Range);
                 items
             },

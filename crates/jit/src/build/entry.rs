@@ -10,7 +10,7 @@ use scoria_object::{CellObject, Function, List, Str, Tuple};
 use super::emit::address;
 use super::{Builder, Held, Kind, Path};
 use crate::ir::{Id, Node, Op, Reason, Region, Rep, Terminator};
-use crate::runtime::operations;
+use crate::runtime::leaves;
 
 const REGISTERS_OFFSET: i64 = size_of::<Activation>() as i64;
 
@@ -99,7 +99,7 @@ impl Builder<'_> {
         for &register in &record.cells {
             let contents = self.register(register);
             let contents = self.take_owned(Source::Consumed(register), contents);
-            let cell = self.call_leaf(address!(operations::new_cell), &[contents], Rep::Word, Region::Fixed);
+            let cell = self.call_leaf(address!(leaves::new_cell), &[contents], Rep::Word, Region::Fixed);
             self.state.registers[base + usize::from(register)] =
                 Held::owned(self.typed(cell, Kind::object::<CellObject>()));
         }

@@ -70,6 +70,7 @@ impl Builder<'_> {
             | Bytecode::LoadAttrSlot
             | Bytecode::LoadAttrMember
             | Bytecode::LoadAttrModule
+            | Bytecode::LoadAttrInDict
             | Bytecode::LoadAttrOfClass
             | Bytecode::LoadAttrInherited => self.load_attribute(first, false),
             Bytecode::LoadMethod | Bytecode::LoadMethodShaped | Bytecode::LoadMethodFixed => {
@@ -165,8 +166,8 @@ impl Builder<'_> {
             });
         }
         self.note_fallback(helper.name);
-        let arguments = [self.pointer(helper), self.function().id, self.scratch_with(&values), self.word(values.len())];
-        let result = self.call(address!(operations::helper), &arguments);
+        let arguments = [self.function().id, self.scratch_with(&values), self.word(values.len())];
+        let result = self.call(helper.run as usize, &arguments);
         if std::ptr::eq(helper, &raw const building::DICT) {
             self.typed(result, Kind::object::<scoria_object::Dict>());
         }

@@ -9,14 +9,14 @@ use scoria_object::{
 use super::emit::address;
 use super::{Builder, Held, Kind, Path};
 use crate::ir::{Id, Op, Reason, Region, Rep, Width};
-use crate::runtime::operations;
+use crate::runtime::leaves;
 
 /// Floats below this in size truncate to an immediate int.
 const MAX_TRUNCATED: f64 = (1_u64 << 61) as f64;
 
 impl<'a> Builder<'a> {
     /// The type that a call's first argument is known to have, or has always had.
-    fn argument_class(&self, id: Id) -> Option<&'a Type> {
+    pub(super) fn argument_class(&self, id: Id) -> Option<&'a Type> {
         let seen =
             || self.may_speculate().then(|| self.class_with_version(self.instruction().argument_version()?)).flatten();
         self.class_of(id).or_else(seen)
@@ -51,6 +51,14 @@ impl<'a> Builder<'a> {
                 self.op(Op::Tag, &[length])
             }
             ("builtins", "isinstance", &[value, classes]) => self.is_instance(sources[0], value, classes)?,
+            ("builtins", "id", &[value])
+                if self.may_exit() && !self.argument_class(value).is_some_and(|class| class.is(Float::class())) =>
+            {
+                let word = self.tagged(sources[0]);
+                let id = self.call_leaf(address!(leaves::id), &[word], Rep::Word, Region::Fixed);
+                self.guard_not_equal(id, 0, Reason::Range);
+                self.typed(id, Kind::Int)
+            }
             ("builtins", "abs", &[value]) => match self.number(value, value)? {
                 float if self.graph[float].rep == Rep::Float => self.op(Op::FloatAbs, &[float]),
                 int => {
@@ -103,12 +111,8 @@ impl<'a> Builder<'a> {
                 self.op(Op::FloatAbs, &[float])
             }
             ("math", name @ ("sin" | "cos" | "exp" | "log"), &[value]) => {
-                let functions = [
-                    address!(operations::sin),
-                    address!(operations::cos),
-                    address!(operations::exp),
-                    address!(operations::log),
-                ];
+                let functions =
+                    [address!(leaves::sin), address!(leaves::cos), address!(leaves::exp), address!(leaves::log)];
                 let (function, float) = (
                     functions[["sin", "cos", "exp", "log"].iter().position(|&other| other == name)?],
                     self.as_float(value)?,
@@ -148,7 +152,7 @@ impl<'a> Builder<'a> {
             let value = self.may_exit().then(|| self.tagged(source))?;
             let words: Vec<_> = classes.iter().map(|class| self.word(class.address())).collect();
             let arguments = [value, self.scratch_with(&words), self.word(words.len())];
-            let answer = self.call_leaf(address!(operations::is_instance), &arguments, Rep::Word, Region::Fixed);
+            let answer = self.call_leaf(address!(leaves::is_instance), &arguments, Rep::Word, Region::Fixed);
             self.guard_not_equal(answer, 0, Reason::Type);
             return Some(self.typed(answer, Kind::Bool));
         };
@@ -164,6 +168,14 @@ impl<'a> Builder<'a> {
         }
         let answer = self.truth(answer);
         Some(self.bool_of(answer))
+    }
+
+    /// `type(word)`, borrowed.
+    fn type_of(&mut self, word: Id) -> Id {
+        let [int, float] = [Int::class(), Float::class()].map(|class| self.word(class.address()));
+        let (is_int, is_object) = (self.has_tag(Op::IsInt, word), self.has_tag(Op::IsObject, word));
+        let choice = [is_object, self.type_word(word), self.op(Op::Select, &[is_int, int, float])];
+        self.op(Op::Select, &choice)
     }
 
     pub(super) fn class_intrinsic(&mut self, class: &Type, sources: &[Source]) -> Option<Path> {
@@ -182,10 +194,15 @@ impl<'a> Builder<'a> {
                 }
                 int => int,
             }
+        } else if class.is(Str::class()) && self.may_exit() && self.argument_class(value)?.is(class) {
+            self.expect_class(source, class);
+            let string = self.take(source);
+            return self.finish_call(string);
         } else if class.is(Type::class()) {
             let Some(known) = self.class_of(value) else {
                 let word = self.tagged(source);
-                let class = self.call_leaf(address!(operations::type_of), &[word], Rep::Word, Region::Fixed);
+                let class = self.type_of(word);
+                self.retain(class);
                 return self.finish_call(Held::owned(class));
             };
             let known = self.word(known.address());
@@ -209,8 +226,9 @@ impl<'a> Builder<'a> {
                 let none = self.none();
                 self.finish_call(Held::borrowed(none))
             }
+            ("get", [_] | [_, _]) if method.owner.is(scoria_object::Dict::class()) => self.dict_get(receiver, sources),
             ("pop", []) if method.owner.is(List::class()) && self.may_exit() => {
-                let item = self.call_leaf(address!(operations::pop_list), &[receiver], Rep::Word, Region::Header);
+                let item = self.call_leaf(address!(leaves::pop_list), &[receiver], Rep::Word, Region::Header);
                 self.guard_not_equal(item, 0, Reason::Range);
                 self.finish_call(Held::owned(item))
             }

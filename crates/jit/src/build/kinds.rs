@@ -9,7 +9,7 @@ use super::emit::address;
 use super::{Builder, Held};
 use crate::history::History;
 use crate::ir::{Id, Op, Reason, Region, Rep, Width};
-use crate::runtime::operations;
+use crate::runtime::leaves;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Kind {
@@ -176,11 +176,15 @@ impl<'a> Builder<'a> {
             });
         }
         let is_object = self.has_tag(Op::IsObject, id);
-        self.either(
-            is_object,
-            |builder| builder.load(Region::Fixed, id, Object::CLASS_OFFSET),
-            |builder| builder.word(0),
-        )
+        let readable = self.or_decoy(is_object, id);
+        self.load(Region::Fixed, readable, Object::CLASS_OFFSET)
+    }
+
+    /// `object` where `condition` holds, and elsewhere something with no type and no shape. Loading from either needs no branch.
+    pub(super) fn or_decoy(&mut self, condition: Id, object: Id) -> Id {
+        static DECOY: [u64; 4] = [u64::MAX, 0, 0, 0];
+        let decoy = self.pointer(&raw const DECOY[2]);
+        self.op(Op::Select, &[condition, object, decoy])
     }
 
     /// Guards that the value in `source` is a heap object of exactly `class`, and returns it.
@@ -271,9 +275,8 @@ impl<'a> Builder<'a> {
         };
         if self.has_wide_floats() {
             let fits = self.op(Op::And, &[has_tag, is_number]);
-            let allocate = |builder: &mut Self| {
-                builder.call_leaf(address!(operations::box_float), &[float], Rep::Word, Region::Fixed)
-            };
+            let allocate =
+                |builder: &mut Self| builder.call_leaf(address!(leaves::box_float), &[float], Rep::Word, Region::Fixed);
             return Held::owned(self.either(fits, |_| word, allocate));
         }
         self.guard(has_tag, Reason::WideFloat);

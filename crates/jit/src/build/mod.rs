@@ -17,6 +17,7 @@ mod flow;
 mod instructions;
 mod intrinsics;
 mod kinds;
+mod lookups;
 mod loops;
 mod names;
 mod ownership;

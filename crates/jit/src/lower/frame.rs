@@ -19,9 +19,16 @@ const PREVIOUS: usize = offset_of!(Activation, shadow.previous);
 const DATA: usize = offset_of!(Activation, shadow.data);
 const SITE: usize = offset_of!(Activation, site);
 const LINK: usize = offset_of!(Activation, link);
-const DEOPTIMIZED: usize = offset_of!(NativeFrame, deoptimized);
+const IN_CHARGE: usize = offset_of!(NativeFrame, in_charge);
 
 impl Lowering<'_> {
+    /// Where the prologue puts the thread state, and the function or the activation that is taken over.
+    pub(super) const ARGUMENT_HOMES: [usize; 2] = [offset_of!(NativeFrame, vm), offset_of!(Activation, function)];
+
+    fn argument(&mut self, position: usize) -> clif::Value {
+        self.frame_word(Self::ARGUMENT_HOMES[position], types::I64)
+    }
+
     pub(super) fn frame_address(&mut self, offset: usize) -> clif::Value {
         self.builder.ins().stack_addr(types::I64, self.frame, offset as i32)
     }
@@ -78,8 +85,16 @@ impl Lowering<'_> {
             let link = self.builder.ins().bor(flags, address);
             self.store(link, activation, LINK);
         }
-        let null = self.constant(0);
-        self.store_in_frame(null, DEOPTIMIZED);
+        let ones = self.constant(-1);
+        self.store_in_frame(ones, IN_CHARGE);
+        for position in 0..2 {
+            let (offset, argument) = (Self::ARGUMENT_HOMES[position], self.arguments[position]);
+            // A new activation has its function already.
+            if position == 0 || self.target.is_resume {
+                self.store_in_frame(argument, offset);
+            }
+            self.loaded.push((offset, argument));
+        }
         self.builder.ins().jump(first, &[]);
         if let Some(refused) = refused {
             self.switch_to(refused, true);
@@ -122,12 +137,12 @@ impl Lowering<'_> {
     }
 
     pub(super) fn unlink(&mut self) {
-        let (vm, activation) = (self.arguments[0], self.arguments[1]);
         if self.target.is_resume {
+            let activation = self.argument(1);
             self.update(activation, DATA, clif::Opcode::Bor, Owner::Interpreter as i64);
             return self.update(activation, LINK, clif::Opcode::Band, (1 << link::FLAG_BITS) - 1);
         }
-        let previous = self.load_from_frame(PREVIOUS);
+        let (vm, previous) = (self.argument(0), self.load_from_frame(PREVIOUS));
         self.store(previous, vm, offset_of!(Vm, top_frame));
         self.update(vm, offset_of!(Vm, calls_left), clif::Opcode::Iadd, 1);
     }
@@ -150,8 +165,10 @@ impl Lowering<'_> {
         if self.spills[id.index()].is_some_and(|spill| spill.at_definition == at_definition)
             && !self.is_own_function(id)
         {
-            let value = self.value(id);
-            self.store_in_frame(value, self.spill_offset(id));
+            let (value, offset) =
+                (self.values[id.index()].expect("a spilled value has been lowered"), self.spill_offset(id));
+            self.store_in_frame(value, offset);
+            self.loaded.extend(at_definition.then_some((offset, value)));
         }
     }
 
@@ -173,7 +190,8 @@ impl Lowering<'_> {
     /// Names the site in the activation, before something that can run Python code.
     pub(super) fn announce_site(&mut self, site: SiteId) {
         let id = self.prepare_site(site);
-        if self.target.is_resume { self.store(id, self.arguments[1], SITE) } else { self.store_in_frame(id, SITE) }
+        let activation = if self.target.is_resume { self.argument(1) } else { self.frame_address(0) };
+        self.store(id, activation, SITE);
     }
 
     pub(super) fn exit_for(&mut self, site: SiteId) -> clif::Block {
@@ -193,13 +211,11 @@ impl Lowering<'_> {
     /// Continues in the interpreter if the frame has been deoptimized, or if the call that gave `result` raised.
     pub(super) fn check_after_call(&mut self, result: Option<clif::Value>) {
         let (after_call, next) = (self.after_call(), self.builder.create_block());
+        let in_charge = self.load_from_frame(IN_CHARGE);
+        let goes_on = result.map_or(in_charge, |result| self.builder.ins().band(result, in_charge));
         let passed = [BlockArg::Value(result.unwrap_or_else(|| self.constant(1)))];
-        if let Some(result) = result {
-            self.builder.ins().brif(result, next, &[], after_call, &passed);
-            self.switch_to(next, self.is_cold);
-        }
-        let deoptimized = self.load_from_frame(DEOPTIMIZED);
-        self.divert_if(deoptimized, after_call, &passed);
+        self.builder.ins().brif(goes_on, next, &[], after_call, &passed);
+        self.switch_to(next, self.is_cold);
     }
 
     pub(super) fn lower_exits(&mut self) {

@@ -7,6 +7,7 @@
 mod frame;
 mod memory;
 mod nodes;
+mod reload;
 mod stress;
 mod tables;
 
@@ -69,6 +70,7 @@ struct Lowering<'a> {
     spills: Vec<Option<Spill>>,
     frame: StackSlot,
     arguments: Vec<clif::Value>,
+    loaded: reload::Loaded,
     /// Each site's exit, which is filled in at the end.
     exits: Vec<(SiteId, clif::Block)>,
     is_site_used: Vec<bool>,
@@ -169,6 +171,7 @@ impl Lowerer {
             values: vec![None; graph.nodes.len()],
             spills,
             arguments: Vec::new(),
+            loaded: Vec::new(),
             exits: Vec::new(),
             is_site_used: vec![false; graph.sites.len()],
             after_call: None,
@@ -191,9 +194,10 @@ impl Lowerer {
 
 impl Lowering<'_> {
     fn lower_graph(&mut self) {
-        let (graph, order) = (self.graph, Cfg::of(self.graph).order);
+        let (graph, cfg) = (self.graph, Cfg::of(self.graph));
+        let (order, loops) = (&cfg.order, reload::loop_operands(graph, &cfg));
         let mut blocks = vec![None; graph.blocks.len()];
-        for &block in &order {
+        for &block in order {
             let lowered = *blocks[block.index()].insert(self.builder.create_block());
             for &parameter in &graph[block].parameters {
                 self.values[parameter.index()] =
@@ -202,16 +206,39 @@ impl Lowering<'_> {
         }
         let lowered = |block: crate::ir::BlockId| blocks[block.index()].expect("a successor is reachable");
         self.enter(lowered(order[0]));
-        for &block in &order {
+        let mut loaded_after = vec![reload::Loaded::new(); graph.blocks.len()];
+        for &block in order {
+            let mut incoming = cfg.forward_predecessors(block).map(|other| &loaded_after[other.index()]);
+            if let Some(first) = incoming.next() {
+                self.loaded.clone_from(first);
+                incoming.for_each(|other| self.loaded.retain(|word| other.contains(word)));
+            }
+            if loops.get(&block).is_some_and(Option::is_none) {
+                self.loaded.clear();
+            }
             self.is_cold = graph[block].is_cold;
             self.switch_to(lowered(block), self.is_cold);
             graph[block].parameters.iter().for_each(|&parameter| self.spill_if_early(parameter));
             for &id in &graph[block].nodes {
                 self.stress_guard(&graph[id]);
+                if graph[id].rep != Rep::Condition && graph[id].op != Op::Pair {
+                    self.preload(&graph[id].arguments);
+                }
                 self.values[id.index()] = self.lower_node(id);
+                if reload::makes_call(&graph[id]) && !self.is_cold {
+                    self.loaded.clear();
+                }
                 self.spill_if_early(id);
             }
-            self.lower_terminator(&graph[block].terminator, lowered);
+            let terminator = &graph[block].terminator;
+            self.preload(terminator.operands());
+            terminator
+                .successors()
+                .iter()
+                .filter_map(|next| loops.get(next)?.as_ref())
+                .for_each(|used| self.preload(used));
+            self.lower_terminator(terminator, lowered);
+            loaded_after[block.index()] = std::mem::take(&mut self.loaded);
         }
         self.lower_exits();
     }
@@ -230,6 +257,9 @@ impl Lowering<'_> {
     /// Constants, conditions and the scratch's address are made anew at each use, where they fuse with it.
     fn value(&mut self, id: Id) -> clif::Value {
         let node = &self.graph[id];
+        if let Some(offset) = self.home(id) {
+            return self.frame_word(offset, clif_type(node.rep).unwrap_or(types::I64));
+        }
         match (self.values[id.index()], node.op, node.rep) {
             (Some(value), ..) => value,
             (_, Op::Constant, Rep::Float) => self.builder.ins().f64const(f64::from_bits(node.number as u64)),

@@ -110,6 +110,9 @@ impl Numbering<'_> {
                     None
                 }
             },
+            Op::Select if let Some(truth) = self.truth_of(block, node.arguments[0]) => {
+                Some(node.arguments[if truth { 1 } else { 2 }])
+            }
             Op::Load if node.region != Region::Fixed => {
                 memory.iter().find(|(load, _)| *load == node).map(|&(_, value)| value)
             }

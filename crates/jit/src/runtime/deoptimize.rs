@@ -7,6 +7,7 @@
 //!
 //! Invariant: nothing here runs Python code or releases a reference, so it is safe in the middle of anything.
 
+use std::mem::MaybeUninit;
 use std::rc::Rc;
 
 use scoria_interp::activation::{EMPTY, Running, link};
@@ -152,7 +153,8 @@ impl Stopped<'_> {
         before_publishing();
         link.set(previous);
         let (resume, is_whole_call) = (self.tables().sites[self.site].resume, self.unit.resumes_at.is_none());
-        self.frame.deoptimized.set(Box::into_raw(Box::new(Deoptimized { resume, is_whole_call, pending })));
+        self.frame.deoptimized.set(MaybeUninit::new(Deoptimized { resume, is_whole_call, pending }));
+        self.frame.in_charge.set(0);
         outermost.expect("a snapshot has a call").function()
     }
 

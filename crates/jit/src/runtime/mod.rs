@@ -5,11 +5,14 @@
 #![allow(clippy::missing_safety_doc)]
 
 pub mod deoptimize;
+pub mod leaves;
 pub mod operations;
 pub mod slow_paths;
 
 use std::cell::Cell;
+use std::mem::MaybeUninit;
 
+use scoria_object::Vm;
 use scoria_object::thread::frame::Activation;
 
 /// The part of the native stack that compiled code shares with the runtime. The scratch words follow it, and
@@ -18,6 +21,16 @@ use scoria_object::thread::frame::Activation;
 pub struct NativeFrame {
     /// Unused by code that has taken over an interpreter's activation, which stays linked instead.
     pub activation: Activation,
-    /// Null until the frame is deoptimized. Compiled code checks it after anything that can run Python.
-    pub deoptimized: Cell<*mut deoptimize::Deoptimized>,
+    /// All ones until the frame is deoptimized, and then zero. Compiled code masks each call's result with it, so one
+    /// test finds that or an exception.
+    pub in_charge: Cell<u64>,
+    pub vm: *const Vm,
+    /// Written when the frame is deoptimized.
+    pub deoptimized: Cell<MaybeUninit<deoptimize::Deoptimized>>,
+}
+
+impl NativeFrame {
+    pub fn is_deoptimized(&self) -> bool {
+        self.in_charge.get() == 0
+    }
 }

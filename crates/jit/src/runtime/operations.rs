@@ -4,13 +4,11 @@ use scoria_interp::activation::EMPTY;
 use scoria_interp::cache;
 use scoria_interp::code::{Instruction, Op};
 use scoria_interp::generator::{self, Generator, Step};
-use scoria_interp::helpers::Helper;
 use scoria_interp::run::{arithmetic, calls, items, loops};
 use scoria_object::native::PropertyDef;
 use scoria_object::prelude::*;
-use scoria_object::{CellObject, FrozenSet, Set};
 
-type Operand<'a> = Borrowed<'a>;
+pub(super) type Operand<'a> = Borrowed<'a>;
 
 fn nothing(result: PyResult<()>) -> PyResult {
     result.map(|()| Value::none())
@@ -45,16 +43,7 @@ pub extern "C" fn truth(vm: &Vm, _: &Instruction, value: Operand<'_>) -> PyResul
 }
 
 pub extern "C" fn contains(vm: &Vm, _: &Instruction, container: Operand<'_>, item: Operand<'_>) -> PyResult {
-    let is_builtin_set = container.is_exactly::<Set>() || container.is_exactly::<FrozenSet>();
-    let found = match (container.downcast_exact::<Dict>(), container.as_set()) {
-        (Some(dict), _) => dict.contains(vm, &item),
-        // A set as the item would have to be looked up as a frozen one.
-        (_, Some(set)) if is_builtin_set && (item.is_immediate() || item.is_exactly::<Str>()) => {
-            set.contains(vm, &item)
-        }
-        _ => vm.contains(&container, &item),
-    };
-    found.map(Value::bool)
+    vm.contains(&container, &item).map(Value::bool)
 }
 
 pub extern "C" fn get_item(vm: &Vm, _: &Instruction, container: Operand<'_>, key: Operand<'_>) -> PyResult {
@@ -119,11 +108,6 @@ pub extern "C" fn call_getter(vm: &Vm, definition: &PropertyDef, object: Operand
     (definition.get)(vm, &object)
 }
 
-/// The attribute in an instance's dict, uncounted, or zero.
-pub extern "C" fn own_attribute(instance: &Object, name: &Str) -> u64 {
-    instance.own_attribute(name).map_or(0, |value| value.word())
-}
-
 pub extern "C" fn load_name(vm: &Vm, function: &Function, namespace: Option<Operand<'_>>, name: &Str) -> PyResult {
     match namespace {
         Some(namespace) => cache::load_name(vm, function, &namespace, name),
@@ -164,18 +148,24 @@ pub unsafe extern "C" fn call_method(
     if (*values).word() == EMPTY { vm.call_with(&callee, rest) } else { vm.call_with_receiver(&callee, &*values, rest) }
 }
 
-pub extern "C" fn reject_init_result(vm: &Vm, result: Value) -> PyResult {
-    nothing(calls::check_init_result(vm, &result))
+/// As [`call`], for a class whose metaclass leaves calls to `type`.
+pub unsafe extern "C" fn construct(
+    vm: &Vm,
+    class: &Type,
+    values: *const Value,
+    count: usize,
+    names: Option<&Tuple>,
+) -> PyResult {
+    vm.check_stack(" while calling a Python object")?;
+    scoria_object::protocol::call_type(
+        vm,
+        class,
+        Args::from_raw(values, count - names.map_or(0, |names| names.len()), names),
+    )
 }
 
-pub unsafe extern "C" fn helper(
-    vm: &Vm,
-    helper: &Helper,
-    function: &Function,
-    operands: *const Value,
-    count: usize,
-) -> PyResult {
-    (helper.run)(vm, function, std::slice::from_raw_parts(operands, count))
+pub extern "C" fn reject_init_result(vm: &Vm, result: Value) -> PyResult {
+    nothing(calls::check_init_result(vm, &result))
 }
 
 pub unsafe extern "C" fn unpack(vm: &Vm, iterable: Operand<'_>, count: usize, out: *mut Value) -> PyResult {
@@ -221,90 +211,4 @@ pub extern "C" fn send(vm: &Vm, receiver: Operand<'_>, value: Operand<'_>, has_f
     *has_finished = matches!(step, Step::Returned(_)).into();
     let (Step::Yielded(value) | Step::Returned(value)) = step;
     Ok(value)
-}
-
-// The rest run no Python code. Those that can fail answer zero or NaN, and leave the error to the interpreter.
-
-pub extern "C" fn on_small_ints(op: BinaryOp, left: i64, right: i64) -> u64 {
-    arithmetic::on_small_ints(op, left >> 1, right >> 1).filter(|word| word & 1 != 0).unwrap_or(0)
-}
-
-pub extern "C" fn on_floats(op: BinaryOp, left: f64, right: f64) -> f64 {
-    arithmetic::on_floats(op, left, right).unwrap_or(f64::NAN)
-}
-
-macro_rules! math_functions {
-    ($($name:ident = $method:ident),*) => {$(
-        pub extern "C" fn $name(float: f64) -> f64 {
-            Some(float.$method()).filter(|result| result.is_finite()).unwrap_or(f64::NAN)
-        }
-    )*};
-}
-
-math_functions!(sin = sin, cos = cos, exp = exp, log = ln);
-
-pub extern "C" fn box_float(float: f64) -> Value {
-    Value::float(float)
-}
-
-pub extern "C" fn is_same(left: Operand<'_>, right: Operand<'_>) -> u64 {
-    left.is(&right).into()
-}
-
-/// `isinstance`, for classes whose metaclasses do not customize it. Empty if `__class__` must be asked.
-pub unsafe extern "C" fn is_instance(value: Operand<'_>, classes: *const &Type, count: usize) -> Option<Value> {
-    let answer = std::slice::from_raw_parts(classes, count).iter().any(|class| value.class().is_subtype_of(class));
-    (answer || value.class().reports_own_class()).then(|| Value::bool(answer))
-}
-
-pub extern "C" fn type_of(value: Operand<'_>) -> Value {
-    value.class().to_value()
-}
-
-pub extern "C" fn compare_strings(op: CompareOp, left: &Str, right: &Str) -> u64 {
-    u64::from(if op.is_equality() {
-        (left == right) == (op == CompareOp::Eq)
-    } else {
-        op.holds(left.text().cmp(&right.text()))
-    })
-}
-
-/// Drops a `MemoryError`, which the interpreter will meet again.
-fn or_zero(vm: &Vm, result: PyResult<u64>) -> u64 {
-    result.inspect_err(|_| vm.clear_error()).unwrap_or(0)
-}
-
-pub extern "C" fn concatenate(vm: &Vm, left: &Str, right: &Str) -> u64 {
-    or_zero(vm, Str::concat(vm, [left, right].into_iter()).map(|string| Value::from(string).into_word()))
-}
-
-/// Takes over `left`, unless it fails.
-pub extern "C" fn append_str(vm: &Vm, left: Ref<Str>, right: &Str) -> u64 {
-    let mut left = std::mem::ManuallyDrop::new(left);
-    or_zero(vm, Str::append(vm, &mut left, right).map(|()| left.address() as u64))
-}
-
-/// Makes room for one more item, and returns the buffer.
-pub extern "C" fn grow_list(vm: &Vm, list: &List) -> u64 {
-    or_zero(vm, list.reserve(vm, 1).map(|()| list.with_items(|items| items.as_ptr() as u64)))
-}
-
-pub extern "C" fn pop_list(list: &List) -> Option<Value> {
-    list.pop()
-}
-
-pub unsafe extern "C" fn new_tuple(items: *const Value, count: usize) -> Ref<Tuple> {
-    Tuple::from_exact_iter(count, (0..count).map(|index| items.add(index).read()))
-}
-
-pub unsafe extern "C" fn new_list(items: *const Value, count: usize) -> Ref<List> {
-    List::from_exact_iter(count, (0..count).map(|index| items.add(index).read()))
-}
-
-pub extern "C" fn new_dict() -> Ref<Dict> {
-    Dict::new()
-}
-
-pub extern "C" fn new_cell(contents: Value) -> Ref<CellObject> {
-    CellObject::new(Some(contents).filter(|contents| contents.word() != EMPTY))
 }

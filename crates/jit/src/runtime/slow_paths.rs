@@ -24,10 +24,10 @@ pub unsafe extern "C" fn exit(frame: &NativeFrame, site: usize) -> u64 {
 /// Leaves compiled code after a call that raised, or during which the frame was deoptimized.
 pub unsafe extern "C" fn continue_in_interpreter(frame: &NativeFrame, result: PyResult) -> u64 {
     let vm = Vm::current();
-    if frame.deoptimized.get().is_null() {
+    if !frame.is_deoptimized() {
         Stopped::of(&Running::top(vm)).leave(&vm.top_frame, Reason::Exception);
     }
-    let Deoptimized { resume, is_whole_call, pending } = *Box::from_raw(frame.deoptimized.get());
+    let Deoptimized { resume, is_whole_call, pending } = (*frame.deoptimized.as_ptr()).assume_init_read();
     let (innermost, scratch) = (Running::top(vm), std::ptr::from_ref(frame).add(1).cast());
     let instruction = innermost.instruction();
     drop(pending);
@@ -59,7 +59,7 @@ unsafe fn with_borrowed_kept(vm: &Vm, frame: &NativeFrame, site: usize, work: im
         }
     }
     let has_raised = work().is_err();
-    if !frame.deoptimized.get().is_null() {
+    if frame.is_deoptimized() {
         return;
     }
     if has_raised || interruptions() != before {
@@ -90,7 +90,7 @@ pub unsafe extern "C" fn free_rarely(frame: &NativeFrame, site: usize, object: *
 pub unsafe extern "C" fn free_often(frame: &NativeFrame, object: *mut Object) {
     let before = interruptions();
     heap::dealloc(object);
-    if interruptions() != before && frame.deoptimized.get().is_null() {
+    if interruptions() != before && !frame.is_deoptimized() {
         let link = &Vm::current().top_frame;
         Stopped::of(&*link.get()).leave(link, Reason::Interrupted);
     }

@@ -512,3 +512,20 @@ impl<'a> FromArg<'a> for &'a SetTable {
         value.as_set().ok_or(Mismatch::Expected("set or frozenset"))
     }
 }
+
+impl SetTable {
+    /// Whether the key is in the set, or `None` if finding out takes a call.
+    #[inline(always)]
+    pub fn plainly_contains(&self, key: &Value) -> Option<bool> {
+        let (hash, slots) = (key.plain_hash()?, self.slots.borrow());
+        let mut probe = Probe::new(hash, slots.len());
+        while let Some(slot) = slots.get(probe.index) {
+            match &slot.key {
+                Some(found) if slot.hash == hash && found.plainly_equals(key)? => return Some(true),
+                None if slot.hash != VACATED => break,
+                _ => probe.advance(),
+            }
+        }
+        Some(false)
+    }
+}

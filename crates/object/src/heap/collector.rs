@@ -4,8 +4,8 @@
 //! whose count exceeds the references from the examined objects is referred to from outside.
 //!
 //! There are two generations. The young one is examined when enough containers have outlived their
-//! window, and that threshold doubles while collections find little. Everything is examined when the
-//! old generation has doubled, so the total work stays linear in the allocation.
+//! window, and that threshold doubles while collections find little, up to the size of the old generation if they find
+//! next to nothing. Everything is examined when the old generation has doubled, so the total work stays linear in the allocation.
 
 use std::cell::Cell;
 
@@ -16,6 +16,8 @@ use crate::thread::poll::{self, Request};
 use crate::{Class, Global, List, Object, OptField, Ref, Value, Vm, slots};
 
 const MAX_BACKOFF: usize = 32;
+/// An old generation that does not grow is still examined once its size has passed through it this many times.
+const MAX_TURNOVER: usize = 8;
 /// A heap smaller than this is not worth a full collection.
 const MIN_OLD_GROWTH: usize = 30_000;
 const ONE: u32 = 1 << CollectorWord::FLAG_BITS;
@@ -77,10 +79,24 @@ pub(crate) fn collect_when_due(vm: &Vm) {
         return;
     }
     let examined = young_count();
-    let old_has_doubled = COLLECTOR.promoted_since_full.get() > COLLECTOR.old_after_full.get().max(MIN_OLD_GROWTH);
-    let found = collect(vm, if old_has_doubled { Generation::All } else { Generation::Young });
-    let backoff = COLLECTOR.backoff.get();
-    COLLECTOR.backoff.set(if found * 8 < examined { (backoff * 2).min(MAX_BACKOFF) } else { (backoff / 2).max(2) });
+    let found = collect(vm, if is_full_collection_due() { Generation::All } else { Generation::Young });
+    let (backoff, old) = (COLLECTOR.backoff.get(), TABLE.young_start.get() - TABLE.old_start.get());
+    COLLECTOR.backoff.set(match examined / found.max(1) {
+        64.. => (backoff * 2).min(MAX_BACKOFF.max(old / COLLECTOR.threshold.get().max(1))),
+        8.. => (backoff * 2).min(MAX_BACKOFF),
+        _ => (backoff.min(MAX_BACKOFF) / 2).max(2),
+    });
+}
+
+fn is_full_collection_due() -> bool {
+    let (promoted, survivors) = (COLLECTOR.promoted_since_full.get(), COLLECTOR.old_after_full.get());
+    let allowance = survivors.max(MIN_OLD_GROWTH);
+    // Most of what was promoted may have been freed by counting since.
+    let is_large = || {
+        let old = &TABLE.from(TABLE.old_start.get())[..TABLE.young_start.get() - TABLE.old_start.get()];
+        old.iter().filter(|entry| !entry.is_null()).count() > survivors + allowance
+    };
+    promoted > allowance && (promoted > MAX_TURNOVER * allowance || is_large())
 }
 
 /// Frees unreachable cycles, and returns how many objects they held.

@@ -99,12 +99,14 @@ impl Vm {
             return self.get_attr(object, &name.interned());
         }
         let found = self.get_attribute(object, name);
-        if let Ok(Some(value)) = found {
-            return Ok(value);
-        }
+        if let Ok(Some(value)) = found { Ok(value) } else { self.attribute_not_found(object, name, found.map(drop)) }
+    }
+
+    /// What follows when `__getattribute__` has found nothing, or has raised: `__getattr__`, or the error.
+    pub fn attribute_not_found(&self, object: &Value, name: &Str, found: PyResult<()>) -> PyResult {
         let result = match object.class().slot(slots::GETATTR) {
             Some(fallback) => found.catch(self, &exc::AttributeError).and_then(|_| fallback(self, object, name)),
-            None => found.and_then(|_| Err(self.no_attribute(object, name))),
+            None => found.and_then(|()| Err(self.no_attribute(object, name))),
         };
         result.inspect_err(|_| self.complete_attribute_error(object, name))
     }

@@ -147,8 +147,8 @@ impl Vm {
     }
 
     fn hash_object(&self, value: &Value) -> PyResult<i64> {
-        if let Some(tuple) = value.downcast_exact::<Tuple>().filter(|tuple| tuple.hash.get() != -1) {
-            return Ok(tuple.hash.get());
+        if let Some(hash) = value.plain_hash() {
+            return Ok(hash);
         }
         self.take_step(" while hashing")?;
         match value.class().slot(slots::HASH) {

@@ -7,6 +7,7 @@ mod compare;
 mod container;
 mod iterate;
 mod number;
+mod plain;
 mod text;
 
 pub use attribute::BoundMethod;

@@ -57,6 +57,13 @@ impl<'a> Attributes<'a> {
         }
     }
 
+    /// The entry for an interned name, if the attributes are in a dict. Any call into Python may move it.
+    #[inline(always)]
+    pub fn dict_entry(self, name: &Str) -> Option<&'a crate::builtin::dict::Entry> {
+        // SAFETY: looking up a string runs no code.
+        unsafe { self.storage().err()?.peek() }?.entry_for_str(name)
+    }
+
     #[inline(always)]
     fn first_slot(self) -> *mut Field {
         (self.0.address() + self.0.class().basic_size()) as *mut Field

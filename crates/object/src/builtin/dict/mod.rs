@@ -4,6 +4,7 @@
 mod observe;
 mod order;
 mod pairs;
+mod plain;
 mod table;
 
 use std::cell::Cell;
