@@ -56,9 +56,13 @@ THEMES = {
         expressions="""
             (E / E) ¦ (E // E) ¦ (E % E) ¦ (E * 1.5) ¦ (real(E) * real(E)) ¦ (E ** 2) ¦ (E * 1e37) ¦ (E / 1e37) ¦ float(E)
             int(E) ¦ round(E) ¦ abs(E) ¦ min(E, E) ¦ max(E, K) ¦ math.sqrt(E) ¦ math.floor(E) ¦ math.sin(E) ¦ (n / 4)
+            ((n - N) * math.inf <= E) ¦ (E > n % 9 * math.inf) ¦ (not n % 7 * math.inf >= n / 2) ¦ min(n % 5 * math.inf, E)
             (E != E) ¦ (E >= E) ¦ (not E > E) ¦ (K < E <= E) ¦ (2**53 + n > 2.0**53 + n) ¦ (E + 0) ¦ (E * 0) ¦ (0.0 - E)
         """,
-        statements="t = 0.5 ↵for _ in range(8): ↵ t = t * 1.5 + V ↵note(t) ¦ V /= 2 ¦ V *= -1.0",
+        statements="""
+            t = 0.5 ↵for _ in range(8): ↵ t = t * 1.5 + V ↵note(t) ¦ V /= 2 ¦ V *= -1.0
+            t = _ = n * 1e200 ↵if n == N: ↵ note(t is _)
+        """,
     ),
     "loops": Theme(
         expressions="sum([t + V for t in range(4)]) ¦ len({t: V for t in items}) ¦ [E for t in range(3) if t][-1]",
@@ -82,6 +86,7 @@ THEMES = {
             items.append(small(E)) ↵V = items.pop(0) ¦ t = items ↵t[0] = small(E) ↵V = items[0] ¦ V, *t = items
             t = (small(E), small(E)) ↵B ↵V, V = t ¦ V, V = items[:2 + (n == N)] ¦ members.add(n % 13) ¦ members.discard(V)
             table[n % 4] = small(E) ¦ V = table.pop(3, K) ¦ V = table.setdefault(2, K) ¦ items[1:2] = [small(E)]
+            t = _ = (n, 1) ↵if n == N: ↵ note(t is _) ¦ t = items[0] ↵aliases[1][0] = n ↵note((t, items[0]))
             t = len(items) ↵items.append(n) ↵note((t, len(items), items.pop()))
             match (E, E): ↵ case (0, t) | (t, 1): ↵  B ↵ case (int(), float(t)) if t > 1: ↵  B ↵ case _: ↵  B
         """,
@@ -90,7 +95,7 @@ THEMES = {
             table = type("Table", (dict,), {"__missing__": lambda self, key: 9})() ¦ len = lambda value: 3
             items = type("Items", (list,), {"__getitem__": lambda self, index: [2] if type(index) is slice else 2})(items)
         """,
-        places="items[0] ¦ items[-1] ¦ items[n % 3] ¦ table[1] ¦ table['a']",
+        places="aliases[1][0] ¦ items[0] ¦ items[-1] ¦ items[n % 3] ¦ table[1] ¦ table['a']",
     ),
     "strings": Theme(
         expressions="""
@@ -113,6 +118,7 @@ THEMES = {
         """,
         statements="""
             t = Point(small(E)) ↵B ↵t.y = V ↵note(t.both) ¦ t = shared ↵V = shared.x ↵t.x = small(E) ↵note(shared.x)
+            t = shared.x ↵aliases[0].x = n ↵note((t, shared.x)) ¦ t = aliases[0] ↵t.y = n ↵shared.y = K ↵note(t.y)
             t = shared.get ↵B ↵V = t() ¦ shared[0] = small(E) ¦ shared.extra = K ↵B ↵del shared.extra
             match shared: ↵ case Child(z=t): ↵  B ↵ case Point(x=V): ↵  B
         """,
@@ -126,7 +132,7 @@ THEMES = {
             Point.__init__.__defaults__ = (R,) ¦ Point.plus.__kwdefaults__["times"] = K ¦ Point.__del__ = Mortal.__del__
             Slotted.__new__ = lambda cls, x: Point(K) ¦ Point.both.fget.__code__ = (lambda self: (K, K)).__code__
         """,
-        places="shared.x ¦ shared.x ¦ shared.y ¦ shared.alias ¦ Point.scale",
+        places="aliases[0].x ¦ shared.x ¦ shared.x ¦ shared.y ¦ shared.alias ¦ Point.scale",
     ),
     "descriptors": Theme(
         expressions="""

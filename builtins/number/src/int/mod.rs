@@ -287,6 +287,7 @@ pub(crate) mod int_methods {
             None => vm.call_one(&Bytes::class().as_value(), source)?,
         };
         let bytes = bytes.downcast::<Bytes>().expect("`bytes` makes bytes");
+        vm.ensure_room(4 * bytes.len())?;
         crate::construct(vm, class, Big::from_bytes(bytes, little_endian, signed).into_value())
     }
 

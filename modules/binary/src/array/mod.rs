@@ -389,8 +389,8 @@ mod array_methods {
 
     /// Return the items in their machine form.
     #[method]
-    pub fn tobytes(array: &Array) -> Ref<Bytes> {
-        array.with_bytes(Bytes::new)
+    pub fn tobytes(vm: &Vm, array: &Array) -> PyResult<Ref<Bytes>> {
+        array.with_bytes(|bytes| vm.ensure_room(bytes.len()).map(|()| Bytes::new(bytes)))
     }
 
     /// Add the items of a list, or none of them if one does not fit.

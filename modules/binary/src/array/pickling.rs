@@ -31,7 +31,8 @@ pub mod array_methods {
         if protocol < 3 {
             return Ok(tuple![class, (typecode, crate::array::array_methods::tolist(vm, array)?), own]);
         }
-        let arguments = tuple![class, typecode, machine_format(array), crate::array::array_methods::tobytes(array)];
+        let arguments =
+            tuple![class, typecode, machine_format(array), crate::array::array_methods::tobytes(vm, array)?];
         Ok(tuple![vm.import_from("array", "_array_reconstructor")?, arguments, own])
     }
 }

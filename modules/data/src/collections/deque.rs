@@ -204,6 +204,7 @@ mod deque_methods {
     #[method(name = "__copy__")]
     fn copy(vm: &Vm, deque: &Deque) -> PyResult<Ref<Deque>> {
         if deque.is_exact() {
+            vm.ensure_room(8 * deque.items.borrow().len())?;
             return Ok(Deque { items: deque.items.clone(), maxlen: deque.maxlen.clone(), ..Deque::default() }.create());
         }
         let arguments: Vec<_> =

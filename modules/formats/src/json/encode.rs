@@ -125,6 +125,7 @@ impl Writer<'_> {
         if let Some(string) = value.downcast::<Str>() {
             return self.string(string);
         }
+        self.out.try_reserve(64).or_raise(self.vm)?;
         if self.scalar(value)? {
             return Ok(());
         }
@@ -284,12 +285,15 @@ mod encoder_methods {
     fn call(vm: &Vm, settings: &Encoder, value: &Value, level: isize) -> PyResult<Ref<Tuple>> {
         let mut writer =
             Writer { vm, settings, out: TextBuf::with_capacity(1000), level: level.max(0) as usize, open: Vec::new() };
-        writer.value(value).map(|()| tuple![writer.out])
+        writer.value(value)?;
+        vm.ensure_room(writer.out.len() * writer.out.as_text().width()).map(|()| tuple![writer.out])
     }
 }
 
 fn quoted(vm: &Vm, string: &Value, ascii_only: bool) -> PyResult<TextBuf> {
     let text = super::first_argument(vm, string)?.text();
+    // Escapes may widen it several times, and it is then copied.
+    vm.ensure_room(4 * text.len() * text.width())?;
     let mut out = TextBuf::with_capacity(text.len() + 2);
     write_quoted(&mut out, text, ascii_only);
     Ok(out)

@@ -74,6 +74,7 @@ impl Output {
     pub fn end_frame_if_full(&mut self, vm: &Vm) -> PyResult<()> {
         if self.frame.is_some_and(|start| self.bytes.len() - start - FRAME_HEADER >= FRAME_TARGET) {
             self.flush(vm)?;
+            self.bytes.try_reserve(2 * FRAME_TARGET + 1024).or_raise(vm)?;
             self.open_frame();
         }
         Ok(())
@@ -104,11 +105,12 @@ impl Output {
             }
         }
         if let Some(write) = self.write.as_ref().filter(|_| is_large).cloned() {
+            vm.ensure_room(length)?;
             let payload = Bytes::new(payload);
             self.flush(vm)?;
             vm.call_one(&write, payload.value())?;
         } else {
-            self.bytes.try_reserve(length).or_raise(vm)?;
+            self.bytes.try_reserve(length + if is_large { 2 * FRAME_TARGET } else { 0 }).or_raise(vm)?;
             self.extend(payload);
         }
         if was_framed {

@@ -41,7 +41,8 @@ impl Saver<'_> {
         }
         self.save(object)?;
         self.out.op(STOP);
-        self.out.flush(self.vm).map(|()| self.out.bytes)
+        self.out.flush(self.vm)?;
+        self.vm.ensure_room(self.out.bytes.len()).map(|()| self.out.bytes)
     }
 
     #[inline]

@@ -206,6 +206,7 @@ impl TextIoWrapper {
         while bytes.len() >= self.chunk_size.get() && !self.pending.borrow().is_empty() {
             self.hand_over(vm, &buffer)?;
         }
+        vm.ensure_room(2 * bytes.len())?;
         self.pending.borrow_mut().extend_from_slice(&bytes);
         let ends_line = self.line_buffering.get()
             && b"\n\r".iter().any(|&ending| find_char(string.text(), ending.into()).is_some());

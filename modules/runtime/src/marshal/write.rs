@@ -16,7 +16,7 @@ pub fn object(vm: &Vm, value: &Value, version: i32, allow_code: bool) -> PyResul
         depth: 0,
     };
     writer.object(value)?;
-    Ok(writer.output)
+    vm.ensure_room(writer.output.len()).map(|()| writer.output)
 }
 
 struct Writer<'a> {
@@ -43,6 +43,7 @@ impl Writer<'_> {
     }
 
     fn sized(&mut self, tag: u8, bytes: &[u8]) -> PyResult<()> {
+        self.output.try_reserve(bytes.len() + 32).or_raise(self.vm)?;
         self.output.push(tag);
         self.length(bytes.len()).map(|()| self.output.extend(bytes))
     }
@@ -58,6 +59,7 @@ impl Writer<'_> {
     }
 
     fn object(&mut self, value: &Value) -> PyResult<()> {
+        self.output.try_reserve(300).or_raise(self.vm)?;
         let singleton = match value.as_bool() {
             Some(truth) => Some(if truth { b'T' } else { b'F' }),
             None if value.is_none() => Some(b'N'),
@@ -149,6 +151,7 @@ impl Writer<'_> {
             self.word(small);
             return Ok(());
         }
+        self.vm.ensure_room(16 * int.digits.len())?;
         let mut halves: Vec<_> = int.digits.iter().flat_map(|digit| [digit & 0x7fff, digit >> 15]).collect();
         halves.pop_if(|top| *top == 0);
         let count = i32::try_from(halves.len()).or_else(|_| raise!(self.vm, ValueError, "unmarshallable object"))?;
@@ -173,6 +176,7 @@ impl Writer<'_> {
     }
 
     fn text(&mut self, text: &Str) -> PyResult<()> {
+        self.vm.ensure_room(if text.is_ascii() { 0 } else { 4 * text.len() })?;
         let (bytes, interned) = (crate::text::encode(text), usize::from(text.is_interned() && self.version >= 3));
         match u8::try_from(bytes.len()) {
             _ if self.version < 4 || !text.is_ascii() => self.sized(b"ut"[interned], &bytes),

@@ -1,0 +1,69 @@
+"""Under a limit on memory, an operation on one large object gives its result or raises MemoryError."""
+
+import contextlib
+import functools
+import resource
+
+from _isolated import failures, listed
+
+SETUP = """
+import array, collections, io, json, marshal, os, pickle, re, zlib
+N = 24 << 20
+"""
+SEQUENCE = """
+    x[1:] ; x[::-1] ; x[::2] ; x + x ; x * 2 ; repr(x) ; list(x) ; tuple(x) ; f"{x}!" ; "%s!" % (x,) ; ascii(x)
+"""
+TEXT = """
+    x.upper() ; x.lower() ; x.title() ; x.swapcase() ; x.capitalize() ; x.strip(x[:1]) ; x.rstrip() ; x.split(x[:1], 1)
+    x.split() ; x.rsplit(None, 1) ; x.splitlines() ; x.partition(x[:1]) ; x.rpartition(x[-1:]) ; x.replace(x[:1], x[:2])
+    x.replace(x[:1], x[1:2], 1) ; x.removeprefix(x[:1]) ; x.removesuffix(x[-1:]) ; x.center(N + 9) ; x.zfill(N + 9)
+    x.expandtabs() ; x[:1].join([x, x]) ; x % () ; marshal.dumps(x)
+"""
+STR = """
+    x.encode() ; x.encode("utf-16") ; x.encode("utf-32") ; x.encode("latin-1", "replace") ; x.encode("cp1252")
+    x.encode("unicode_escape") ; x.encode("utf-7") ; x.encode("gbk", "replace") ; x.casefold() ; format(x, ">9")
+    json.dumps(x) ; re.sub("B", "cd", x) ; io.StringIO(x) ; io.StringIO().write(x) ; open(os.devnull, "w").write(x)
+"""
+BYTES = """
+    x.decode() ; x.decode("latin-1") ; x.decode("cp1252") ; x.decode("unicode_escape") ; x.decode("gbk") ; x.hex()
+    bytes(x) ; bytearray(x) ; x.translate(bytes(256)) ; memoryview(x).tobytes() ; memoryview(x)[::2].tobytes()
+    int.from_bytes(x) ; io.BytesIO().write(x) ; array.array("b", x) ; zlib.compress(x, 0)
+"""
+ITEMS = "[*x, 1] ; (*x, 1) ; sorted(x) ; max(*x) ; collections.deque(x) ; json.dumps(x) ; pickle.dumps(x)"
+# How to make x, and what to do with it.
+LARGE = {
+    "'aB ' * (N // 3)": SEQUENCE + TEXT + STR + "pickle.dumps(x)",
+    "'a€ ' * (N // 6)": SEQUENCE + TEXT + STR,
+    "b'aB ' * (N // 3)": SEQUENCE + TEXT + BYTES + "pickle.dumps(x)",
+    "bytearray(b'aB ') * (N // 3)": SEQUENCE + TEXT + BYTES + "x.copy()",
+    "[1] * (N // 8)": SEQUENCE + ITEMS + " ; x.copy()",
+    "(1,) * (N // 8)": SEQUENCE + ITEMS,
+    "dict.fromkeys(range(N // 40))": "x.copy() ; dict(x) ; {**x} ; x | x ; list(x) ; set(x) ; repr(x) ; json.dumps(x)",
+    "set(range(N // 32))": "x.copy() ; frozenset(x) ; x | x ; x & x ; x - {1} ; x ^ {1} ; list(x)",
+    "1 << N * 8": "x + 1 ; -x ; x * 3 ; x // 3 ; x >> 1 ; x << 1 ; x | 1 ; x ^ 1 ; x.to_bytes(N + 1) ; marshal.dumps(x)",
+    "array.array('q', [1]) * (N // 8)": "x[1:] ; x + x ; x.tobytes()",
+    "collections.deque([1]) * (N // 8)": "x.copy() ; x + x ; list(x)",
+    "io.BytesIO(bytes(N))": "x.seek(1), x.read() ; x.seek(1), x.readline()",
+    "io.StringIO('a' * N)": "x.getvalue() ; x.seek(1), x.read() ; x.seek(1), x.readline()",
+}
+
+
+def check(maker, source):
+    if names.get("maker") != maker:
+        names.update(maker=maker, x=eval(maker, names))
+    with open("/proc/self/statm") as sizes:
+        size = int(sizes.read().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (size + names["N"] // 3, resource.RLIM_INFINITY))
+    with contextlib.suppress(MemoryError):
+        eval(source, names)
+    resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+
+
+names = {}
+exec(SETUP, names)
+found = failures(
+    (f"{maker}: {source}", functools.partial(check, maker, source))
+    for maker, sources in LARGE.items()
+    for source in listed(sources)
+)
+assert not found, found
