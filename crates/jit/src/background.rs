@@ -9,10 +9,11 @@ use scoria_object::thread::poll::{self, Request};
 
 use crate::counters::COUNTERS;
 use crate::ir::Graph;
-use crate::lower::{Compiled, Lowerer, Target};
+use crate::lower::{self, Compiled, Target};
 use crate::{Options, passes, reclaim, unit};
 
 pub struct Job {
+    pub unit: u64,
     pub graph: Graph,
     pub target: Target,
     pub name: String,
@@ -20,23 +21,22 @@ pub struct Job {
 }
 
 /// A unit's id, and its code unless that could not be made.
-type Finished = (u32, Option<Compiled>);
+type Finished = (u64, Option<Compiled>);
 
 struct Worker {
     jobs: Sender<Job>,
     finished: Receiver<Finished>,
     /// The units that have been sent and not received.
-    outstanding: Vec<u32>,
+    outstanding: Vec<u64>,
 }
 
 static WORKER: Global<RefCell<Option<Worker>>> = Global::new(RefCell::new(None));
-static EAGER_LOWERER: Global<RefCell<Option<Lowerer>>> = Global::new(RefCell::new(None));
 
 impl Job {
-    fn run(mut self, lowerer: &mut Lowerer) -> Finished {
+    fn run(mut self) -> Finished {
         let started = std::time::Instant::now();
         passes::optimize(&mut self.graph);
-        let compiled = lowerer.compile(&self.graph, self.target);
+        let compiled = lower::compile(&self.graph, self.target);
         if self.options.dumps {
             let size = compiled.as_ref().map_or(0, |compiled| compiled.size);
             eprintln!("compiled {} to {size} bytes in {:?}\n{}", self.name, started.elapsed(), self.graph);
@@ -51,15 +51,14 @@ impl Job {
                 map.write_all(format!("{address:x} {size:x} {}\n", self.name.escape_debug()).as_bytes())
             });
         }
-        (self.target.unit, compiled)
+        (self.unit, compiled)
     }
 }
 
 fn work(jobs: &Receiver<Job>, finished: &Sender<Finished>) {
     scoria_object::thread::block_signals();
-    let mut lowerer = Lowerer::new();
     for job in jobs {
-        if finished.send(job.run(&mut lowerer)).is_ok() {
+        if finished.send(job.run()).is_ok() {
             poll::request(Request::InstallCode);
         }
     }
@@ -69,7 +68,7 @@ fn start_worker() -> Option<Worker> {
     let ((jobs, inbox), (outbox, finished)) = (channel(), channel());
     std::thread::Builder::new()
         .name("scoria-jit".into())
-        .stack_size(8 << 20)
+        .stack_size(1 << 20)
         .spawn(move || work(&inbox, &outbox))
         .ok()?;
     Some(Worker { jobs, finished, outstanding: Vec::new() })
@@ -78,18 +77,12 @@ fn start_worker() -> Option<Worker> {
 /// Where no thread can be started, the job is dropped and the interpreter carries on.
 pub fn submit(job: Job) {
     if job.options.is_eager {
-        // On a thread of its own, since Cranelift needs more stack than a Python thread may have left.
-        let mut lowerer = EAGER_LOWERER.borrow_mut();
-        let lowerer = lowerer.get_or_insert_with(Lowerer::new);
-        let finished = std::thread::scope(|scope| {
-            std::thread::Builder::new().spawn_scoped(scope, || job.run(lowerer)).ok()?.join().ok()
-        });
-        return finished.into_iter().for_each(install);
+        return install(job.run());
     }
     let mut worker = WORKER.borrow_mut();
     *worker = worker.take().or_else(start_worker);
     if let Some(worker) = worker.as_mut() {
-        worker.outstanding.push(job.target.unit);
+        worker.outstanding.push(job.unit);
         worker.jobs.send(job).expect("the worker runs for as long as its channel is open");
     }
 }
@@ -97,7 +90,7 @@ pub fn submit(job: Job) {
 fn install((id, compiled): Finished) {
     let Some(compiled) = compiled else { return };
     COUNTERS.code_bytes.set(COUNTERS.code_bytes.get() + compiled.size as u64);
-    match unit::with_id(id as usize) {
+    match unit::with_id(id) {
         Some(unit) => unit.install(compiled),
         None => reclaim::free_later(Some(compiled.address..compiled.address + compiled.size), Vec::new()),
     }
@@ -118,7 +111,7 @@ pub fn install_finished() {
 /// After a fork: the thread is gone, and may have left its channels in any state.
 pub fn forget_worker() {
     if let Some(worker) = WORKER.take() {
-        worker.outstanding.iter().filter_map(|&id| unit::with_id(id as usize)).for_each(|unit| unit.abandon());
+        worker.outstanding.iter().filter_map(|&id| unit::with_id(id)).for_each(|unit| unit.abandon());
         std::mem::forget(worker);
     }
 }

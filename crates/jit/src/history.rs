@@ -29,7 +29,7 @@ pub enum Mistake {
 #[derive(Default)]
 pub struct History {
     /// How often each mistake has been made, and the id of the newest unit at the time of the last.
-    mistakes: RefCell<foldhash::HashMap<(usize, Mistake), (u8, u32)>>,
+    mistakes: RefCell<foldhash::HashMap<(usize, Mistake), (u8, u64)>>,
     pub recompilations: Cell<u32>,
     pub invalidations: Cell<u32>,
     pub changed_globals: Cell<u32>,

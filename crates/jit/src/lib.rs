@@ -1,7 +1,7 @@
 //! The optimizing compiler.
 //!
 //! ```text
-//! register code + feedback --build--> SSA --passes--> SSA --lower--> Cranelift --> machine code
+//! register code + feedback --build--> SSA --passes--> SSA --lower--> machine code
 //!        (the Python thread)                        (the compiler's thread)
 //! ```
 //!
@@ -59,5 +59,6 @@ pub fn install(options: Options) {
         describe_sample: runtime::deoptimize::describe_sample,
     }));
     poll::INSTALL_CODE.install(background::install_finished);
+    lower::guard_forks();
     on_fork_in_child(|_| background::forget_worker());
 }

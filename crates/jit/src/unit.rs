@@ -18,21 +18,22 @@ use crate::ir::Reason;
 use crate::lower::{Compiled, Tables};
 use crate::{OPTIONS, reclaim, report, runtime};
 
-/// A site's id is its unit's, above this many bits for its own index. It fits a 32-bit immediate.
+/// A site's id is its unit's place in the table, above this many bits for its own index. It fits a 32-bit immediate.
 pub const SITE_BITS: u32 = 13;
 const MAX_UNITS: usize = 1 << (31 - SITE_BITS);
 /// Compilation stops while there is this much machine code.
-const MAX_CODE_BYTES: u64 = 256 << 20;
+const MAX_CODE_BYTES: u64 = 100 << 20;
 
 /// A program that has needed this many units spreads its time thinly, and most of its warm code would never repay its
 /// compilation. From then on, code must run `EXTRA_RUNS` more times first.
-const UNITS_OF_A_SMALL_PROGRAM: u32 = 40;
+const UNITS_OF_A_SMALL_PROGRAM: u64 = 40;
 const EXTRA_RUNS: u32 = 6000;
 /// A function with a hot loop is compiled whole sooner, since that code can be much better than the loop's own.
 const CALLS_AFTER_HOT_LOOP: u32 = 200;
 
 pub struct Unit {
-    pub id: u32,
+    /// Newer units have greater ones. The remainder by `MAX_UNITS` is its place in the table.
+    pub id: u64,
     record: *const Record,
     /// The instruction where it takes over an activation, or `None` if it runs whole calls.
     pub resumes_at: Option<usize>,
@@ -46,15 +47,31 @@ pub struct Unit {
     keep_alive: RefCell<Vec<Value>>,
 }
 
-/// The valid units, by id. Id 0 is never used.
+/// The valid units.
 static UNITS: Global<RefCell<Vec<Option<Rc<Unit>>>>> = Global::new(RefCell::new(Vec::new()));
 
-pub fn newest_id() -> u32 {
-    UNITS.borrow().len().saturating_sub(1) as u32
+static NEWEST_ID: Global<Cell<u64>> = Global::new(Cell::new(0));
+
+pub fn newest_id() -> u64 {
+    NEWEST_ID.get()
 }
 
-pub fn with_id(id: usize) -> Option<Rc<Unit>> {
-    UNITS.borrow().get(id)?.clone()
+/// The valid unit that has a site with this id.
+pub fn with_site(site: usize) -> Option<Rc<Unit>> {
+    UNITS.borrow().get(site >> SITE_BITS)?.clone()
+}
+
+pub fn with_id(id: u64) -> Option<Rc<Unit>> {
+    with_site(place_of(id) << SITE_BITS).filter(|unit| unit.id == id)
+}
+
+fn place_of(id: u64) -> usize {
+    id as usize % MAX_UNITS
+}
+
+/// The next id whose place in the table is free.
+fn unused_id() -> Option<u64> {
+    (newest_id() + 1..).take(MAX_UNITS).find(|&id| UNITS.borrow().get(place_of(id)).is_none_or(Option::is_none))
 }
 
 pub fn compile_function(function: &Function) {
@@ -79,12 +96,10 @@ fn compile(start: Start<'_>) {
     if tier::is_paused() || !record.is_worth_compiling() {
         return uninstall(record, resumes_at, tier::resume_threshold());
     }
-    let (history, id) = (History::of(record), newest_id() + 1);
+    let history = History::of(record);
     let is_covered =
         history.units.borrow().iter().any(|unit| unit.resumes_at == resumes_at && !unit.is_superseded.get());
-    if is_covered || id as usize == MAX_UNITS || COUNTERS.code_bytes.get() > MAX_CODE_BYTES {
-        return;
-    }
+    let Some(id) = unused_id().filter(|_| !is_covered && COUNTERS.code_bytes.get() <= MAX_CODE_BYTES) else { return };
     if id > UNITS_OF_A_SMALL_PROGRAM
         && !OPTIONS.get().is_eager
         && !history.has_waited.replace(true)
@@ -110,8 +125,10 @@ fn compile(start: Start<'_>) {
         report::note_fallback(record, instruction, name);
     }
     unit.keep_alive.replace(built.keep_alive);
-    UNITS.borrow_mut().resize(id as usize, None);
-    UNITS.borrow_mut().push(Some(unit.clone()));
+    NEWEST_ID.set(id);
+    let length = UNITS.borrow().len().max(place_of(id) + 1);
+    UNITS.borrow_mut().resize(length, None);
+    UNITS.borrow_mut()[place_of(id)] = Some(unit.clone());
     history.units.borrow_mut().push(unit.clone());
 
     let (code, options) = (record.code(), OPTIONS.get());
@@ -119,12 +136,12 @@ fn compile(start: Start<'_>) {
         .then(|| format!("py::{}@{}:{}", code.qualname, start.index(), code.filename()));
     let globals = std::ptr::from_ref(&*start.function().globals) as usize;
     let target = crate::lower::Target {
-        unit: id,
+        site_prefix: place_of(id) as u32,
         record: std::ptr::from_ref(record) as usize,
         globals,
         is_resume: resumes_at.is_some(),
     };
-    background::submit(Job { graph: built.graph, target, name: name.unwrap_or_default(), options });
+    background::submit(Job { unit: id, graph: built.graph, target, name: name.unwrap_or_default(), options });
 }
 
 /// Sends calls or resumptions to the interpreter, which asks for compilation again after `delay` of them.
@@ -156,12 +173,16 @@ impl Unit {
         self.tables.get().is_some()
     }
 
+    pub fn has_site(&self, site: usize) -> bool {
+        site >> SITE_BITS == place_of(self.id)
+    }
+
     /// The site that was passed last before `program_counter`, if that is in this unit's code.
     pub fn site_before(&self, program_counter: usize) -> Option<usize> {
         let code = self.code.borrow().clone().filter(|code| code.contains(&program_counter))?;
-        let marks = &self.tables.get()?.sites_by_offset;
-        let passed = marks.partition_point(|&(offset, _)| code.start + offset as usize <= program_counter);
-        Some(marks.get(passed.saturating_sub(1)).map_or(usize::MAX, |&(_, site)| site as usize))
+        let passed =
+            self.tables.get()?.site_offsets.partition_point(|&offset| code.start + offset as usize <= program_counter);
+        Some(passed.saturating_sub(1))
     }
 
     /// Makes calls or resumptions go to the code, in place of any older version.
@@ -198,7 +219,7 @@ impl Unit {
 
     /// Takes the unit out of the table.
     pub fn forget(&self) {
-        UNITS.borrow_mut()[self.id as usize] = None;
+        UNITS.borrow_mut()[place_of(self.id)] = None;
         reclaim::free_later(self.code.take(), self.keep_alive.take());
     }
 
@@ -222,7 +243,7 @@ impl Unit {
     pub fn note_exit(&self, site: usize, reason: Reason, function: Option<&Function>) {
         stats::count(&COUNTERS.exits[reason as usize]);
         let (history, Some(tables)) = (History::of(self.record()), self.tables.get()) else { return };
-        let calls = &tables.snapshots[tables.sites[site].snapshot].calls;
+        let calls = &tables.snapshots[tables.sites[site].site.snapshot].calls;
         let innermost = &calls[calls.len() - 1];
         // SAFETY: the records of a valid unit's calls are alive.
         let (record, at) = (unsafe { &*(innermost.record as *const Record) }, innermost.instruction as usize);
@@ -230,7 +251,7 @@ impl Unit {
         let mistake = match reason {
             _ if crate::lower::IS_EXIT_FORCED.take() => return,
             Reason::Exception | Reason::Interpreted => return,
-            Reason::Interrupted if tables.sites[site].reason == Reason::Interrupted => return,
+            Reason::Interrupted if tables.sites[site].site.reason == Reason::Interrupted => return,
             Reason::Inspected if calls.len() == 1 => return,
             Reason::Unreached | Reason::WideFloat | Reason::Inspected => None,
             Reason::Interrupted => Some(Mistake::Finalizer),
@@ -269,7 +290,7 @@ impl Unit {
 
 impl Dependent for Unit {
     fn invalidate(&self, cause: Aspect) {
-        if with_id(self.id as usize).is_none_or(|unit| !std::ptr::eq(&*unit, self)) {
+        if with_id(self.id).is_none() {
             return;
         }
         let history = History::of(self.record());

@@ -1,5 +1,7 @@
 //! The order, dominators and loops of a graph's blocks. The builder only makes reducible graphs.
 
+use smallvec::SmallVec;
+
 use super::{BlockId, Graph};
 
 pub struct Cfg {
@@ -21,19 +23,11 @@ pub struct NaturalLoop {
 impl Cfg {
     pub fn of(graph: &Graph) -> Self {
         let count = graph.blocks.len();
-        let (mut order, mut predecessors, mut visited) = (Vec::new(), vec![Vec::new(); count], vec![false; count]);
-        let mut path = vec![(BlockId(0), graph[BlockId(0)].terminator.successors())];
-        while let Some((block, successors)) = path.last_mut() {
-            let Some(successor) = successors.pop() else {
-                order.extend(path.pop().map(|(block, _)| block));
-                continue;
-            };
-            predecessors[successor.index()].push(*block);
-            if !std::mem::replace(&mut visited[successor.index()], true) {
-                path.push((successor, graph[successor].terminator.successors()));
-            }
+        let order = Self::reverse_postorder(graph, |block| graph[block].terminator.successors());
+        let mut predecessors = vec![Vec::new(); count];
+        for &block in &order {
+            graph[block].terminator.successors().iter().for_each(|next| predecessors[next.index()].push(block));
         }
-        order.reverse();
         let mut position = vec![usize::MAX; count];
         order.iter().enumerate().for_each(|(index, block)| position[block.index()] = index);
 
@@ -44,6 +38,21 @@ impl Cfg {
             cfg.dominator[block.index()] = dominator.expect("a reachable block has a predecessor before it");
         }
         cfg
+    }
+
+    /// The reachable blocks. Where it can, a block's first successor comes next.
+    pub fn reverse_postorder(graph: &Graph, successors_of: impl Fn(BlockId) -> SmallVec<[BlockId; 2]>) -> Vec<BlockId> {
+        let (mut order, mut visited) = (Vec::new(), vec![false; graph.blocks.len()]);
+        let mut path = vec![(BlockId(0), successors_of(BlockId(0)))];
+        while let Some((_, successors)) = path.last_mut() {
+            match successors.pop() {
+                None => order.extend(path.pop().map(|(block, _)| block)),
+                Some(next) if std::mem::replace(&mut visited[next.index()], true) => {}
+                Some(next) => path.push((next, successors_of(next))),
+            }
+        }
+        order.reverse();
+        order
     }
 
     pub fn forward_predecessors(&self, block: BlockId) -> impl Iterator<Item = BlockId> {

@@ -64,7 +64,7 @@ named_enum! {
         FloatAdd, FloatSub, FloatMul, FloatDiv, FloatNegate, FloatAbs, SquareRoot,
         FloatEqual, FloatLess, FloatLessOrEqual,
         IntToFloat,
-        /// Truncates and saturates.
+        /// Truncates. The result means nothing unless it fits.
         FloatToInt,
         /// A tuple of uncounted values that has not been allocated. Only snapshots use it.
         Pair,
@@ -284,6 +284,18 @@ impl Terminator {
     }
 }
 
+impl Id {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl BlockId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 macro_rules! index_by {
     ($($id:ty => $field:ident: $item:ty),*) => {$(
         impl std::ops::Index<$id> for Graph {
@@ -297,12 +309,6 @@ macro_rules! index_by {
         impl std::ops::IndexMut<$id> for Graph {
             fn index_mut(&mut self, id: $id) -> &mut $item {
                 &mut self.$field[id.0 as usize]
-            }
-        }
-
-        impl $id {
-            pub fn index(self) -> usize {
-                self.0 as usize
             }
         }
     )*};

@@ -48,7 +48,7 @@ pub enum Resume {
     WithInstance,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Site {
     pub snapshot: usize,
     pub resume: Resume,

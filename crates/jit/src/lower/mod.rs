@@ -1,38 +1,45 @@
-//! From the IR to machine code, through Cranelift.
+//! From the IR to x86-64 machine code, in one pass.
 //!
-//! Cranelift's own optimizer is off: the passes have done that work with more knowledge, and it never made the
-//! code faster. Slow paths are called through stubs that preserve every register, so the hot path spills nothing
-//! on their account.
+//! The passes have done the optimizing, and most units are a chain of guards and calls, so a general back end has little
+//! to add. An exit here costs the usual path nothing: its site records which registers hold what.
+//!
+//! Rejected: Cranelift. Its code was no faster, and it took ten times as long and about 350 bytes of memory for each byte of
+//! code, which made the largest unit decide a program's peak size.
 
+mod arithmetic;
+mod assembler;
+mod conditions;
 mod frame;
 mod memory;
 mod nodes;
-mod reload;
+mod plan;
+mod registers;
 mod stress;
+mod stubs;
 mod tables;
 
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::OnceLock;
 
-use cranelift_codegen::Context;
-use cranelift_codegen::control::ControlPlane;
-use cranelift_codegen::ir::{
-    self as clif, AbiParam, InstBuilder, Signature, StackSlot, StackSlotData, StackSlotKind, types,
-};
-use cranelift_codegen::isa::{CallConv, TargetIsa};
-use cranelift_codegen::settings::{self, Configurable};
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-pub use memory::unpublish;
+use assembler::{Assembler, Label, Operand, Position, RAX};
+use frame::Ways;
+use memory::CodeSpace;
+pub use memory::{guard_forks, unpublish};
+use plan::Plan;
+use registers::Contents;
 pub use stress::IS_EXIT_FORCED;
-pub use tables::{Location, SavedState, Tables};
+pub use stubs::SAVED_REGISTERS_DISTANCE;
+use stubs::Stubs;
+pub use tables::{Location, SavedSite, SavedState, Tables};
 
-use crate::ir::{Cfg, Graph, Id, Op, Rep, SiteId};
-use crate::passes::{Spill, plan_spills};
-use crate::runtime::{NativeFrame, slow_paths};
+use crate::ir::{BlockId, Graph, Terminator};
+use crate::unit::SITE_BITS;
 
 /// What a graph is compiled for.
 #[derive(Clone, Copy)]
 pub struct Target {
-    pub unit: u32,
+    /// What the ids of its sites have above their index.
+    pub site_prefix: u32,
     pub record: usize,
     pub globals: usize,
     pub is_resume: bool,
@@ -44,261 +51,132 @@ pub struct Compiled {
     pub tables: Tables,
 }
 
-/// The addresses of the register-preserving stubs. Each takes three words.
-#[derive(Clone, Copy)]
-struct Stubs {
-    poll: usize,
-    free_rarely: usize,
-    refill: usize,
-    make_room_to_track: usize,
-}
-
-pub struct Lowerer {
-    isa: Arc<dyn TargetIsa>,
-    context: Context,
-    builder_context: FunctionBuilderContext,
-    stubs: Option<Stubs>,
-}
-
 /// The state of lowering one graph.
 struct Lowering<'a> {
     graph: &'a Graph,
-    builder: FunctionBuilder<'a>,
+    plan: &'a Plan<'a>,
     target: Target,
+    space: CodeSpace,
     stubs: Stubs,
-    values: Vec<Option<clif::Value>>,
-    spills: Vec<Option<Spill>>,
-    frame: StackSlot,
-    arguments: Vec<clif::Value>,
-    loaded: reload::Loaded,
-    /// Each site's exit, which is filled in at the end.
-    exits: Vec<(SiteId, clif::Block)>,
-    is_site_used: Vec<bool>,
-    /// Takes a call's result, and continues in the interpreter.
-    after_call: Option<clif::Block>,
-    signatures: Vec<(Signature, clif::SigRef)>,
-    is_cold: bool,
+    assembler: Assembler,
+    labels: Vec<Label>,
+    ways: Ways,
+    /// The instructions that wait for the frame's size.
+    stack_moves: Vec<Position>,
+
+    /// The registers that calls keep, of those that the unit uses.
+    saved_registers: u32,
+    contents: Contents,
+    /// The registers that the current node must not lose.
+    pinned: u32,
+    /// What each block starts with, once a path has reached it.
+    entries: Vec<Option<Contents>>,
+    position: u32,
+    /// The last position in the current block that needs each value. It is past the block for one that lives on.
+    last_uses: Vec<u32>,
+    is_in_loop_without_calls: bool,
+    /// Each value's offset in the frame, or zero while it has none.
+    homes: Vec<u32>,
+    /// The positions at which each word for values is taken.
+    slots: Vec<Range<u32>>,
+
+    sites: Vec<SavedSite>,
+    /// Where the node of each site starts.
+    site_starts: Vec<Position>,
+    node_start: Position,
+    last_exit: Option<(Operand, Label)>,
 }
 
-fn signature(convention: CallConv, parameters: &[clif::Type], result: Option<clif::Type>) -> Signature {
-    let mut signature = Signature::new(convention);
-    signature.params.extend(parameters.iter().copied().map(AbiParam::new));
-    signature.returns.extend(result.map(AbiParam::new));
-    signature
-}
-
-fn clif_type(rep: Rep) -> Option<clif::Type> {
-    match rep {
-        Rep::Word => Some(types::I64),
-        Rep::Float => Some(types::F64),
-        Rep::Condition => Some(types::I8),
-        Rep::Nothing => None,
-    }
-}
-
-impl Lowerer {
-    pub fn new() -> Self {
-        let mut flags = settings::builder();
-        let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
-        for (name, value) in [
-            ("opt_level", "none"),
-            ("enable_verifier", verifies),
-            ("unwind_info", "false"),
-            ("enable_alias_analysis", "false"),
-        ] {
-            flags.set(name, value).expect("Cranelift has this setting");
-        }
-        let isa = cranelift_native::builder()
-            .and_then(|isa| isa.finish(settings::Flags::new(flags)).map_err(|_| "unsupported settings"));
-        Self {
-            isa: isa.expect("Cranelift supports this machine"),
-            context: Context::new(),
-            builder_context: FunctionBuilderContext::new(),
-            stubs: None,
-        }
-    }
-
-    fn publish(&mut self) -> Option<(usize, usize)> {
-        let compiled = self.context.compile(&*self.isa, &mut ControlPlane::default());
-        debug_assert!(compiled.is_ok(), "{compiled:?}");
-        // An operation that this processor lacks would be a call into a library, and is left to the interpreter.
-        let code = compiled.ok().filter(|compiled| compiled.buffer.relocs().is_empty())?.code_buffer();
-        Some((memory::publish(code)?, code.len()))
-    }
-
-    fn stub(&mut self, function: usize) -> Option<usize> {
-        self.context.clear();
-        self.context.func.signature = signature(CallConv::PreserveAll, &[types::I64; 3], None);
-        let mut builder = FunctionBuilder::new(&mut self.context.func, &mut self.builder_context);
-        let (block, callee) =
-            (builder.create_block(), builder.import_signature(signature(CallConv::SystemV, &[types::I64; 3], None)));
-        builder.append_block_params_for_function_params(block);
-        builder.switch_to_block(block);
-        let (arguments, function) =
-            (builder.block_params(block).to_vec(), builder.ins().iconst(types::I64, function as i64));
-        builder.ins().call_indirect(callee, function, &arguments);
-        builder.ins().return_(&[]);
-        builder.seal_all_blocks();
-        builder.finalize(self.isa.frontend_config());
-        Some(self.publish()?.0)
-    }
-
-    fn stubs(&mut self) -> Option<Stubs> {
-        if self.stubs.is_none() {
-            self.stubs = Some(Stubs {
-                poll: self.stub(slow_paths::poll as *const () as usize)?,
-                free_rarely: self.stub(slow_paths::free_rarely as *const () as usize)?,
-                refill: self.stub(slow_paths::refill as *const () as usize)?,
-                make_room_to_track: self.stub(slow_paths::make_room_to_track as *const () as usize)?,
-            });
-        }
-        self.stubs
-    }
-
-    /// `None` if executable memory is refused.
-    pub fn compile(&mut self, graph: &Graph, target: Target) -> Option<Compiled> {
-        let (stubs, (spills, spill_count)) = (self.stubs()?, plan_spills(graph));
-        self.context.clear();
-        self.context.func.signature = signature(CallConv::SystemV, &[types::I64; 3], Some(types::I64));
-        let mut builder = FunctionBuilder::new(&mut self.context.func, &mut self.builder_context);
-        let size = size_of::<NativeFrame>() + 8 * (graph.scratch_words + spill_count as usize);
-        let mut lowering = Lowering {
-            frame: builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, size as u32, 3)),
-            graph,
-            builder,
-            target,
-            stubs,
-            values: vec![None; graph.nodes.len()],
-            spills,
-            arguments: Vec::new(),
-            loaded: Vec::new(),
-            exits: Vec::new(),
-            is_site_used: vec![false; graph.sites.len()],
-            after_call: None,
-            signatures: Vec::new(),
-            is_cold: false,
-        };
-        lowering.lower_graph();
-        let mut tables = Tables::of(graph, &lowering.is_site_used, |id| lowering.spill_offset(id) as u32);
-        lowering.builder.seal_all_blocks();
-        lowering.builder.finalize(self.isa.frontend_config());
-        let (address, size) = self.publish()?;
-        let marked =
-            self.context.compiled_code()?.buffer.get_srclocs_sorted().iter().filter(|mark| !mark.loc.is_default());
-        let mut marks: Vec<_> = marked.map(|mark| (mark.start, mark.loc.bits())).collect();
-        marks.dedup_by_key(|&mut (_, site)| site);
-        tables.sites_by_offset = marks.into();
-        Some(Compiled { address, size, tables })
-    }
+/// `None` if the unit has too many sites, or executable memory is full or refused.
+pub fn compile(graph: &Graph, target: Target) -> Option<Compiled> {
+    static STUBS: OnceLock<Stubs> = OnceLock::new();
+    let space = CodeSpace::get()?;
+    // Not `get_or_init`, in the middle of which a fork would leave the child waiting for ever.
+    let stubs = STUBS.get().copied().or_else(|| Stubs::new(space).inspect(|&stubs| _ = STUBS.set(stubs)))?;
+    let (plan, mut assembler) = (Plan::new(graph), Assembler::default());
+    let mut lowering = Lowering {
+        graph,
+        plan: &plan,
+        target,
+        space,
+        stubs,
+        labels: graph.blocks.iter().map(|_| assembler.label()).collect(),
+        ways: Ways { exit: assembler.label(), after_call: assembler.label(), after_interruption: assembler.label() },
+        assembler,
+        stack_moves: Vec::new(),
+        saved_registers: registers::worth_saving(graph, &plan),
+        contents: Contents::EMPTY,
+        pinned: 0,
+        entries: vec![None; graph.blocks.len()],
+        position: 0,
+        last_uses: vec![0; graph.nodes.len()],
+        is_in_loop_without_calls: false,
+        homes: vec![0; graph.nodes.len()],
+        slots: Vec::new(),
+        sites: Vec::new(),
+        site_starts: Vec::new(),
+        node_start: Position::default(),
+        last_exit: None,
+    };
+    lowering.lower_graph();
+    let Lowering { assembler, sites, site_starts, homes, .. } = lowering;
+    let address = (sites.len() <= 1 << SITE_BITS).then(|| space.publish(&assembler))??;
+    let starts = site_starts.into_iter().map(|start| assembler.offset_of(start) as u32).collect();
+    Some(Compiled { address, size: assembler.size(), tables: Tables::of(graph, sites, starts, &homes) })
 }
 
 impl Lowering<'_> {
     fn lower_graph(&mut self) {
-        let (graph, cfg) = (self.graph, Cfg::of(self.graph));
-        let (order, loops) = (&cfg.order, reload::loop_operands(graph, &cfg));
-        let mut blocks = vec![None; graph.blocks.len()];
-        for &block in order {
-            let lowered = *blocks[block.index()].insert(self.builder.create_block());
-            for &parameter in &graph[block].parameters {
-                self.values[parameter.index()] =
-                    clif_type(graph[parameter].rep).map(|ty| self.builder.append_block_param(lowered, ty));
+        let (graph, plan) = (self.graph, self.plan);
+        self.prologue();
+        self.receive_arguments();
+        self.entries[0] = Some(self.contents);
+        for (index, &block) in plan.order.iter().enumerate() {
+            self.start_block(block);
+            self.is_in_loop_without_calls = plan.blocks[block.index()].is_in_loop_without_calls;
+            if self.is_in_loop_without_calls && plan.loops.contains_key(&block) {
+                self.assembler.align(memory::ALIGNMENT);
             }
-        }
-        let lowered = |block: crate::ir::BlockId| blocks[block.index()].expect("a successor is reachable");
-        self.enter(lowered(order[0]));
-        let mut loaded_after = vec![reload::Loaded::new(); graph.blocks.len()];
-        for &block in order {
-            let mut incoming = cfg.forward_predecessors(block).map(|other| &loaded_after[other.index()]);
-            if let Some(first) = incoming.next() {
-                self.loaded.clone_from(first);
-                incoming.for_each(|other| self.loaded.retain(|word| other.contains(word)));
-            }
-            if loops.get(&block).is_some_and(Option::is_none) {
-                self.loaded.clear();
-            }
-            self.is_cold = graph[block].is_cold;
-            self.switch_to(lowered(block), self.is_cold);
-            graph[block].parameters.iter().for_each(|&parameter| self.spill_if_early(parameter));
+            self.assembler.bind(self.labels[block.index()]);
             for &id in &graph[block].nodes {
-                self.stress_guard(&graph[id]);
-                if graph[id].rep != Rep::Condition && graph[id].op != Op::Pair {
-                    self.preload(&graph[id].arguments);
+                self.position += 1;
+                if plan.is_emitted(id) {
+                    self.node_start = self.assembler.position();
+                    self.stress_guard(&graph[id]);
+                    let result = self.lower_node(id);
+                    self.finish_node(id, result);
                 }
-                self.values[id.index()] = self.lower_node(id);
-                if reload::makes_call(&graph[id]) && !self.is_cold {
-                    self.loaded.clear();
-                }
-                self.spill_if_early(id);
             }
-            let terminator = &graph[block].terminator;
-            self.preload(terminator.operands());
-            terminator
-                .successors()
-                .iter()
-                .filter_map(|next| loops.get(next)?.as_ref())
-                .for_each(|used| self.preload(used));
-            self.lower_terminator(terminator, lowered);
-            loaded_after[block.index()] = std::mem::take(&mut self.loaded);
+            (self.position, self.node_start) = (self.position + 1, self.assembler.position());
+            self.lower_terminator(&graph[block].terminator, plan.order.get(index + 1).copied());
         }
-        self.lower_exits();
+        self.finish_frame();
     }
 
-    fn switch_to(&mut self, block: clif::Block, is_cold: bool) {
-        if is_cold {
-            self.builder.set_cold_block(block);
+    /// `next` is the block that is laid out after this one.
+    fn lower_terminator(&mut self, terminator: &Terminator, next: Option<BlockId>) {
+        let onward = match *terminator {
+            Terminator::Open => unreachable!("every reachable block is finished"),
+            Terminator::Exit(site) => return self.exit(site),
+            Terminator::Return(value) => {
+                let value = self.operand(value);
+                self.assembler.copy(RAX, value);
+                return self.epilogue();
+            }
+            Terminator::Jump(target, ref arguments) => {
+                self.move_for(target, arguments);
+                target
+            }
+            Terminator::Branch(condition, then, otherwise) => {
+                let (taken, onward) = if next == Some(then) { (otherwise, then) } else { (then, otherwise) };
+                self.prepare_test(condition);
+                self.jump_if(condition, taken == then, self.labels[taken.index()]);
+                [then, otherwise].into_iter().for_each(|block| self.pass_registers_to(block));
+                onward
+            }
+        };
+        if next != Some(onward) {
+            self.assembler.jump(self.labels[onward.index()]);
         }
-        self.builder.switch_to_block(block);
-    }
-
-    fn constant(&mut self, word: impl TryInto<i128>) -> clif::Value {
-        self.builder.ins().iconst(types::I64, word.try_into().unwrap_or_default() as i64)
-    }
-
-    /// Constants, conditions and the scratch's address are made anew at each use, where they fuse with it.
-    fn value(&mut self, id: Id) -> clif::Value {
-        let node = &self.graph[id];
-        if let Some(offset) = self.home(id) {
-            return self.frame_word(offset, clif_type(node.rep).unwrap_or(types::I64));
-        }
-        match (self.values[id.index()], node.op, node.rep) {
-            (Some(value), ..) => value,
-            (_, Op::Constant, Rep::Float) => self.builder.ins().f64const(f64::from_bits(node.number as u64)),
-            (_, Op::Constant, Rep::Condition) => self.builder.ins().iconst(types::I8, node.number),
-            (_, Op::Constant, _) => self.constant(node.number),
-            (_, Op::Scratch, _) => self.frame_address(size_of::<NativeFrame>()),
-            _ => self.compute(node),
-        }
-    }
-
-    fn call(
-        &mut self,
-        convention: CallConv,
-        function: clif::Value,
-        arguments: &[clif::Value],
-        result: Option<clif::Type>,
-    ) -> Option<clif::Value> {
-        let parameters: Vec<_> = arguments.iter().map(|&argument| self.builder.func.dfg.value_type(argument)).collect();
-        let wanted = signature(convention, &parameters, result);
-        let known = self.signatures.iter().find(|(other, _)| *other == wanted).map(|&(_, reference)| reference);
-        let reference = known
-            .unwrap_or_else(|| self.signatures.push_mut((wanted.clone(), self.builder.import_signature(wanted))).1);
-        let call = self.builder.ins().call_indirect(reference, function, arguments);
-        self.builder.inst_results(call).first().copied()
-    }
-
-    fn call_runtime(
-        &mut self,
-        function: *const (),
-        arguments: &[clif::Value],
-        result: Option<clif::Type>,
-    ) -> Option<clif::Value> {
-        let function = self.constant(function as usize);
-        self.call(CallConv::SystemV, function, arguments, result)
-    }
-
-    fn call_stub(&mut self, stub: usize, arguments: &[clif::Value]) {
-        let stub = self.constant(stub);
-        let arguments: Vec<_> = arguments.iter().copied().chain([stub; 3]).take(3).collect();
-        self.call(CallConv::PreserveAll, stub, &arguments, None);
     }
 }

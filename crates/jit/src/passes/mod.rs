@@ -1,11 +1,8 @@
-//! The passes between the builder and Cranelift. They touch no Python objects, so they run in the background.
+//! The passes between the builder and the back end. They touch no Python objects, so they run in the background.
 
 mod dead_code;
 mod hoist;
 mod numbering;
-mod spill;
-
-pub use spill::{Spill, plan_spills};
 
 use crate::ir::Graph;
 

@@ -7,7 +7,6 @@
 //!
 //! Invariant: nothing here runs Python code or releases a reference, so it is safe in the middle of anything.
 
-use std::mem::MaybeUninit;
 use std::rc::Rc;
 
 use scoria_interp::activation::{EMPTY, Running, link};
@@ -42,8 +41,8 @@ pub struct Stopped<'a> {
 impl Stopped<'_> {
     /// `activation` is linked and owned by compiled code.
     pub unsafe fn of(activation: &Activation) -> Self {
-        let unit = unit::with_id(activation.site.get() >> SITE_BITS)
-            .expect("a unit's frames are deoptimized before it is forgotten");
+        let unit =
+            unit::with_site(activation.site.get()).expect("a unit's frames are deoptimized before it is forgotten");
         let address = if unit.resumes_at.is_some() {
             activation.link.get() >> link::FLAG_BITS
         } else {
@@ -57,15 +56,19 @@ impl Stopped<'_> {
     }
 
     pub fn reason(&self) -> Reason {
-        self.tables().sites[self.site].reason
+        self.tables().sites[self.site].site.reason
     }
 
     fn snapshot(&self) -> &crate::lower::SavedState {
-        &self.tables().snapshots[self.tables().sites[self.site].snapshot]
+        &self.tables().snapshots[self.tables().sites[self.site].site.snapshot]
     }
 
     unsafe fn word_at(&self, offset: u32) -> u64 {
-        *((std::ptr::from_ref(self.frame) as usize + offset as usize) as *const u64)
+        let frame = std::ptr::from_ref(self.frame) as usize;
+        let register = self.tables().sites[self.site].in_registers.iter().find(|&&(home, _)| home == offset);
+        let saved =
+            |&(_, register): &(u32, u8)| frame - crate::lower::SAVED_REGISTERS_DISTANCE + 8 * usize::from(register);
+        *(register.map_or(frame + offset as usize, saved) as *const u64)
     }
 
     /// The objects that the frame uses without holding a count.
@@ -152,8 +155,8 @@ impl Stopped<'_> {
         pending.extend(made.into_iter().map(|(_, value)| value));
         before_publishing();
         link.set(previous);
-        let (resume, is_whole_call) = (self.tables().sites[self.site].resume, self.unit.resumes_at.is_none());
-        self.frame.deoptimized.set(MaybeUninit::new(Deoptimized { resume, is_whole_call, pending }));
+        let (resume, is_whole_call) = (self.tables().sites[self.site].site.resume, self.unit.resumes_at.is_none());
+        self.frame.deoptimized.set(Box::into_raw(Box::new(Deoptimized { resume, is_whole_call, pending })));
         self.frame.in_charge.set(0);
         outermost.expect("a snapshot has a call").function()
     }
@@ -181,10 +184,10 @@ pub fn describe_sample(record: &Record, site: usize, program_counter: usize, vis
     let units = History::of(record).units.borrow();
     // Compiled code names its site only before calls, so the program counter knows better.
     let interrupted = units.iter().find_map(|unit| Some((unit, unit.site_before(program_counter)?)));
-    let named = || Some((units.iter().find(|unit| unit.id as usize == site >> SITE_BITS)?, site % (1 << SITE_BITS)));
+    let named = || Some((units.iter().find(|unit| unit.has_site(site))?, site % (1 << SITE_BITS)));
     let snapshot = interrupted.or_else(named).and_then(|(unit, site)| {
         let tables = unit.tables.get()?;
-        tables.snapshots.get(tables.sites.get(site)?.snapshot)
+        tables.snapshots.get(tables.sites.get(site)?.site.snapshot)
     });
     for call in snapshot.iter().flat_map(|snapshot| snapshot.calls.iter().rev()) {
         // SAFETY: the records of a valid unit's calls are alive.
@@ -202,9 +205,7 @@ pub fn all_frames_of(unit: &Unit) {
         // calls anything that could invalidate it.
         unsafe {
             while let Some(activation) = link.get().as_ref() {
-                if activation.shadow.data.get().owner() == Owner::Jit
-                    && activation.site.get() >> SITE_BITS == unit.id as usize
-                {
+                if activation.shadow.data.get().owner() == Owner::Jit && unit.has_site(activation.site.get()) {
                     Stopped::of(activation).deoptimize(link);
                 }
                 link = &(*link.get()).shadow.previous;

@@ -10,7 +10,6 @@ pub mod operations;
 pub mod slow_paths;
 
 use std::cell::Cell;
-use std::mem::MaybeUninit;
 
 use scoria_object::Vm;
 use scoria_object::thread::frame::Activation;
@@ -19,14 +18,14 @@ use scoria_object::thread::frame::Activation;
 /// then the values that snapshots need.
 #[repr(C)]
 pub struct NativeFrame {
-    /// Unused by code that has taken over an interpreter's activation, which stays linked instead.
+    /// Code that has taken over an interpreter's activation leaves that linked instead, and uses only the site.
     pub activation: Activation,
     /// All ones until the frame is deoptimized, and then zero. Compiled code masks each call's result with it, so one
     /// test finds that or an exception.
     pub in_charge: Cell<u64>,
     pub vm: *const Vm,
     /// Written when the frame is deoptimized.
-    pub deoptimized: Cell<MaybeUninit<deoptimize::Deoptimized>>,
+    pub deoptimized: Cell<*mut deoptimize::Deoptimized>,
 }
 
 impl NativeFrame {

@@ -27,7 +27,7 @@ pub unsafe extern "C" fn continue_in_interpreter(frame: &NativeFrame, result: Py
     if !frame.is_deoptimized() {
         Stopped::of(&Running::top(vm)).leave(&vm.top_frame, Reason::Exception);
     }
-    let Deoptimized { resume, is_whole_call, pending } = (*frame.deoptimized.as_ptr()).assume_init_read();
+    let Deoptimized { resume, is_whole_call, pending } = *Box::from_raw(frame.deoptimized.get());
     let (innermost, scratch) = (Running::top(vm), std::ptr::from_ref(frame).add(1).cast());
     let instruction = innermost.instruction();
     drop(pending);
@@ -49,8 +49,8 @@ pub unsafe extern "C" fn continue_in_interpreter(frame: &NativeFrame, result: Py
 
 /// Runs `work`, which may free anything, with the frame's borrowed values kept alive. Deoptimizes if one of them
 /// would have been freed, or if other code ran and may have changed what the frame knows.
-unsafe fn with_borrowed_kept(vm: &Vm, frame: &NativeFrame, site: usize, work: impl FnOnce() -> PyResult<()>) {
-    Running::top(vm).site.set(site);
+unsafe fn with_borrowed_kept(vm: &Vm, frame: &NativeFrame, work: impl FnOnce() -> PyResult<()>) {
+    Running::top(vm).site.set(frame.activation.site.get());
     let (stopped, before) = (Stopped::of(&Running::top(vm)), interruptions());
     let mut kept: SmallVec<[Value; 8]> = SmallVec::new();
     for value in stopped.borrowed() {
@@ -72,22 +72,22 @@ unsafe fn with_borrowed_kept(vm: &Vm, frame: &NativeFrame, site: usize, work: im
     }
 }
 
-pub unsafe extern "C" fn poll(frame: &NativeFrame, site: usize, _: usize) {
+pub unsafe extern "C" fn poll(frame: &NativeFrame) {
     let vm = Vm::current();
-    with_borrowed_kept(vm, frame, site, || vm.poll());
+    with_borrowed_kept(vm, frame, || vm.poll());
 }
 
 /// A release that was not expected to free has brought the count to zero.
-pub unsafe extern "C" fn free_rarely(frame: &NativeFrame, site: usize, object: *mut Object) {
+pub unsafe extern "C" fn free_rarely(frame: &NativeFrame, object: *mut Object) {
     (*object).retain();
-    with_borrowed_kept(Vm::current(), frame, site, || {
+    with_borrowed_kept(Vm::current(), frame, || {
         drop(Value::from_word(object as u64));
         Ok(())
     });
 }
 
 /// Frees an object that nothing is borrowed from. The frame has named its site.
-pub unsafe extern "C" fn free_often(frame: &NativeFrame, object: *mut Object) {
+pub unsafe extern "C" fn free_often(object: *mut Object, frame: &NativeFrame) {
     let before = interruptions();
     heap::dealloc(object);
     if interruptions() != before && !frame.is_deoptimized() {
@@ -98,11 +98,11 @@ pub unsafe extern "C" fn free_often(frame: &NativeFrame, object: *mut Object) {
 
 /// Puts a block on the empty free list for `size`. Once the arena is full the block is the system's, which may be on a
 /// list only because the caller takes it off at once.
-pub unsafe extern "C" fn refill(size: usize, _: usize, _: usize) {
+pub unsafe extern "C" fn refill(_: &NativeFrame, size: usize) {
     let block = alloc::allocate(size).as_ptr();
     block.cast::<*mut u8>().write(alloc::free_list(size).replace(block));
 }
 
-pub extern "C" fn make_room_to_track(_: usize, _: usize, _: usize) {
+pub extern "C" fn make_room_to_track(_: &NativeFrame) {
     heap::tracking::make_room();
 }
