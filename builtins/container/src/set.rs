@@ -23,11 +23,13 @@ fn like(model: &Value, table: SetTable) -> Value {
     }
 }
 
+#[inline(always)]
 fn collect(vm: &Vm, iterable: &Value) -> PyResult<SetTable> {
     let table = SetTable::default();
     add_all(vm, &table, iterable).map(|()| table)
 }
 
+#[inline(always)]
 fn copied(vm: &Vm, set: &SetTable) -> PyResult<SetTable> {
     let copy = SetTable::default();
     copy.merge(vm, set).map(|()| copy)

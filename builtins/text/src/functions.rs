@@ -20,6 +20,14 @@ pub mod functions {
     /// Return the code point of a one-character string, or the value of a single byte.
     #[function("(character, /)")]
     fn ord(vm: &Vm, character: &Value) -> PyResult<u32> {
+        match character.downcast::<Str>().filter(|string| string.len() == 1) {
+            Some(string) => Ok(string.text().get(0)),
+            None => ord_of_other(vm, character),
+        }
+    }
+
+    #[inline(never)]
+    fn ord_of_other(vm: &Vm, character: &Value) -> PyResult<u32> {
         let Some(subject) = Subject::of(vm, character)? else {
             return raise!(vm, TypeError, "ord() expected string of length 1, but {} found", character.type_name());
         };

@@ -26,6 +26,7 @@ macro_rules! with_vec {
     };
 }
 
+#[inline]
 fn append<U: Unit>(target: &mut Vec<U>, text: Text) {
     match U::units(text) {
         Some(units) => target.extend_from_slice(units),
@@ -157,6 +158,12 @@ impl TextBuf {
             (Storage::Ucs2(target), Text::Ucs2(units)) => target.extend_from_slice(units),
             _ => self.push_wide(text),
         }
+    }
+
+    /// Appends units that are all below 256.
+    #[inline]
+    pub(crate) fn push_narrow<U: Unit>(&mut self, units: &[U]) {
+        with_vec!(&mut self.0, target => append(target, U::text(units)))
     }
 
     fn push_wide(&mut self, text: Text) {

@@ -46,8 +46,8 @@ pub trait Decoder {
     /// at its end is left for the next call.
     fn decode(&mut self, input: &[u8], start: usize, last: bool, out: &mut TextBuf) -> Result<usize, Fault>;
 
-    /// Decodes all of `input` with U+FFFD for each fault, or returns false if it has no faster way than reporting them.
-    fn decode_replacing(&self, _input: &[u8], _out: &mut TextBuf) -> bool {
+    /// Decodes all of `input`, applying the handler, or returns false if it has no faster way than reporting each fault.
+    fn decode_handling(&self, _input: &[u8], _handler: Handler, _out: &mut TextBuf) -> bool {
         false
     }
 }
@@ -62,9 +62,8 @@ pub trait Encoder {
         self.encode(text, 0, out).is_ok()
     }
 
-    /// Encodes all of `text`, leaving out what it cannot, or with `marked` putting `?` in its place. Returns false if it
-    /// has no faster way than reporting each fault.
-    fn encode_replacing(&self, _text: Text, _marked: bool, _out: &mut Vec<u8>) -> bool {
+    /// Encodes all of `text`, applying the handler, or returns false if it has no faster way than reporting each fault.
+    fn encode_handling(&self, _text: Text, _handler: Handler, _out: &mut Vec<u8>) -> bool {
         false
     }
 

@@ -240,9 +240,16 @@ pub fn for_each_match(haystack: Text, needle: Text, limit: usize, visit: impl Fn
     }
 }
 
+fn count_char<U: Unit>(haystack: &[U], code: u32) -> usize {
+    // Narrow sums keep many units in each vector.
+    let count = |chunk: &[U]| chunk.iter().fold(0_u16, |count, &unit| count + u16::from(unit == U::truncate(code)));
+    if code <= U::MAX_CHAR { haystack.chunks(1 << 15).map(|chunk| usize::from(count(chunk))).sum() } else { 0 }
+}
+
 pub fn count(haystack: Text, needle: Text) -> usize {
     match (haystack, needle) {
         (Text::Latin1(units), Text::Latin1(&[unit])) => memchr::memchr_iter(unit, units).count(),
+        _ if needle.len() == 1 => with_units!(haystack, units => count_char(units, needle.get(0))),
         _ => {
             let mut matches = 0;
             for_each_match(haystack, needle, usize::MAX, |_| matches += 1);

@@ -25,6 +25,24 @@ pub fn copy(target: &mut [u8], source: &[u8]) {
     }
 }
 
+/// Writes what `convert` makes of each byte of `source` to the start of `target`.
+#[inline(always)]
+pub fn map(target: &mut [u8], source: &[u8], convert: impl Fn(u8) -> u8) {
+    #[inline(always)]
+    fn map_ends<const N: usize>(target: &mut [u8], source: &[u8], convert: impl Fn(u8) -> u8) {
+        let (mut first, mut last) = ends::<N>(source);
+        first.iter_mut().for_each(|byte| *byte = convert(*byte));
+        last.iter_mut().for_each(|byte| *byte = convert(*byte));
+        target[..N].copy_from_slice(&first);
+        target[source.len() - N..][..N].copy_from_slice(&last);
+    }
+    match source.len() {
+        8..=16 => map_ends::<8>(target, source, convert),
+        17..=32 => map_ends::<16>(target, source, convert),
+        length => target[..length].iter_mut().zip(source).for_each(|(place, &byte)| *place = convert(byte)),
+    }
+}
+
 #[inline(always)]
 pub fn same(left: &[u8], right: &[u8]) -> bool {
     let length = left.len();
@@ -65,6 +83,8 @@ mod tests {
         for length in 0..70 {
             let source: Vec<u8> = (1..=length).collect();
             let mut target = vec![0; source.len() + 1];
+            map(&mut target, &source, |byte| byte + 1);
+            assert!(target.iter().copied().eq((2..length + 2).chain([0])));
             copy(&mut target, &source);
             assert_eq!(target.pop(), Some(0));
             assert!(target == source && same(&target, &source) && is_ascii(&source));

@@ -4,9 +4,11 @@
 
 #![forbid(unsafe_code)]
 
+use std::ops::Range;
+
 use std::sync::LazyLock;
 
-use scoria_text::{Text, TextBuf, unicode};
+use scoria_text::{Text, TextBuf, Unit, unicode, with_units};
 use unicode_normalization::{self as normalization, IsNormalized, UnicodeNormalization};
 
 /// Values by the first code point that has them.
@@ -139,30 +141,45 @@ impl Version {
 
     /// Whether Unicode's quick check shows that normalizing would change nothing, at any version.
     pub fn is_surely_normal(text: Text, form: Form) -> bool {
-        let characters = text.chars().map(|code| char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER));
-        let answer = match form {
-            Form::Nfc if text.width() == 1 => IsNormalized::Yes,
-            Form::Nfd | Form::Nfkd if text.width() == 1 => IsNormalized::Maybe,
-            Form::Nfc => normalization::is_nfc_quick(characters),
-            Form::Nfd => normalization::is_nfd_quick(characters),
-            Form::Nfkc => normalization::is_nfkc_quick(characters),
-            Form::Nfkd => normalization::is_nfkd_quick(characters),
+        let is_normal = |run: Range<usize>| {
+            let characters =
+                text.slice(run).chars().map(|code| char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER));
+            let answer = match form {
+                Form::Nfc => normalization::is_nfc_quick(characters),
+                Form::Nfd => normalization::is_nfd_quick(characters),
+                Form::Nfkc => normalization::is_nfkc_quick(characters),
+                Form::Nfkd => normalization::is_nfkd_quick(characters),
+            };
+            answer == IsNormalized::Yes
         };
-        answer == IsNormalized::Yes
+        match form {
+            Form::Nfd | Form::Nfkd if text.width() == 1 => false,
+            _ => text.width() == 1 && matches!(form, Form::Nfc) || unstable_runs(text, form).all(is_normal),
+        }
     }
 
     pub fn normalize(self, text: Text, form: Form) -> TextBuf {
-        let mut out = TextBuf::with_capacity(text.len());
-        // Latin-1 has no combining marks, so nothing is reordered.
-        if let (Text::Latin1(units), Form::Nfd | Form::Nfkd) = (text, form) {
-            for character in units.iter().copied().map(char::from) {
-                match form {
-                    Form::Nfd => normalization::char::decompose_canonical(character, |part| out.push(part.into())),
-                    _ => normalization::char::decompose_compatible(character, |part| out.push(part.into())),
+        let (mut out, mut done) = (TextBuf::with_capacity(text.len() + text.len() / 4), 0);
+        for run in unstable_runs(text, form) {
+            // The character before a run may be composed with it.
+            let start = if matches!(form, Form::Nfc | Form::Nfkc) { run.start.saturating_sub(1) } else { run.start };
+            out.push_text(text.slice(done..start));
+            let lone =
+                (run.len() == 1).then(|| self.normalizable(self.before_corrigendum(text.get(run.start)))).flatten();
+            match (lone, form) {
+                (Some(lone), Form::Nfd) => normalization::char::decompose_canonical(lone, |part| out.push(part.into())),
+                (Some(lone), Form::Nfkd) => {
+                    normalization::char::decompose_compatible(lone, |part| out.push(part.into()))
                 }
+                _ => self.push_normalized(text.slice(start..run.end), form, &mut out),
             }
-            return out;
+            done = run.end;
         }
+        out.push_text(text.slice_from(done));
+        out
+    }
+
+    fn push_normalized(self, text: Text, form: Form, out: &mut TextBuf) {
         let mut chars = text.chars().map(|code| self.before_corrigendum(code));
         // What cannot be normalized separates runs that are normalized alone.
         while chars.len() > 0 {
@@ -177,7 +194,6 @@ impl Version {
             }
             out.extend(separator);
         }
-        out
     }
 
     /// A character that is too new for this version still combines, but does not decompose.
@@ -199,6 +215,21 @@ impl Version {
             _ => code,
         }
     }
+}
+
+/// The runs of characters that may change in this form. The others are starters that compose with nothing before them.
+fn unstable_runs(text: Text<'_>, form: Form) -> impl Iterator<Item = Range<usize>> {
+    fn next_run<U: Unit>(units: &[U], from: usize, form: Form) -> Option<Range<usize>> {
+        let is_stable = |unit: &U| match form {
+            Form::Nfc => unit.code() < 0x300,
+            Form::Nfkc => unit.code() < 0xa0 || (0xc0..0x132).contains(&unit.code()),
+            Form::Nfd | Form::Nfkd => unit.code() < 0xa0,
+        };
+        let start = from + units[from..].iter().position(|unit| !is_stable(unit))?;
+        Some(start..units[start..].iter().position(is_stable).map_or(units.len(), |length| start + length))
+    }
+    let mut done = 0;
+    std::iter::from_fn(move || with_units!(text, units => next_run(units, done, form)).inspect(|run| done = run.end))
 }
 
 #[cfg(test)]

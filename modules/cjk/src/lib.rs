@@ -65,7 +65,10 @@ impl Decoder for Conversion<'_> {
     fn decode(&mut self, input: &[u8], mut at: usize, last: bool, out: &mut TextBuf) -> Result<usize, Fault> {
         while at < input.len() {
             let step = match self.0.scheme {
-                Scheme::Table(table) => table.decode_one(&input[at..], out),
+                Scheme::Table(table) => match table.decode_plain(&input[at..], out) {
+                    0 => table.decode_one(&input[at..], out),
+                    length => Step::Used(length),
+                },
                 Scheme::Iso2022(variant) => variant.decode_one(self.1.get_mut(), &input[at..], out),
                 Scheme::Hz => hz::decode_one(self.1.get_mut(), &input[at..], out),
             };
@@ -91,7 +94,10 @@ impl Encoder for Conversion<'_> {
         while at < text.len() {
             let (mut state, rest) = (self.1.get(), text.slice_from(at));
             let used = match self.0.scheme {
-                Scheme::Table(table) => table.encode_one(rest, out),
+                Scheme::Table(table) => match scoria_text::with_units!(rest, units => table.encode_plain(units, out)) {
+                    0 => table.encode_one(rest, out),
+                    count => Some(count),
+                },
                 Scheme::Iso2022(variant) => variant.encode_one(&mut state, rest, out),
                 Scheme::Hz => hz::encode_one(&mut state, rest, out),
             };

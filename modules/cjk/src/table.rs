@@ -1,9 +1,9 @@
 //! The stateless encodings, which are tables under `data`. `generate.py` there describes the format.
 
-use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use scoria_text::{Text, TextBuf};
+use foldhash::HashMap;
+use scoria_text::{Text, TextBuf, Unit};
 
 /// One code point and a zero, or the two that some sequences stand for.
 pub type Characters = [u32; 2];
@@ -20,6 +20,9 @@ pub struct Table {
     spans: Vec<[u32; 3]>,
     /// The characters that may combine with the next into one sequence.
     pair_starts: Vec<u32>,
+    /// Both maps again, for sequences and characters of up to 16 bits that stand alone. The rest are zero.
+    plain_decoding: Vec<u16>,
+    plain_encoding: Vec<u16>,
 }
 
 macro_rules! sources {
@@ -66,7 +69,8 @@ impl Table {
     fn ascii() -> Self {
         let (decoding, encoding) = (0..0x80).map(|code| ((code, [code, 0]), ([code, 0], code))).unzip();
         let lengths = std::array::from_fn(|byte| if byte < 0x80 { 1 } else { 2 });
-        Self { name: "", lengths, decoding, encoding, spans: Vec::new(), pair_starts: Vec::new() }
+        let (spans, pair_starts, plain_decoding, plain_encoding) = Default::default();
+        Self { name: "", lengths, decoding, encoding, spans, pair_starts, plain_decoding, plain_encoding }
     }
 
     fn parse((name, source): (&'static str, &str)) -> Self {
@@ -90,8 +94,48 @@ impl Table {
                 }
             }
         }
-        let pair_starts = parsed.encoding.keys().filter(|pair| pair[1] != 0).map(|pair| pair[0]).collect();
-        Self { name, pair_starts, ..parsed }
+        let pair_starts: Vec<_> = parsed.encoding.keys().filter(|pair| pair[1] != 0).map(|pair| pair[0]).collect();
+        let composed = (name == "euc_kr").then_some(u16::from_be_bytes(FILLER).into());
+        let decoded = parsed.decoding.iter().filter(|(sequence, pair)| pair[1] == 0 && Some(**sequence) != composed);
+        let encoded = parsed.encoding.iter().filter(|(pair, _)| pair[1] == 0 && !pair_starts.contains(&pair[0]));
+        let plain_decoding = plain_map(decoded.map(|(&sequence, pair)| (sequence, pair[0])));
+        let plain_encoding = plain_map(encoded.map(|(pair, &sequence)| (pair[0], sequence)));
+        Self { name, pair_starts, plain_decoding, plain_encoding, ..parsed }
+    }
+
+    /// Decodes the leading sequences that need only a look-up, and returns their length.
+    pub fn decode_plain(&self, input: &[u8], out: &mut TextBuf) -> usize {
+        let (mut rest, mut block) = (input, [0; 64]);
+        loop {
+            let mut count = 0;
+            while count < block.len() {
+                let (sequence, after) = match rest {
+                    [only, after @ ..] if self.lengths[usize::from(*only)] == 1 => (usize::from(*only), after),
+                    [lead, trail, after @ ..] if self.lengths[usize::from(*lead)] == 2 => {
+                        (u16::from_be_bytes([*lead, *trail]).into(), after)
+                    }
+                    _ => break,
+                };
+                let code @ 1.. = self.plain_decoding[sequence] else { break };
+                (block[count], count, rest) = (code, count + 1, after);
+            }
+            out.push_text(Text::Ucs2(&block[..count]));
+            if count < block.len() {
+                return input.len() - rest.len();
+            }
+        }
+    }
+
+    /// Encodes the leading characters that need only a look-up, and returns their number.
+    pub fn encode_plain<U: Unit>(&self, units: &[U], out: &mut Vec<u8>) -> usize {
+        for (index, unit) in units.iter().enumerate() {
+            match self.plain_encoding.get(unit.code() as usize) {
+                Some(&byte @ 1..0x100) => out.push(byte as u8),
+                Some(sequence @ 0x100..) => out.extend(sequence.to_be_bytes()),
+                _ => return index,
+            }
+        }
+        units.len()
     }
 
     pub fn may_start_pair(&self, code: u32) -> bool {
@@ -167,6 +211,16 @@ impl Table {
         );
         Some(1)
     }
+}
+
+fn plain_map(pairs: impl Iterator<Item = (u32, u32)>) -> Vec<u16> {
+    let mut map = vec![0; 1 << 16];
+    for (key, value) in pairs {
+        if let (Some(place), Ok(value)) = (map.get_mut(key as usize), value.try_into()) {
+            *place = value;
+        }
+    }
+    map
 }
 
 fn decode_syllable(letters: &[u8]) -> Option<u32> {

@@ -53,11 +53,11 @@ fn check_concatenation(vm: &Vm, left: &Value, right: &Value) -> PyResult<()> {
 fn equal_in_constant_time(given: &[u8], known: &[u8]) -> bool {
     let same_length = given.len() == known.len();
     let compared = if same_length { given } else { known };
-    compared
-        .iter()
-        .zip(known)
-        .fold(u8::from(!same_length), |difference, (left, right)| std::hint::black_box(difference | (left ^ right)))
-        == 0
+    let ((words, rest), (known_words, known_rest)) = (compared.as_chunks(), known.as_chunks());
+    let words =
+        words.iter().zip(known_words).map(|(&left, &right)| u64::from_ne_bytes(left) ^ u64::from_ne_bytes(right));
+    let differences = words.chain(rest.iter().zip(known_rest).map(|(left, right)| u64::from(left ^ right)));
+    differences.fold(u64::from(!same_length), |all, difference| std::hint::black_box(all | difference)) == 0
 }
 
 #[methods]

@@ -85,3 +85,16 @@ for size, width in itertools.product(range(6), range(6)):
 
 assert list(itertools.takewhile(bool, (1, "a", 0, 2))) == [1, "a"] and list(filter(bool, (0, 1))) == [1]
 assert operator.attrgetter("left.real", "right")(Pair(1, 2)) == (1, 2)
+
+growing = [1]
+chained = itertools.chain.from_iterable([growing, (), (3,), iter([4]), 5, [6]])
+assert next(chained) == 1
+growing.append(2)
+assert list(itertools.islice(chained, 3)) == [2, 3, 4]
+try:
+    next(chained)
+except TypeError:
+    assert not list(chained)
+else:
+    raise AssertionError
+assert collections.OrderedDict(a=1, b=2) != collections.OrderedDict(b=2, a=1) == collections.OrderedDict(b=2, a=1)

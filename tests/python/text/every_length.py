@@ -78,3 +78,34 @@ for at in [0, 127, 128, 299]:
 latin = everything.decode("latin-1")
 for form in ["NFD", "NFKD"]:
     assert unicodedata.normalize(form, latin) + "€" == unicodedata.normalize(form, latin + "€")
+# Runs between stable characters are normalized apart, which must not change how they combine or are ordered.
+assert unicodedata.normalize("NFC", "ae\u0301 é\u0323x\u0301") == "aé \u1eb9\u0301x\u0301"
+assert unicodedata.normalize("NFKC", "\u0301é\u0323½a\u0308") == "\u0301\u1eb9\u03011\u20442ä"
+assert unicodedata.normalize("NFD", "a\u1e69b€é\u0323") == "as\u0323\u0307b€e\u0323\u0301"
+
+codecs.register_error("escapes", codecs.lookup_error("surrogateescape"))
+codecs.register_error("backslashes", codecs.backslashreplace_errors)
+codecs.register_error("references", codecs.xmlcharrefreplace_errors)
+data, text = "aé€😀".encode() * 20 + b"\xe2\x82x\xed\xa0\x80" * 20 + b"\xf0\x9f", "aéя€😀\ud800z" * 30
+for encoding in ["ascii", "utf-8"]:
+    assert data.decode(encoding, "ignore") == data.decode(encoding, "nothing")
+    assert data.decode(encoding, "surrogateescape") == data.decode(encoding, "escapes")
+for encoding in ["ascii", "latin-1", "cp1251"]:
+    assert text.encode(encoding, "backslashreplace") == text.encode(encoding, "backslashes")
+    assert text.encode(encoding, "xmlcharrefreplace") == text.encode(encoding, "references")
+
+for count in range(40):
+    for old, new in [("<", "&lt;"), ("<>", ""), ("<", "["), ("", "-")]:
+        text = "a<>" * count
+        assert text.replace(old, new) == text.replace(old, new, 1000)
+    data = bytes(range(count))
+    assert data[::-1] == bytes(reversed(data)) and data[-2:2:-1] == bytes(list(data)[-2:2:-1])
+
+for encoding, text in [
+    ("shift_jis", "日本ｱa\0"),
+    ("euc_jis_2004", "かか\u309a"),
+    ("gb18030", "中😀a"),
+    ("euc_kr", "한똠"),
+]:
+    assert (text * 50).encode(encoding) == text.encode(encoding) * 50
+    assert (text.encode(encoding) * 50).decode(encoding) == text * 50

@@ -33,7 +33,10 @@ pub mod bytes {
             && (source.is_exactly::<ByteArray>() || source.is_exactly::<MemoryView>())
             && class.is(Bytes::class())
         {
-            return copy_of_view(vm, &View::acquire(vm, source, request::FULL_READONLY)?, Order::C);
+            return match source.downcast_exact::<MemoryView>() {
+                Some(memory) => memory.with_view(vm, |view| copy_of_view(vm, view, Order::C))?,
+                None => copy_of_view(vm, &View::acquire(vm, source, request::FULL_READONLY)?, Order::C),
+            };
         }
         let own = source.filter(|_| encoding.is_none() && errors.is_none()).map(|source| call_bytes_method(vm, source));
         let bytes = match own.transpose()?.flatten() {

@@ -110,6 +110,13 @@ pub fn select(bytes: &[u8], selection: Selection) -> Cow<'_, [u8]> {
             picked.push(bytes[last]);
             picked.into()
         }
+        length @ 2.. if selection.step == -1 => {
+            let (source, mut reversed) = (&bytes[start + 1 - length..=start], Vec::with_capacity(length));
+            let (first, words) = source.as_rchunks();
+            reversed.extend(words.iter().rev().flat_map(|&word| u64::from_le_bytes(word).to_be_bytes()));
+            reversed.extend(first.iter().rev());
+            reversed.into()
+        }
         _ => selection.positions().map(|index| bytes[index]).collect(),
     }
 }

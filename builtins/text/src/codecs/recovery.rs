@@ -138,9 +138,8 @@ pub fn run_decoder(
         match decoder.decode(&input, start, last, &mut out) {
             Ok(used) => return Ok((Str::from_text(out.as_text()), if last { given } else { used })),
             Err(fault)
-                if last
-                    && recovery.standard() == Some(Handler::Replace)
-                    && decoder.decode_replacing(&input[fault.range.start..], &mut out) =>
+                if let Some(handler) = recovery.standard().filter(|_| last)
+                    && decoder.decode_handling(&input[fault.range.start..], handler, &mut out) =>
             {
                 return Ok((Str::from_text(out.as_text()), given));
             }
@@ -163,12 +162,8 @@ pub fn run_encoder(
     vm.ensure_room(3 * expected)?;
     out.reserve(expected);
     while let Err(fault) = encoder.encode(string.text(), start, &mut out) {
-        if let Some(handler @ (Handler::Ignore | Handler::Replace)) = recovery.standard()
-            && encoder.encode_replacing(
-                string.text().slice_from(fault.range.start),
-                handler == Handler::Replace,
-                &mut out,
-            )
+        if let Some(handler) = recovery.standard()
+            && encoder.encode_handling(string.text().slice_from(fault.range.start), handler, &mut out)
         {
             break;
         }

@@ -2,7 +2,7 @@
 
 use scoria_object::prelude::*;
 use scoria_text::case::{self, Case};
-use scoria_text::{Flavor, edit, short};
+use scoria_text::{Flavor, edit};
 
 use super::{Subject, ensure_copies, limit};
 
@@ -54,20 +54,23 @@ fn padded(
     }
 }
 
+#[inline(always)]
 fn in_case(vm: &Vm, subject: &Subject, case: Case) -> PyResult {
-    let mut buffer = [0; 64];
-    if let Some((_, ascii)) = subject.as_ascii().filter(|(string, _)| string.len() <= buffer.len()) {
-        short::copy(&mut buffer, ascii);
-        match case {
-            // Whole vectors are converted sooner than their parts.
-            Case::Lower if ascii.len() <= 32 => buffer[..32].make_ascii_lowercase(),
-            Case::Upper if ascii.len() <= 32 => buffer[..32].make_ascii_uppercase(),
-            _ => case::convert_ascii(&mut buffer[..ascii.len()], case),
+    if let (Some((string, ascii)), Case::Lower | Case::Upper) = (subject.as_ascii(), case) {
+        let convert =
+            |byte: u8| if case == Case::Lower { byte.to_ascii_lowercase() } else { byte.to_ascii_uppercase() };
+        if ascii.len() <= 64 && ascii.iter().all(|&byte| convert(byte) == byte) {
+            // The same object keeps its hash, for the lookup that tends to follow.
+            return Ok(string.to_exact().into());
         }
-        let converted = &buffer[..ascii.len()];
-        // The same object keeps its hash, for the lookup that tends to follow.
-        return Ok(if short::same(converted, ascii) { subject.whole() } else { subject.make(Text::Latin1(converted)) });
+        if let Some(converted) = string.map_ascii(convert) {
+            return Ok(converted.into());
+        }
     }
+    converted(vm, subject, case)
+}
+
+fn converted(vm: &Vm, subject: &Subject, case: Case) -> PyResult {
     ensure_copies(vm, subject.text(), 2)?;
     subject.try_make(vm, case::convert(subject.text(), case, subject.flavor()).as_text())
 }

@@ -171,9 +171,6 @@ pub mod string {
             }
             vm.ensure_room(3 * selection.length * text.width())?;
             let picked = match text {
-                Text::Latin1(units) if selection.step == -1 && selection.length == units.len() => {
-                    TextBuf::from_latin1(units.iter().rev().copied().collect())
-                }
                 Text::Latin1(units) => TextBuf::from_latin1(crate::binary::select(units, selection).into_owned()),
                 _ => selection.positions().map(|index| text.get(index)).collect(),
             };
@@ -249,6 +246,9 @@ pub mod string {
     fn replace(vm: &Vm, string: &Str, old: &Str, new: &Str, count: isize) -> PyResult {
         if std::ptr::eq(old, new) || old.len() == 1 && search::find_char(string.text(), old.text().get(0)).is_none() {
             return Ok(string.to_exact().into());
+        }
+        if let Some(replaced) = (count < 0).then(|| string.replace_ascii(old, new)).flatten() {
+            return Ok(replaced.into());
         }
         replaced(vm, &Subject::Str(string), old.text(), new.text(), count)
     }

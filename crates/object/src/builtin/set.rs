@@ -36,10 +36,11 @@ pub struct SetTable {
     /// The number of slots that hold a key or once did.
     touched: Cell<usize>,
     length: Cell<usize>,
+    /// Where `pop` looks next. It also keeps the length apart from the cell's count of borrows: side by side, the two
+    /// are updated as one vector, whose load stalls on the store before it.
+    finger: Cell<usize>,
     /// None until the first insertion, and then a power of two.
     slots: RefCell<Box<[Slot]>>,
-    /// Where `pop` looks next.
-    finger: Cell<usize>,
 }
 
 #[derive(Clone, Default)]
@@ -235,6 +236,10 @@ impl SetTable {
     #[inline(never)]
     fn rebuild(&self, vm: &Vm, count: usize) -> PyResult<()> {
         let size = (count + 1).next_power_of_two().max(MIN_SLOTS);
+        if size == MIN_SLOTS && self.touched.get() == 0 {
+            self.slots.replace(Box::new([const { Slot { key: None, hash: 0 } }; MIN_SLOTS]));
+            return Ok(());
+        }
         let mut fresh = Vec::new();
         fresh.try_reserve_exact(size).or_raise(vm)?;
         fresh.resize_with(size, Slot::default);
@@ -450,6 +455,7 @@ impl Set {
         Self::default().create()
     }
 
+    #[inline]
     pub fn new_as(class: &Type, table: SetTable) -> Ref<Self> {
         Self { head: Object::NEW, table }.create_as(class)
     }
@@ -461,6 +467,7 @@ impl Set {
 }
 
 impl FrozenSet {
+    #[inline]
     pub fn new_as(class: &Type, table: SetTable) -> Ref<Self> {
         Self { head: Object::NEW, table, hash: Cell::new(-1) }.create_as(class)
     }

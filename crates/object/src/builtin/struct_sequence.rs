@@ -84,10 +84,11 @@ impl StructSequence {
 
     /// An instance with these fields, shown ones first. Those left out are `None`.
     pub fn create(&self, fields: impl IntoIterator<Item = Value>) -> Value {
-        let mut fields: smallvec::SmallVec<[Value; 20]> = fields.into_iter().collect();
-        fields.resize(self.fields.len(), Value::none());
-        let record = heap::create_with_tail(Record(Tuple::unfilled()), &self.class, 8 * fields.len());
-        for (index, field) in fields.into_iter().enumerate() {
+        let mut given = smallvec::SmallVec::<[Value; 20]>::new();
+        given.extend(fields);
+        let record = heap::create_with_tail(Record(Tuple::unfilled()), &self.class, 8 * self.fields.len());
+        for index in 0..self.fields.len() {
+            let field = given.get_mut(index).map(std::mem::take).unwrap_or_default();
             // SAFETY: the tail has room for every field.
             unsafe { record.0.items_pointer().add(index).write(field) };
         }

@@ -79,9 +79,16 @@ impl Tuple {
         Self::try_fill(Self::class(), length, items).ok_or_else(|| vm.memory_error())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn new<const N: usize>(items: [Value; N]) -> Ref<Self> {
-        Self::from_exact_iter(N, items.into_iter())
+        if N == 0 {
+            return Self::empty();
+        }
+        let tuple = heap::create_with_tail(Self::unfilled(), Self::class(), 8 * N);
+        // SAFETY: the tail has room for the items.
+        unsafe { tuple.items_pointer().cast::<[Value; N]>().write(items) };
+        tuple.length.set(N);
+        tuple
     }
 
     /// An exposed tuple of null items.

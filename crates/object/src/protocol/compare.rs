@@ -50,7 +50,8 @@ impl CompareOp {
     /// Whether operands in this order satisfy the operator.
     #[inline(always)]
     pub fn holds(self, ordering: Ordering) -> bool {
-        [0b001, 0b011, 0b010, 0b101, 0b100, 0b110][self as usize] >> (ordering as i8 + 1) & 1 != 0
+        // An octal digit for each operator, the first lowest, with a bit for each ordering.
+        0o645_231 >> (3 * self as i8 + ordering as i8 + 1) & 1 != 0
     }
 
     /// As [`CompareOp::holds`], where `None` is unordered, as NaN is.

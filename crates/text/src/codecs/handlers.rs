@@ -104,6 +104,17 @@ impl Handler {
         Some(bad.end)
     }
 
+    /// Appends a character reference if that is what the handler makes, and otherwise a backslash escape.
+    #[inline]
+    pub(super) fn push_escape(self, out: &mut TextBuf, code: u32) {
+        if self != Handler::XmlCharRefReplace {
+            return repr::push_hex_escape(out, code);
+        }
+        out.push_str("&#");
+        out.push_int(code.into());
+        out.push_str(";");
+    }
+
     /// What stands in for the `bad` characters, or `None` if the fault stands.
     pub fn repair_encoding(self, encoding: &str, bad: Text) -> Option<Replacement> {
         let mut text = TextBuf::new();
@@ -111,12 +122,9 @@ impl Handler {
             Handler::Strict => return None,
             Handler::Ignore => {}
             Handler::Replace => text.push_repeated(b'?'.into(), bad.len()),
-            Handler::BackslashReplace => bad.chars().for_each(|code| repr::push_hex_escape(&mut text, code)),
-            Handler::XmlCharRefReplace => bad.chars().for_each(|code| {
-                text.push_str("&#");
-                text.push_int(code.into());
-                text.push_str(";");
-            }),
+            Handler::BackslashReplace | Handler::XmlCharRefReplace => {
+                bad.chars().for_each(|code| self.push_escape(&mut text, code))
+            }
             Handler::SurrogateEscape => {
                 let bytes = bad.chars().map(|code| (0xdc80..=0xdcff).contains(&code).then_some(code as u8));
                 return bytes.collect::<Option<_>>().map(Replacement::Bytes);

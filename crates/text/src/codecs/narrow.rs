@@ -1,7 +1,7 @@
 //! Encodings with one byte per character.
 
-use super::utf8::ascii_prefix;
-use super::{Decoder, Encoder, Fault, fault, fault_run};
+use super::utf8::{ascii_prefix, push_handling};
+use super::{Decoder, Encoder, Fault, Handler, fault, fault_run};
 use crate::{Text, TextBuf, Unit, with_units};
 
 pub struct Ascii;
@@ -15,6 +15,8 @@ const BLOCK: usize = 64;
 pub trait Narrow {
     const NAME: &str;
     const REASON: &str;
+    /// Whether each byte is the code of its character.
+    const KEEPS_CODES: bool = true;
 
     fn byte_for(&self, code: u32) -> Option<u8>;
 }
@@ -45,18 +47,31 @@ impl<T: Narrow> Encoder for T {
         }
     }
 
-    fn encode_replacing(&self, text: Text, marked: bool, out: &mut Vec<u8>) -> bool {
-        match self.byte_for(b'?'.into()) {
-            _ if !marked => {
-                with_units!(text, units => out.extend(units.iter().filter_map(|unit| self.byte_for(unit.code()))))
-            }
-            Some(mark) => {
-                with_units!(text, units => out.extend(units.iter().map(|unit| self.byte_for(unit.code()).unwrap_or(mark))))
-            }
-            None => return false,
-        }
-        true
+    fn encode_handling(&self, text: Text, handler: Handler, out: &mut Vec<u8>) -> bool {
+        with_units!(text, units => encode_all(self, units, handler, out))
     }
+}
+
+fn encode_all<T: Narrow, U: Unit>(codec: &T, units: &[U], handler: Handler, out: &mut Vec<u8>) -> bool {
+    let byte_for = |unit: &U| codec.byte_for(unit.code());
+    match handler {
+        Handler::Ignore => out.extend(units.iter().filter_map(byte_for)),
+        Handler::Replace if let Some(mark) = codec.byte_for(b'?'.into()) => {
+            out.extend(units.iter().map(|unit| byte_for(unit).unwrap_or(mark)));
+        }
+        Handler::BackslashReplace | Handler::XmlCharRefReplace if T::KEEPS_CODES => {
+            let (mut text, mut rest) = (TextBuf::from_latin1(std::mem::take(out)), units);
+            while let Some(bad) = rest.iter().position(|unit| byte_for(unit).is_none()) {
+                text.push_narrow(&rest[..bad]);
+                handler.push_escape(&mut text, rest[bad].code());
+                rest = &rest[bad + 1..];
+            }
+            text.push_narrow(rest);
+            *out = text.into_latin1();
+        }
+        _ => return false,
+    }
+    true
 }
 
 impl Decoder for Ascii {
@@ -69,12 +84,18 @@ impl Decoder for Ascii {
         out.push_text(Text::Latin1(&input[start..end]));
         if end == input.len() { Ok(end) } else { fault(end..end + 1, "ordinal not in range(128)") }
     }
+
+    fn decode_handling(&self, input: &[u8], handler: Handler, out: &mut TextBuf) -> bool {
+        let read = |rest: &[u8]| rest.first().filter(|byte| byte.is_ascii()).map(|&byte| (byte.into(), 1));
+        push_handling(out, input, handler, read, |rest| rest.first().map(|_| 1))
+    }
 }
 
 impl Narrow for Ascii {
     const NAME: &str = "ascii";
     const REASON: &str = "ordinal not in range(128)";
 
+    #[inline(always)]
     fn byte_for(&self, code: u32) -> Option<u8> {
         (code < 0x80).then_some(code as u8)
     }
@@ -95,6 +116,7 @@ impl Narrow for Latin1 {
     const NAME: &str = "latin-1";
     const REASON: &str = "ordinal not in range(256)";
 
+    #[inline(always)]
     fn byte_for(&self, code: u32) -> Option<u8> {
         code.try_into().ok()
     }
@@ -165,7 +187,9 @@ impl ReverseCharmap {
 impl Narrow for ReverseCharmap {
     const NAME: &str = "charmap";
     const REASON: &str = UNDEFINED;
+    const KEEPS_CODES: bool = false;
 
+    #[inline(always)]
     fn byte_for(&self, code: u32) -> Option<u8> {
         self.pages[usize::from(*self.places.get(code as usize / 256)?)][code as usize % 256]
     }

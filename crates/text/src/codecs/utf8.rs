@@ -1,6 +1,6 @@
 //! UTF-8.
 
-use super::{Decoder, Encoder, Fault, fault, fault_run};
+use super::{Decoder, Encoder, Fault, Handler, fault, fault_run};
 use crate::unicode::{MAX_CHAR, is_surrogate};
 use crate::{Text, TextBuf, Unit, with_units};
 
@@ -15,6 +15,8 @@ pub(super) fn ascii_prefix(input: &[u8]) -> usize {
 
 /// Characters are converted this many at a time, in a buffer on the stack.
 const BLOCK: usize = 64;
+/// What bytes that are to be left out decode to.
+const NOTHING: u32 = u32::MAX;
 
 /// Encodes any code point, surrogates too, and returns the number of bytes.
 #[inline(always)]
@@ -73,7 +75,7 @@ fn push_while(out: &mut TextBuf, input: &[u8], read: impl Fn(&[u8]) -> Option<(u
         while count < BLOCK
             && let Some((code, len)) = read(rest)
         {
-            (block[count], count, rest) = (code, count + 1, &rest[len..]);
+            (block[count], count, rest) = (code, count + usize::from(code != NOTHING), &rest[len..]);
         }
         if count > 0 {
             out.push_text(Text::Ucs4(&block[..count]));
@@ -82,6 +84,27 @@ fn push_while(out: &mut TextBuf, input: &[u8], read: impl Fn(&[u8]) -> Option<(u
             return input.len() - rest.len();
         }
     }
+}
+
+/// [`Decoder::decode_handling`] for an encoding that agrees with ASCII.
+#[inline(always)]
+pub(super) fn push_handling(
+    out: &mut TextBuf,
+    input: &[u8],
+    handler: Handler,
+    read: impl Fn(&[u8]) -> Option<(u32, usize)>,
+    fault_length: impl Fn(&[u8]) -> Option<usize>,
+) -> bool {
+    let repair = |rest: &[u8]| match handler {
+        Handler::Ignore => Some((NOTHING, fault_length(rest)?)),
+        Handler::Replace => Some((0xfffd, fault_length(rest)?)),
+        _ => Some((0xdc00 + u32::from(*rest.first()?), 1)),
+    };
+    let applies = matches!(handler, Handler::Ignore | Handler::Replace | Handler::SurrogateEscape);
+    if applies {
+        push_while(out, input, |rest| read(rest).or_else(|| repair(rest)));
+    }
+    applies
 }
 
 /// The length of the malformed or unfinished sequence that `input` starts with.
@@ -111,12 +134,14 @@ fn write_basic<U: Unit>(block: &mut [u8; 4 * BLOCK + 4], chunk: &[U; BLOCK]) -> 
         // The third byte, below the length.
         *tail = 0x80 | code & 0x3f | (1 + u16::from(code >= 0x80) + u16::from(code >= 0x800)) << 8;
     }
+    let mut words = [0_u32; BLOCK];
+    for ((word, &head), &tail) in words.iter_mut().zip(&heads).zip(&tails) {
+        *word = u32::from(head) | u32::from(tail) << 16;
+    }
     let mut len = 0_u8;
-    for (head, tail) in heads.iter().zip(&tails) {
-        let target = &mut block[usize::from(len)..][..4];
-        target[..2].copy_from_slice(&head.to_le_bytes());
-        target[2..].copy_from_slice(&tail.to_le_bytes());
-        len += (tail >> 8) as u8;
+    for word in words {
+        block[usize::from(len)..][..4].copy_from_slice(&word.to_le_bytes());
+        len += (word >> 24) as u8;
     }
     len.into()
 }
@@ -164,9 +189,8 @@ impl Decoder for Utf8 {
         }
     }
 
-    fn decode_replacing(&self, input: &[u8], out: &mut TextBuf) -> bool {
-        push_while(out, input, |rest| read_utf8(rest).or_else(|| Some((0xfffd, fault_length(rest)?))));
-        true
+    fn decode_handling(&self, input: &[u8], handler: Handler, out: &mut TextBuf) -> bool {
+        push_handling(out, input, handler, read_utf8, fault_length)
     }
 }
 

@@ -139,6 +139,9 @@ mod ordered_methods {
         else {
             return Ok(answer);
         };
+        if this.dict.keys().zip(other.dict.keys()).all(|(ours, theirs)| ours.plainly_equals(&theirs) == Some(true)) {
+            return Ok(answer);
+        }
         let (ours, theirs): (Vec<_>, Vec<_>) = (this.dict.keys().collect(), other.dict.keys().collect());
         let same_order = vm.first_difference(&ours, &theirs)?.is_none();
         if !has_keys(&this.dict, &ours) || !has_keys(&other.dict, &theirs) {

@@ -4,7 +4,7 @@ use scoria_builtins_container::adapters::{satisfies, step};
 use scoria_object::builtin::mixins::{generic, self_iterator};
 use scoria_object::prelude::*;
 
-use super::{Step, next_of_list, next_or_release};
+use super::{Step, next_or_release};
 
 /// An iterator made from a function and an iterable. `$next` may use the `switched` flag.
 macro_rules! with_function {
@@ -75,12 +75,43 @@ with_function! {
     }
 }
 
+/// An iterator, or in its stead an exact list or tuple and a place in that.
+#[derive(Default, Trace)]
+struct Walk {
+    source: OptField,
+    index: Cell<usize>,
+}
+
+impl Walk {
+    #[inline(always)]
+    fn start(&self, vm: &Vm, iterable: Value) -> PyResult<()> {
+        let is_indexed = iterable.is_exactly::<List>() || iterable.is_exactly::<Tuple>();
+        let source = if is_indexed { iterable } else { vm.iter(&iterable)? };
+        self.index.set(0);
+        self.source.set(source);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn next(&self, vm: &Vm) -> Step {
+        let Some(source) = self.source.get() else { return Ok(None) };
+        let item = match (source.downcast_exact::<List>(), source.downcast_exact::<Tuple>()) {
+            (Some(list), _) => list.get(self.index.get()),
+            (_, Some(tuple)) => tuple.get(self.index.get()).cloned(),
+            _ => return vm.next(&source),
+        };
+        self.index.update(|index| index + 1);
+        Ok(item)
+    }
+}
+
 /// Gives the items of each iterable in turn.
 #[class(name = "itertools.chain", subclassable, methods(chain, self_iterator, generic))]
+#[derive(Default)]
 pub struct Chain {
     head: Object,
-    iterables: OptField,
-    current: OptField,
+    iterables: Walk,
+    current: Walk,
 }
 
 #[methods]
@@ -94,28 +125,23 @@ mod chain {
     /// Chain the iterables that one iterable gives, taking each only when it is needed.
     #[classmethod("(iterable, /)")]
     fn from_iterable(vm: &Vm, class: &Type, iterables: &Value) -> PyResult<Ref<Chain>> {
-        Ok(Chain { head: Object::NEW, iterables: OptField::new(vm.iter(iterables)?), current: OptField::empty() }
-            .create_as(class))
+        let chain = Chain::default().create_as(class);
+        chain.iterables.start(vm, iterables.clone()).map(|()| chain)
     }
 
     #[slot]
     fn __next__(vm: &Vm, chain: &Chain) -> PyResult<Option<Value>> {
-        chain
-            .current
-            .get()
-            .and_then(|current| next_of_list(&current))
-            .map_or_else(|| advance(vm, chain), |item| Ok(Some(item)))
-    }
-
-    #[inline(never)]
-    fn advance(vm: &Vm, chain: &Chain) -> PyResult<Option<Value>> {
         loop {
-            if let Some(item) = chain.current.get().map_or(Ok(None), |current| vm.next(&current))? {
+            if let Some(item) = chain.current.next(vm)? {
                 return Ok(Some(item));
             }
-            chain.current.clear();
-            let Some(iterable) = next_or_release(vm, &chain.iterables)? else { return Ok(None) };
-            chain.current.set(vm.iter(&iterable).inspect_err(|_| chain.iterables.clear())?);
+            chain.current.source.clear();
+            let started =
+                chain.iterables.next(vm).and_then(|next| next.map(|next| chain.current.start(vm, next)).transpose());
+            if !matches!(started, Ok(Some(()))) {
+                chain.iterables.source.clear();
+                return started.map(|_| None);
+            }
             vm.check_signals()?;
         }
     }

@@ -6,6 +6,9 @@ use scoria_object::{ByteArray, MemoryView};
 use crate::call_uninterrupted;
 use crate::file::FileIo;
 
+/// What `readinto` was last given, cleared again. A short read takes less time than clearing a whole buffer.
+static SPARE_ROOM: Global<Cell<Option<Ref<ByteArray>>>> = Global::new(Cell::new(None));
+
 pub struct Raw(pub Value);
 
 impl Raw {
@@ -36,11 +39,17 @@ impl Raw {
         if let Some(file) = self.0.downcast_exact::<FileIo>() {
             return file.read_onto(vm, out, size);
         }
-        let room = ByteArray::new(&[]);
+        let room = SPARE_ROOM.take().filter(|room| room.header().is_unique()).unwrap_or_else(|| ByteArray::new(&[]));
         room.resize(vm, size)?;
-        let _fixed_size = room.view();
+        let fixed_size = room.view();
         let count = self.transfer(vm, intern!("readinto"), room.value(), size)?;
-        room.with_bytes(|bytes| out.extend_from_slice(&bytes[..count.unwrap_or(0)]));
+        drop(fixed_size);
+        room.with_bytes_mut(|bytes| {
+            let read = &mut bytes[..count.unwrap_or(0)];
+            out.extend_from_slice(read);
+            read.fill(0);
+        });
+        SPARE_ROOM.set((size <= 1 << 17).then_some(room));
         Ok(count)
     }
 

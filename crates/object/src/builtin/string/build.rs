@@ -3,11 +3,14 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use scoria_text::{Text, TextBuf, short};
+use scoria_text::{Text, TextBuf, Unit, search, short, with_units};
 
 use super::{ASCII, COMPACT, Str, WIDTH_SHIFT};
 use crate::heap::{self, alloc};
 use crate::{Class, Object, PyResult, Ref, Type, Value, Vm};
+
+/// Strings of fewer characters are edited without a buffer in between.
+const SHORT: usize = 1 << 10;
 
 /// The state bits and the width for characters up to `bound`.
 #[inline(always)]
@@ -21,6 +24,7 @@ fn storage_for(bound: u32) -> (u32, usize) {
 }
 
 impl Str {
+    #[inline(always)]
     fn header_for(length: usize, state: u32) -> Self {
         Self { head: Object::NEW, length: Cell::new(length), hash: Cell::new(-1), state: Cell::new(state) }
     }
@@ -95,11 +99,33 @@ impl Str {
         Self::from_text(decoded.as_text())
     }
 
+    #[inline(always)]
     pub fn from_text(text: Text<'_>) -> Ref<Self> {
-        match text {
-            Text::Latin1(units) if short::is_ascii(units) => Self::of_ascii(units),
-            Text::Latin1(_) => Self::with_bound(text, 0xff),
-            _ => Self::with_bound(text, text.char_bound()),
+        // A slice travels in registers, which a `Text` does not.
+        with_units!(text, units => Self::of_units(units))
+    }
+
+    #[inline(never)]
+    fn of_units<U: Unit>(units: &[U]) -> Ref<Self> {
+        #[inline(always)]
+        fn copy<U: Unit, Stored: Unit>(units: &[U], bound: u32) -> Ref<Str> {
+            let string = Str::allocate(units.len(), bound).unwrap_or_else(|| alloc::out_of_memory());
+            let offset = if bound < 0x80 { size_of::<Str>() } else { Str::WIDE_DATA_OFFSET };
+            // SAFETY: the characters are there, of the width that `bound` needs, and no other code has seen the string.
+            U::text(units).copy_to(unsafe {
+                std::slice::from_raw_parts_mut((string.address() + offset) as *mut Stored, units.len())
+            });
+            string
+        }
+        match (U::text(units), U::text(units).char_bound()) {
+            (Text::Latin1(ascii), 0x7f) => Self::of_ascii(ascii),
+            (_, ..0x100) if units.len() <= 1 => {
+                units.first().map_or(Self::empty(), |unit| Self::latin1_char(unit.code() as u8)).to_ref()
+            }
+            (_, 0x7f) => copy::<U, u8>(units, 0x7f),
+            (_, 0xff) => copy::<U, u8>(units, 0xff),
+            (_, 0xffff) => copy::<U, u16>(units, 0xffff),
+            _ => copy::<U, u32>(units, 0x10_ffff),
         }
     }
 
@@ -127,18 +153,6 @@ impl Str {
         }
     }
 
-    #[inline(never)]
-    fn with_bound(text: Text<'_>, bound: u32) -> Ref<Self> {
-        match text.len() {
-            0 => return Self::empty().to_ref(),
-            1 if bound < 0x100 => return Self::latin1_char(text.get(0) as u8).to_ref(),
-            _ => {}
-        }
-        let string = Self::allocate(text.len(), bound).unwrap_or_else(|| alloc::out_of_memory());
-        string.write(0, text);
-        string
-    }
-
     #[inline]
     pub fn from_char(code: u32) -> Ref<Self> {
         u8::try_from(code)
@@ -161,6 +175,46 @@ impl Str {
     #[inline]
     pub fn to_exact(&self) -> Ref<Self> {
         if self.is_exact() { self.to_ref() } else { Self::from_text(self.text()) }
+    }
+
+    /// What `convert` makes of each character, less any eighth bit. `None` unless the string is ASCII and short.
+    #[inline(always)]
+    pub fn map_ascii(&self, convert: impl Fn(u8) -> u8) -> Option<Ref<Self>> {
+        let source = self.as_ascii().filter(|ascii| (2..SHORT).contains(&ascii.len()))?.as_bytes();
+        Self::build_ascii(source.len(), |data| short::map(data, source, |byte| convert(byte) & 0x7f))
+    }
+
+    /// `self.replace(old, new)`, written in place. `None` unless all three are ASCII and short, and matches are few.
+    #[inline]
+    pub fn replace_ascii(&self, old: &Self, new: &Self) -> Option<Ref<Self>> {
+        let [source, old, new] =
+            [self, old, new].map(|string| string.as_ascii().filter(|ascii| ascii.len() < SHORT).map(str::as_bytes));
+        let (source, old, new) = (source?, old?, new?);
+        if let (&[old], &[new]) = (old, new) {
+            return self.map_ascii(|byte| if byte == old { new } else { byte });
+        }
+        let (mut places, mut count) = ([0_u16; 32], 0);
+        search::for_each_match(Text::Latin1(source), Text::Latin1(old), places.len(), |found| {
+            places[count] = found as u16;
+            count += 1;
+        });
+        let length = source.len() + count * new.len() - count * old.len();
+        if count == places.len() || count > 0 && length < 2 {
+            return None;
+        }
+        if count == 0 {
+            return Some(self.to_exact());
+        }
+        Self::build_ascii(length, |data| {
+            let (mut copied, mut end) = (0, 0);
+            for found in places[..count].iter().copied().map(usize::from) {
+                short::copy(&mut data[end..], &source[copied..found]);
+                end += found - copied;
+                short::copy(&mut data[end..], new);
+                (copied, end) = (found + old.len(), end + new.len());
+            }
+            data[end..].copy_from_slice(&source[copied..]);
+        })
     }
 
     /// The parts in a row. Both passes over them must give the same strings.
