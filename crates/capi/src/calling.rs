@@ -85,10 +85,23 @@ pub fn as_vector<R>(args: Args<'_>, call: impl FnOnce(*const Ptr, Ptr) -> R) -> 
     call(pointers.as_ptr(), names)
 }
 
+/// A tuple that is exposed from the start, and so need not be walked.
+#[inline]
+fn exposed_tuple(items: &[Value]) -> Ref<Tuple> {
+    // SAFETY: each item is written, as a pointer, before anything else sees the tuple.
+    unsafe {
+        let tuple = Tuple::of_nulls(items.len()).unwrap_or_else(|| scoria_object::heap::alloc::out_of_memory());
+        for (index, item) in items.iter().enumerate() {
+            tuple.items_pointer().add(index).write(expose(item.clone()));
+        }
+        tuple
+    }
+}
+
 /// Passes `call` the arguments as a tuple, and a dict or null.
 #[inline]
 pub fn as_tuple<R>(args: Args<'_>, call: impl FnOnce(Ptr, Ptr) -> R) -> R {
-    let positional = Tuple::from_exact_iter(args.len(), args.iter().cloned().map(expose));
+    let positional = if args.is_empty() { Tuple::empty() } else { exposed_tuple(args.positional()) };
     let keywords = args.has_keywords().then(|| args.kwargs().to_dict());
     call(lend(&*positional), keywords.as_deref().map_or(null(), lend))
 }
@@ -145,6 +158,11 @@ fn is_written_in_c(callee: &Value) -> bool {
 /// Makes a call for C. Numbers stay boxed if the callee is C too.
 #[inline]
 pub fn call(vm: &Vm, callee: &Value, args: Args<'_>) -> PyResult {
+    if let Some(function) = own_vectorcall(callee) {
+        vm.check_stack(" while calling a Python object")?;
+        // SAFETY: it is the callee's own vectorcall function.
+        return unsafe { crate::slots::from_c::call_vector(vm, function, callee, args) };
+    }
     if is_written_in_c(callee) { vm.call_with(callee, args) } else { unboxed(args, |args| vm.call_with(callee, args)) }
 }
 

@@ -47,7 +47,7 @@ pub enum Everyday {
 impl Everyday {
     #[inline]
     pub fn named(encoding: &str) -> Option<Self> {
-        if encoding == "utf-8" {
+        if matches!(encoding, "utf-8" | "utf8") {
             return Some(Self::Utf8);
         }
         let mut lower = [0; 10];

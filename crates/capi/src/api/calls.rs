@@ -1,5 +1,6 @@
 //! Calling.
 
+use scoria_object::protocol::BoundMethod;
 use smallvec::SmallVec;
 
 use super::building::build_values;
@@ -80,8 +81,17 @@ mod exported {
         count: usize,
         names: Option<&Tuple>,
     ) -> PyResult {
-        let Some((receiver, args)) = from_vector(values, count, names).split_first() else { return bad_call(vm) };
-        call_method(vm, receiver, &*vm.attribute_name(&name)?, args)
+        let all = from_vector(values, count, names);
+        let Some((receiver, args)) = all.split_first() else { return bad_call(vm) };
+        let method = match name.downcast_exact::<Str>() {
+            Some(name) => vm.get_method(receiver, name)?,
+            None => vm.get_method(receiver, &*vm.attribute_name(&name)?)?,
+        };
+        // The receiver already stands before the arguments.
+        match method {
+            BoundMethod::Unbound(function) => call(vm, &function, all),
+            BoundMethod::Callable(callable) => call(vm, &callable, args),
+        }
     }
 
     pub fn PyVectorcall_Call(vm: &Vm, callee: Obj, positional: &Tuple, keywords: Option<&Dict>) -> PyResult {

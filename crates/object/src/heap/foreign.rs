@@ -174,10 +174,10 @@ pub(super) unsafe fn dealloc_native_part(pointer: *mut Object) {
 pub fn allocate_zeroed(class: &Type, items: usize) -> Option<*mut Object> {
     let tail = items.checked_mul(class.item_size())?;
     let object = super::try_allocate_instance(class, tail)?;
-    // SAFETY: the object is new, and has its type's size and then the tail.
-    unsafe {
-        let body = object.add(1).cast::<u8>();
-        body.write_bytes(0, class.basic_size() - size_of::<Object>() + tail);
+    // What lies between the native part and the tail is zero already, and for most C types that is everything.
+    if tail > 0 || class.data().layout.size > size_of::<Object>() {
+        // SAFETY: the object is new, and has its type's size and then the tail.
+        unsafe { object.add(1).cast::<u8>().write_bytes(0, class.basic_size() - size_of::<Object>() + tail) };
     }
     Some(object)
 }
