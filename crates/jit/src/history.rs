@@ -33,8 +33,6 @@ pub struct History {
     pub recompilations: Cell<u32>,
     pub invalidations: Cell<u32>,
     pub changed_globals: Cell<u32>,
-    /// Its first compilation has been put off once.
-    pub has_waited: Cell<bool>,
     pub has_wide_floats: Cell<bool>,
     /// Its frame is often asked for, which would deoptimize any caller that it was inlined into.
     pub is_inspected: Cell<bool>,

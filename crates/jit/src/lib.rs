@@ -46,8 +46,8 @@ static OPTIONS: Global<Cell<Options>> =
 /// Turns the JIT on. It must be called before any Python code runs.
 pub fn install(options: Options) {
     OPTIONS.set(options);
-    // A function costs about as much to compile as 10,000 interpreted runs of it, but another core pays that.
-    let (call_threshold, resume_threshold) = if options.is_eager { (4, 6) } else { (1500, 1500) };
+    // Measured on whole programs: sooner, building the graphs costs more than the code saves.
+    let (call_threshold, resume_threshold) = if options.is_eager { (4, 6) } else { (500, 500) };
     TIER.set(Some(Tier {
         call_threshold,
         resume_threshold,

@@ -24,12 +24,8 @@ const MAX_UNITS: usize = 1 << (31 - SITE_BITS);
 /// Compilation stops while there is this much machine code.
 const MAX_CODE_BYTES: u64 = 100 << 20;
 
-/// A program that has needed this many units spreads its time thinly, and most of its warm code would never repay its
-/// compilation. From then on, code must run `EXTRA_RUNS` more times first.
-const UNITS_OF_A_SMALL_PROGRAM: u64 = 40;
-const EXTRA_RUNS: u32 = 6000;
 /// A function with a hot loop is compiled whole sooner, since that code can be much better than the loop's own.
-const CALLS_AFTER_HOT_LOOP: u32 = 200;
+const CALLS_AFTER_HOT_LOOP: u32 = 100;
 
 pub struct Unit {
     /// Newer units have greater ones. The remainder by `MAX_UNITS` is its place in the table.
@@ -100,13 +96,6 @@ fn compile(start: Start<'_>) {
     let is_covered =
         history.units.borrow().iter().any(|unit| unit.resumes_at == resumes_at && !unit.is_superseded.get());
     let Some(id) = unused_id().filter(|_| !is_covered && COUNTERS.code_bytes.get() <= MAX_CODE_BYTES) else { return };
-    if id > UNITS_OF_A_SMALL_PROGRAM
-        && !OPTIONS.get().is_eager
-        && !history.has_waited.replace(true)
-        && history.units.borrow().is_empty()
-    {
-        return uninstall(record, resumes_at, EXTRA_RUNS);
-    }
     let unit = Rc::new(Unit {
         id,
         record,

@@ -21,8 +21,6 @@ struct Allocator {
     space: CodeSpace,
     /// The end of each unused range, by its start.
     unused: BTreeMap<usize, usize>,
-    /// The pages from here on have never been readable.
-    untouched: usize,
 }
 
 static ALLOCATOR: Mutex<Option<Allocator>> = Mutex::new(None);
@@ -47,7 +45,7 @@ impl CodeSpace {
         let mut allocator = ALLOCATOR.lock().ok()?;
         if allocator.is_none() {
             let space = Self::reserve()?;
-            *allocator = Some(Allocator { space, unused: [(space.start, space.end)].into(), untouched: space.start });
+            *allocator = Some(Allocator { space, unused: [(space.start, space.end)].into() });
         }
         allocator.as_ref().map(|allocator| allocator.space)
     }
@@ -64,8 +62,9 @@ impl CodeSpace {
         // SAFETY: `limit` is a valid place for the answer.
         unsafe { libc::getrlimit(libc::RLIMIT_AS, &raw mut limit) };
         let size = (limit.rlim_cur as usize / 64 / PAGE * PAGE).clamp(MIN_SIZE, MAX_SIZE);
+        // Executable from the start, or `perf` would not know the range for code.
         for hint in hints {
-            let start = map(hint, size, libc::PROT_NONE)?;
+            let start = map(hint, size, libc::PROT_READ | libc::PROT_EXEC)?;
             if start == hint {
                 return Some(Self { start, end: start + size });
             }
@@ -85,41 +84,35 @@ impl CodeSpace {
         let mut allocator = ALLOCATOR.lock().ok()?;
         let (allocator, size) = (allocator.as_mut()?, assembler.size().next_multiple_of(ALIGNMENT));
         let (&start, &end) = allocator.unused.iter().find(|&(start, end)| end - start >= size)?;
-        allocator.write(start, &assembler.link(start))?;
+        write(start, &assembler.link(start))?;
         allocator.unused.remove(&start);
         allocator.unused.extend((start + size < end).then_some((start + size, end)));
         Some(start)
     }
 }
 
-impl Allocator {
-    fn write(&mut self, address: usize, code: &[u8]) -> Option<()> {
-        let pages = address / PAGE * PAGE..(address + code.len()).next_multiple_of(PAGE);
-        let copy = map(0, pages.len(), libc::PROT_READ | libc::PROT_WRITE)? as *mut u8;
-        // SAFETY: the copy is as large as the pages, of which those before `untouched` are readable. Moving it there changes
-        // only bytes that no unit has.
-        unsafe {
-            copy.copy_from_nonoverlapping(
-                pages.start as *const u8,
-                pages.end.min(self.untouched).saturating_sub(pages.start),
-            );
-            copy.add(address - pages.start).copy_from_nonoverlapping(code.as_ptr(), code.len());
-            if libc::mprotect(copy.cast(), pages.len(), libc::PROT_READ | libc::PROT_EXEC) != 0
-                || libc::mremap(
-                    copy.cast(),
-                    pages.len(),
-                    pages.len(),
-                    libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED,
-                    pages.start,
-                ) == libc::MAP_FAILED
-            {
-                libc::munmap(copy.cast(), pages.len());
-                return None;
-            }
+fn write(address: usize, code: &[u8]) -> Option<()> {
+    let pages = address / PAGE * PAGE..(address + code.len()).next_multiple_of(PAGE);
+    let copy = map(0, pages.len(), libc::PROT_READ | libc::PROT_WRITE)? as *mut u8;
+    // SAFETY: the copy is as large as the pages, which are readable. Moving it there changes
+    // only bytes that no unit has.
+    unsafe {
+        copy.copy_from_nonoverlapping(pages.start as *const u8, pages.len());
+        copy.add(address - pages.start).copy_from_nonoverlapping(code.as_ptr(), code.len());
+        if libc::mprotect(copy.cast(), pages.len(), libc::PROT_READ | libc::PROT_EXEC) != 0
+            || libc::mremap(
+                copy.cast(),
+                pages.len(),
+                pages.len(),
+                libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED,
+                pages.start,
+            ) == libc::MAP_FAILED
+        {
+            libc::munmap(copy.cast(), pages.len());
+            return None;
         }
-        self.untouched = self.untouched.max(pages.end);
-        Some(())
     }
+    Some(())
 }
 
 /// Lets other units have the place of one that [`CodeSpace::publish`] placed.

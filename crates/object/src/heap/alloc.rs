@@ -57,11 +57,11 @@ static OBSERVER: Global<Cell<Option<Observer>>> = Global::new(Cell::new(None));
 /// The free lists, while there is an observer.
 static SET_ASIDE: Global<[Cell<*mut u8>; CLASSES]> = Global::new([const { Cell::new(null_mut()) }; CLASSES]);
 
-/// Makes `malloc` reuse blocks of up to a megabyte, and not map and unmap each one. It raises that limit, and the free
+/// Makes `malloc` reuse blocks of up to 4 MiB, and not map and unmap each one. It raises that limit, and the free
 /// memory that it keeps, to suit the largest mapped block that has been freed. `mallopt` would stop it adapting.
 pub fn prepare_system_allocator() {
     // SAFETY: the block is freed at once.
-    unsafe { libc::free(std::hint::black_box(libc::malloc(1 << 20))) };
+    unsafe { libc::free(std::hint::black_box(libc::malloc(4 << 20))) };
 }
 
 /// Takes every block from `malloc`, where a memory checker sees it. It must be called before the first allocation.
