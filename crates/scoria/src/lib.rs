@@ -13,6 +13,7 @@ mod arguments;
 mod command;
 mod embedding;
 mod environment;
+mod location;
 mod parts;
 mod program;
 mod shutdown;

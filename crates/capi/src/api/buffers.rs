@@ -71,7 +71,9 @@ pub fn acquire_from_c(vm: &Vm, exporter: &Value, wanted: c_int) -> PyResult<View
         outcome.inspect_err(|_| export.raw.get().write(RawBuffer::default()))?;
         let raw = &*export.raw.get();
         // Most consumers want plain bytes, whatever else the exporter has filled in.
-        let is_flat = raw.rank == 1 && raw.suboffsets.is_null() && raw.strides.as_ref().is_none_or(|&stride| stride == raw.item_size);
+        let is_flat = raw.rank == 1
+            && raw.suboffsets.is_null()
+            && raw.strides.as_ref().is_none_or(|&stride| stride == raw.item_size);
         if is_flat && wanted & !request::WRITABLE == request::SIMPLE {
             let bytes = View::new(&*export, None, raw.data, raw.length as usize);
             return Ok(if raw.readonly != 0 { bytes.into_readonly() } else { bytes });

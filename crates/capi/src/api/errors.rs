@@ -1,4 +1,4 @@
-//! Raising, catching and reporting exceptions, and warnings.
+//! Raising, catching and reporting exceptions.
 
 use scoria_builtins_text::codecs::fs_decode;
 use scoria_object::{Traceback, new_class};
@@ -44,10 +44,6 @@ fn split(exception: Option<Ref<BaseException>>, [class, value, traceback]: [&mut
     store(class, exception.as_ref().map(|exception| exception.header().class().to_value()));
     store(traceback, exception.as_ref().and_then(|exception| exception.traceback.get()).map(Value::from));
     store(value, exception.map(Value::from));
-}
-
-fn warn(vm: &Vm, category: Option<&Type>, message: impl std::fmt::Display, level: isize) -> PyResult<()> {
-    vm.warn(category.unwrap_or(&exc::RuntimeWarning), message, level.max(1) as usize)
 }
 
 #[exports]
@@ -280,46 +276,6 @@ pub mod raising {
         vm.run_aside(|| {
             call_in(vm, "linecache", "getline", &tuple![file, line]).ok().filter(|text| vm.truth(text).unwrap_or(false))
         })
-    }
-
-    pub fn PyErr_WarnEx(vm: &Vm, category: Option<&Type>, message: &str, level: isize) -> PyResult<()> {
-        warn(vm, category, message, level)
-    }
-
-    #[variadic(PyErr_WarnFormat)]
-    pub fn warn_formatted(
-        vm: &Vm,
-        category: Option<&Type>,
-        level: isize,
-        template: &CStr,
-        list: &mut VaList,
-    ) -> PyResult<()> {
-        warn(vm, category, format(vm, template, list)?, level)
-    }
-
-    #[variadic(PyErr_ResourceWarning)]
-    pub fn warn_of_resource(vm: &Vm, _source: Ptr, level: isize, template: &CStr, list: &mut VaList) -> PyResult<()> {
-        warn_formatted(vm, Some(&exc::ResourceWarning), level, template, list)
-    }
-
-    pub fn PyErr_WarnExplicit(
-        vm: &Vm,
-        category: Option<&Type>,
-        message: &str,
-        file: &str,
-        line: c_int,
-        module: Option<&str>,
-        registry: Option<Obj>,
-    ) -> PyResult<()> {
-        let all = tuple![
-            message,
-            category.unwrap_or(&exc::RuntimeWarning),
-            file,
-            line,
-            module.unwrap_or(file.trim_end_matches(".py")),
-            registry
-        ];
-        call_in(vm, "_warnings", "warn_explicit", &all).map(drop)
     }
 }
 

@@ -1,6 +1,6 @@
-//! `sys`, files, signals and the process.
+//! `sys`, fatal errors and the C library's stand-ins.
 
-use scoria_object::{HOOKS, RUNTIME};
+use scoria_object::RUNTIME;
 
 use super::building::build_values;
 use super::family;
@@ -115,90 +115,6 @@ mod exported {
             event,
             Some(if let [only] = &values[..] { only.downcast().unwrap_or(&values) } else { &values }),
         )
-    }
-
-    pub fn PyFile_WriteObject(vm: &Vm, object: Obj, file: Obj, is_raw: bool) -> PyResult<()> {
-        vm.call_method(&file, intern!("write"), &tuple![if is_raw { vm.str(&object)? } else { vm.repr(&object)? }])
-            .map(drop)
-    }
-
-    pub fn PyFile_WriteString(vm: &Vm, text: &str, file: Obj) -> PyResult<()> {
-        vm.call_method(&file, intern!("write"), &tuple![text]).map(drop)
-    }
-
-    pub fn PyFile_GetLine(vm: &Vm, file: Obj, most: c_int) -> PyResult {
-        let line = vm.call_method(&file, intern!("readline"), &tuple![most][..usize::from(most > 0)])?;
-        match most {
-            0.. => Ok(line),
-            _ if vm.len(&line)? == 0 => raise!(vm, EOFError, "EOF when reading a line"),
-            _ => vm.call_method(
-                &line,
-                intern!("removesuffix"),
-                &[if line.is_a::<Str>() { "\n".into_value() } else { b"\n"[..].into_value() }],
-            ),
-        }
-    }
-
-    pub fn PyFile_FromFd(
-        vm: &Vm,
-        descriptor: c_int,
-        _name: usize,
-        mode: &str,
-        buffering: c_int,
-        encoding: Option<&str>,
-        errors: Option<&str>,
-        newline: Option<&str>,
-        closes: bool,
-    ) -> PyResult {
-        call_in(vm, "_io", "open", &tuple![descriptor, mode, buffering, encoding, errors, newline, closes])
-    }
-
-    pub fn PyObject_AsFileDescriptor(vm: &Vm, file: Obj) -> PyResult<c_int> {
-        let number = match vm.lookup_attr(&file, intern!("fileno"))? {
-            _ if file.is_a::<Int>() => file.to_value(),
-            Some(method) => vm.call(&method, &[])?,
-            None => return raise!(vm, TypeError, "argument must be an int, or have a fileno() method."),
-        };
-        match vm.to_integer(&number, "int")? {
-            descriptor @ 0.. => Ok(descriptor),
-            negative => raise!(vm, ValueError, "file descriptor cannot be a negative integer ({negative})"),
-        }
-    }
-
-    pub fn PyErr_SetInterruptEx(signal: c_int) -> c_int {
-        scoria_object::thread::with_gil(|vm| {
-            vm.run_aside(|| call_in(vm, "_thread", "interrupt_main", &tuple![signal]).map_or(-1, |_| 0))
-        })
-    }
-
-    pub fn PyErr_SetInterrupt() {
-        PyErr_SetInterruptEx(libc::SIGINT);
-    }
-
-    pub fn PyOS_getsig(signal: c_int) -> usize {
-        let mut current: libc::sigaction = std::mem::zeroed();
-        if libc::sigaction(signal, null(), &raw mut current) == 0 { current.sa_sigaction } else { libc::SIG_ERR }
-    }
-
-    pub fn PyOS_setsig(signal: c_int, handler: usize) -> usize {
-        let (previous, action) = (
-            PyOS_getsig(signal),
-            libc::sigaction { sa_sigaction: handler, sa_flags: libc::SA_ONSTACK, ..std::mem::zeroed() },
-        );
-        if libc::sigaction(signal, &raw const action, null_mut()) == 0 { previous } else { libc::SIG_ERR }
-    }
-
-    pub fn PyOS_BeforeFork(vm: &Vm) -> PyResult<Void> {
-        HOOKS.before_fork.get()(vm).map(|()| Void)
-    }
-
-    pub fn PyOS_AfterFork_Parent(vm: &Vm) -> PyResult<Void> {
-        HOOKS.after_fork.get()(vm, false).map(|()| Void)
-    }
-
-    #[alias(PyOS_AfterFork)]
-    pub fn PyOS_AfterFork_Child(vm: &Vm) -> PyResult<Void> {
-        HOOKS.after_fork.get()(vm, true).map(|()| Void)
     }
 
     pub fn PyOS_strtol(text: *const c_char, end: *mut *mut c_char, base: c_int) -> i64 {

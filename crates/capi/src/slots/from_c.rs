@@ -261,19 +261,24 @@ pub mod foreign_new {
     /// Make an instance of the class that is given first.
     #[method("(*args, **kwargs)")]
     fn __new__(vm: &Vm, owner: &Type, args: Args<'_>) -> PyResult {
-        let base = owner.name();
         let Some((class, args)) = args.split_first() else {
-            return raise!(vm, TypeError, "{base}.__new__(): not enough arguments");
+            return raise!(vm, TypeError, "{}.__new__(): not enough arguments", owner.name());
         };
         let Some(class) = class.downcast::<Type>() else {
-            return raise!(vm, TypeError, "{base}.__new__(X): X is not a type object ({})", class.type_name());
+            return raise!(
+                vm,
+                TypeError,
+                "{}.__new__(X): X is not a type object ({})",
+                owner.name(),
+                class.type_name()
+            );
         };
         let (function, solid) = (Place(table::NEW).get(owner), first_with_own_new(class));
         if class.is_subtype_of(owner) && Place(table::NEW).get(solid) == function {
             // SAFETY: it is the `tp_new` that makes instances of this class.
             return unsafe { CSlot(function).instantiate(vm, class, args) };
         }
-        let name = class.name();
+        let (base, name) = (owner.name(), class.name());
         if class.is_subtype_of(owner) {
             raise!(vm, TypeError, "{base}.__new__({name}) is not safe, use {}.__new__()", solid.name())
         } else {

@@ -13,7 +13,7 @@ use scoria_object::prelude::{Class, Module, Raised, Ref, Str, Value, Vm, intern,
 use scoria_object::{PyResult, RUNTIME, thread};
 
 use super::{Error, IS_RUNNING, Object, Result, claim_process, enter};
-use crate::{Exit, arguments, environment, parts, shutdown, startup};
+use crate::{Exit, arguments, environment, location, parts, shutdown, startup};
 
 /// The settings of a runtime that has not started.
 #[derive(Default)]
@@ -54,7 +54,7 @@ impl Builder {
         let mut config = arguments::parse_options(executable.into(), self.options).map_err(invalid)?;
         // The locale belongs to the host, so text is UTF-8 whatever it is.
         let jit = environment::complete(&mut config, true).map_err(invalid)?;
-        config.search_path.splice(0..0, self.search_path.iter().map(|directory| environment::absolute(directory)));
+        config.search_path.splice(0..0, self.search_path.iter().map(|directory| location::absolute(directory)));
         config.refuses_remote_scripts = true;
 
         claim_process()?;
