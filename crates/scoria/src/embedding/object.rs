@@ -111,8 +111,12 @@ impl Clone for Object {
 impl Drop for Object {
     fn drop(&mut self) {
         if !self.0.is_immediate() {
-            // SAFETY: the value is not used again. After the runtime has finished, it is left alone.
-            _ = enter(|_| Ok(unsafe { ManuallyDrop::take(&mut self.0) }).map(drop));
+            // After the runtime has finished this fails, and the value is left alone.
+            _ = enter(|_| {
+                // SAFETY: the value is not used again.
+                unsafe { ManuallyDrop::drop(&mut self.0) };
+                Ok(())
+            });
         }
     }
 }
