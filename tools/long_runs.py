@@ -60,6 +60,8 @@ async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> 
 
 
 async def serve(seconds: float, rate: float) -> None:
+    answered, started = 0, time.monotonic()
+
     async def client() -> None:
         nonlocal answered
         while True:
@@ -72,7 +74,6 @@ async def serve(seconds: float, rate: float) -> None:
             writer.close()
             await writer.wait_closed()
 
-    answered, started = 0, time.monotonic()
     async with await asyncio.start_server(answer, "127.0.0.1", 0) as server, asyncio.TaskGroup() as group:
         port = server.sockets[0].getsockname()[1]
         clients = [group.create_task(client()) for _ in range(20)]

@@ -16,6 +16,7 @@ import warnings
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
 
@@ -49,17 +50,19 @@ def acts_like_a_list_of_pairs(steps: list[tuple[str, object]]) -> bool:
     pairs: list[tuple[object, int]] = []
     for number, (action, key) in enumerate(steps):
         at = next((index for index, pair in enumerate(pairs) if pair[0] == key), None)
-        if action == "set":
-            table[key] = number
-            pairs[len(pairs) if at is None else at : None if at is None else at + 1] = [
-                (key if at is None else pairs[at][0], number)
-            ]
-        elif action == "pop" and table.pop(key, None) != (None if at is None else pairs.pop(at)[1]):
-            return False
-        elif action == "popitem" and pairs and table.popitem() != pairs.pop():
-            return False
-        elif action == "copy":
-            table = table.copy() if number % 2 else {**table}
+        match action:
+            case "set" if at is None:
+                table[key] = number
+                pairs.append((key, number))
+            case "set" if at is not None:
+                table[key] = number
+                pairs[at] = pairs[at][0], number
+            case "pop":
+                assert table.pop(key, None) == (None if at is None else pairs.pop(at)[1])
+            case "popitem" if pairs:
+                assert table.popitem() == pairs.pop()
+            case "copy":
+                table = table.copy() if number % 2 else {**table}
         if len(table) != len(pairs) or (key in table) != any(pair[0] == key for pair in pairs):
             return False
     return repr(list(table.items())) == repr(pairs) and list(reversed(table)) == [key for key, _ in reversed(pairs)]
@@ -67,7 +70,7 @@ def acts_like_a_list_of_pairs(steps: list[tuple[str, object]]) -> bool:
 
 def sorts_stably(items: list[Any], reverse: bool) -> bool:
     order = sorted(range(len(items)), key=items.__getitem__, reverse=reverse)
-    neighbours = ((items[first], items[second], first < second) for first, second in zip(order, order[1:]))
+    neighbours = ((items[first], items[second], first < second) for first, second in pairwise(order))
     return (
         all(kept if left == right else (left > right) == reverse for left, right, kept in neighbours)
         and sorted(order) == list(range(len(items)))

@@ -3,6 +3,7 @@
 import math
 import random
 import struct
+from typing import Any
 
 ALPHABETS = ["ab", "ab \n", "aAbB_1 \t\r\n", "aé ßÿµ\x85\xa0", "aΣσςİıǅﬁ€\u2028٣²", "a😀𐐀\ud800\0'\"\\"]
 
@@ -17,7 +18,9 @@ class Inputs(random.Random):
 
     def integer(self) -> int:
         bits = self.choice([0, 3, 8, 30, 31, 32, 53, 60, 62, 63, 64, 90, 120, 127, 128, self.size(3000)])
-        magnitude = self.choice([(1 << bits) + self.randint(-2, 2), self.getrandbits(bits), self.getrandbits(9) << bits])
+        magnitude = self.choice(
+            [(1 << bits) + self.randint(-2, 2), self.getrandbits(bits), self.getrandbits(9) << bits]
+        )
         return self.choice([magnitude, -magnitude])
 
     def finite(self) -> float:
@@ -37,7 +40,7 @@ class Inputs(random.Random):
     def text(self, most: int = 40, alphabet: str = "") -> str:
         return "".join(self.choices(alphabet or self.choice(ALPHABETS), k=self.size(most)))
 
-    def data(self, is_json: bool = False, depth: int = 3) -> object:
+    def data(self, is_json: bool = False, depth: int = 3) -> Any:
         items = [self.data(is_json, depth - 1) for _ in range(self.randrange(4) if depth else 0)]
         choices = [None, True, self.integer(), self.finite(), self.text(6), items, items, {self.text(3): items}]
         others = [tuple(items), self.randbytes(3), {self.integer()}, complex(1, 2.5), {self.integer(): items}]

@@ -8,6 +8,7 @@ import random
 import re
 import textwrap
 
+from kernels import Kernel
 from templates import BASE, CONDITIONS, INTEGERS, NUMBERS, RARE, SUSPENSIONS, THEMES
 from world import DRIVER, PRELUDE, STEPS
 
@@ -102,6 +103,8 @@ class Generator:
         ]
         for theme, kinds in ("generators", "YY"), ("coroutines", "ZAA"):
             parts += [self.function(kind, 1, 4, 1) for kind in kinds if theme in self.names]
+        kernels = 3 if "registers" in self.names else 0
+        parts += ["@functions.append\n" + Kernel(self.random).function() for _ in range(kernels)]
         helpers = self.defined["F"]
         for _ in range(4):
             parts.append("@functions.append\n" + self.function("F", 2, 4, 3))

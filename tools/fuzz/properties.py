@@ -15,7 +15,7 @@ ENDED = "ended the process"
 def answers(python: str, cases: list[str]) -> list[str]:
     found: list[str] = []
     while len(found) < len(cases):
-        command, lines = [python, "-B", Path(__file__).with_name("evaluate.py")], "\n".join(cases[len(found) :])
+        command, lines = [python, "-B", str(Path(__file__).with_name("evaluate.py"))], "\n".join(cases[len(found) :])
         try:
             output = subprocess.run(command, input=lines.encode(), capture_output=True, timeout=60, check=False).stdout
         except subprocess.TimeoutExpired as expired:

@@ -31,7 +31,9 @@ def ints(random: Inputs) -> Cases:
     yield Law(f"not {b} or {a} // {b} * {b} + {a} % {b} == {a} and 0 <= {a} % {b} * {b} < {b} * {b}")
     yield Law(f"({a} & {b}) + ({a} | {b}) == {a} + {b} == ({a} ^ {b}) + 2 * ({a} & {b}) and ~{a} == -{a} - 1")
     yield Law(f"{a} << {shift} == {a} * 2**{shift} and {a} >> {shift} == {a} // 2**{shift}")
-    yield Law(f"int(str({a})) == int(hex({a}), 0) == int.from_bytes({a}.to_bytes(400, signed=True), signed=True) == {a}")
+    yield Law(
+        f"int(str({a})) == int(hex({a}), 0) == int.from_bytes({a}.to_bytes(400, signed=True), signed=True) == {a}"
+    )
     yield Law(f"math.isqrt(abs({a})) ** 2 <= abs({a}) < (math.isqrt(abs({a})) + 1) ** 2")
 
 
@@ -67,7 +69,7 @@ def strings(random: Inputs) -> Cases:
     codec = random.pick("utf-8 utf-16 utf-32-be utf-7 latin-1 ascii unicode_escape raw_unicode_escape cp1252")
     errors = random.pick("strict replace ignore backslashreplace surrogateescape surrogatepass")
     yield f"{texts[0][:12]!a}.encode({codec!r}, {errors!r})"
-    yield f"{random.damaged(texts[0][:9].encode(codec, 'replace'))}.decode({codec!r}, {errors!r})"
+    yield f"{random.damaged(texts[0][:9].encode(codec, 'replace'))!r}.decode({codec!r}, {errors!r})"
     yield Law(f"not {part} or {other}.join({s}.split({part})) == {s}.replace({part}, {other})")
     yield Law(f"not {part} or {s}.count({part}) == len({s}.rsplit({part})) - 1")
     yield Law(f"(s := {s}).find(p := {part}) == next((i for i in range(len(s) + 1) if s[i:i + len(p)] == p), -1)")
@@ -79,16 +81,26 @@ def dicts(random: Inputs) -> Cases:
     makers += [lambda: random.size(9) << 32, lambda: random.size(9) * (2**61 - 1), lambda: float(random.size(9))]
     kinds = random.sample(makers, random.randint(1, 3))
     keys = [random.choice(kinds)() for _ in range(1 + random.size(150))]
-    steps = [(random.pick("set set set set pop pop popitem copy"), random.choice(keys)) for _ in range(random.size(400))]
+    steps = [
+        (random.pick("set set set set pop pop popitem copy"), random.choice(keys)) for _ in range(random.size(400))
+    ]
     yield Law(f"acts_like_a_list_of_pairs({steps!a})")
     left, right = (ascii(random.sample(keys, min(len(keys), random.size(40)))) for _ in range(2))
-    yield Law(f"(a := set({left})) ^ (b := set({right})) == (a | b) - (a & b) == {{k for k in [*a, *b] if (k in a) != (k in b)}}")
+    yield Law(
+        f"(a := set({left})) ^ (b := set({right})) == (a | b) - (a & b) == {{k for k in [*a, *b] if (k in a) != (k in b)}}"
+    )
     yield f"dict.fromkeys({left}, 0) | dict.fromkeys({right}, 1)"
 
 
 def sorting(random: Inputs) -> Cases:
     small = [lambda: random.size(9), lambda: float(random.size(9)), lambda: random.random() < 0.5]
-    families = [[random.integer], [random.finite], [lambda: random.text(12, "ab")], [lambda: random.text(3)], small]
+    families: list[list] = [
+        [random.integer],
+        [random.finite],
+        [lambda: random.text(12, "ab")],
+        [lambda: random.text(3)],
+        small,
+    ]
     families += [[*small, random.integer, random.finite], [lambda: (random.size(3), random.choice(small)())]]
     family, items = random.choice(families), []
     for _ in range(random.size(6)):
@@ -99,13 +111,24 @@ def sorting(random: Inputs) -> Cases:
 
 
 def formats(random: Inputs) -> Cases:
-    parts = ["~ ~ ~ < > ^ = *< 0= é^ 0>", "~ ~ + -", "~ ~ ~ z", "~ ~ #", "~ ~ 0", "~ 1 7 12", "~ ~ , _", "~ ~ .0 .3 .17 ._ .4,"]
+    parts = [
+        "~ ~ ~ < > ^ = *< 0= é^ 0>",
+        "~ ~ + -",
+        "~ ~ ~ z",
+        "~ ~ #",
+        "~ ~ 0",
+        "~ 1 7 12",
+        "~ ~ , _",
+        "~ ~ .0 .3 .17 ._ .4,",
+    ]
     spec = "".join(map(random.pick, [*parts, "~ ~ b c d e E f F g G n o s x X %"]))
     value = ascii(random.choice([random.integer(), random.real(), random.size(999), True, random.text(5)]))
     yield f"format({value}, {spec!a})"
     yield f"format(complex({random.real()}, {random.real()}), {spec!a})"
     yield f"format({value}, {random.text(5, '<=+ z#019,_.dfs{')!a})"
-    percent = f"%{random.text(3, '-+ #0')}{random.pick('~ 1 9')}{random.pick('~ . .0 .5')}{random.choice('diouxXeEfgGcrsa')}"
+    percent = (
+        f"%{random.text(3, '-+ #0')}{random.pick('~ 1 9')}{random.pick('~ . .0 .5')}{random.choice('diouxXeEfgGcrsa')}"
+    )
     yield f"{random.pick('~ b')}{percent!r} % ({value},)"
     yield f"{random.text(8, '%%%(a)*.1lsd')!r} % {random.choice([(2, 3), {'a': 1}, 1])}"
     template = random.text(10, "{{{}}}01a.[]!r:>")
@@ -116,12 +139,12 @@ def formats(random: Inputs) -> Cases:
 def structs(random: Inputs) -> Cases:
     codes = [random.pick("~ ~ ~ 0 2 5") + random.choice("xcbB?hHiIlLqQnNefdspPFD") for _ in range(random.size(5))]
     layout, data = random.pick("~ @ = < > !") + "".join(codes), random.randbytes(400)
-    yield f"(s := struct.Struct({layout!r})).size, (v := s.unpack_from({data}, {random.randint(-40, 9)}))"
+    yield f"(s := struct.Struct({layout!r})).size, (v := s.unpack_from({data!r}, {random.randint(-40, 9)}))"
     value = random.choice([random.integer(), random.real(), random.size(300), random.randbytes(random.size(4)), None])
-    yield f"struct.pack({random.pick('~ < >') + random.choice('cbB?hHiIlLqQnNefdspP')!r}, {value})"
+    yield f"struct.pack({random.pick('~ < >') + random.choice('cbB?hHiIlLqQnNefdspP')!r}, {value!r})"
     yield f"struct.calcsize({random.text(24, '<@ 099999ixsz')!r})"
     exact = random.pick("< >") + random.text(9, "bBhHiIlLqQc")
-    yield Law(f"(s := struct.Struct({exact!r})).pack(*s.unpack_from({data[:80]})) == {data[:80]}[:s.size]")
+    yield Law(f"(s := struct.Struct({exact!r})).pack(*s.unpack_from({data[:80]!r})) == {data[:80]!r}[:s.size]")
 
 
 def json_texts(random: Inputs) -> Cases:
@@ -136,8 +159,10 @@ def json_texts(random: Inputs) -> Cases:
 
 def pickles(random: Inputs) -> Cases:
     value, protocol = random.data(), random.randint(0, 5)
-    yield Law(f"pickle._loads(pickle.dumps(v := {value!a}, {protocol})) == v == pickle.loads(pickle._dumps(v, {protocol}))")
-    case = f"attempt(Unpickler(io.BytesIO({(data := random.damaged(pickle.dumps(value, protocol)))})).load)"
+    yield Law(
+        f"pickle._loads(pickle.dumps(v := {value!a}, {protocol})) == v == pickle.loads(pickle._dumps(v, {protocol}))"
+    )
+    case = f"attempt(Unpickler(io.BytesIO({(data := random.damaged(pickle.dumps(value, protocol)))!r})).load)"
     # CPython ignores the rest of a line of digits after a NUL, which Scoria refuses.
     yield Survival(case) if re.search(rb"[\d.LIF]\0.*\n", data) else case
 
@@ -145,9 +170,9 @@ def pickles(random: Inputs) -> Cases:
 def marshals(random: Inputs) -> Cases:
     value, version = random.data(), random.randint(0, 5)
     yield Law(f"marshal.loads(marshal.dumps(v := {value!a}, {version})) == v")
-    yield f"attempt(lambda: marshal.loads({random.damaged(marshal.dumps(value, version))}, allow_code=False))"
+    yield f"attempt(lambda: marshal.loads({random.damaged(marshal.dumps(value, version))!r}, allow_code=False))"
     code = compile(f"def f(a, *b):\n try: return lambda: a + {random.integer()}\n finally: b", "name", "exec")
-    yield Survival(f"attempt(marshal.loads, {random.damaged(marshal.dumps(code))})")
+    yield Survival(f"attempt(marshal.loads, {random.damaged(marshal.dumps(code))!r})")
 
 
 def pattern(random: Inputs, depth: int) -> str:
@@ -169,7 +194,9 @@ def regexes(random: Inputs) -> Cases:
     yield f"matches({source!a}, {text!a})"
     # A search skips ahead by what it knows of the pattern, and must find what trying each position finds.
     first = "next(filter(None, (p.match(t, i) for i in range(len(t) + 1))), None)"
-    yield Law(f"attempt(re.compile, s := {source!a}) == 'refused' or (lambda p, t: repr(p.search(t)) == repr({first}))(re.compile(s), {text!a})")
+    yield Law(
+        f"attempt(re.compile, s := {source!a}) == 'refused' or (lambda p, t: repr(p.search(t)) == repr({first}))(re.compile(s), {text!a})"
+    )
 
 
 SUBJECTS = {

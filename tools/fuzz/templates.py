@@ -64,6 +64,8 @@ THEMES = {
             t = _ = n * 1e200 ↵if n == N: ↵ note(t is _)
         """,
     ),
+    # This one adds whole functions: see kernels.py.
+    "registers": Theme(),
     "loops": Theme(
         expressions="sum([t + V for t in range(4)]) ¦ len({t: V for t in items}) ¦ [E for t in range(3) if t][-1]",
         statements="""

@@ -26,10 +26,11 @@ def failures(checks, seconds=20):
         if not (child := os.fork()):
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             try:
-                for position[0] in range(position[0], len(checks)):
+                for index in range(position[0], len(checks)):
+                    position[0] = index
                     signal.setitimer(signal.ITIMER_PROF, seconds)
                     doing("")
-                    checks[position[0]][1]()
+                    checks[index][1]()
                 os._exit(0)
             except BaseException:
                 traceback.print_exc(limit=-3, chain=False)

@@ -57,7 +57,10 @@ with tempfile.TemporaryDirectory() as folder:
 
     # A limit on the size of files makes writes fall short and then fail, as a full disk does.
     write_module(333)
-    assert run(USES_FILES, "full", prepare=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))) == "333 True True\n"
+    assert (
+        run(USES_FILES, "full", prepare=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999)))
+        == "333 True True\n"
+    )
     assert not leftovers("full") and list(cache.parent.iterdir()) == [cache]
     assert run(USES_FILES + "; open(json.__file__)", "full") == "333 True True\n"
 
@@ -70,7 +73,9 @@ with tempfile.TemporaryDirectory() as folder:
         child.kill()
     assert run(USES_FILES + "; open(json.__file__)", "killed") == "333 True True\n"
     assert not leftovers("killed")
-    sizes = [{path.name: path.stat().st_size for path in (root / home).glob("*/*/lib/*/*.py")} for home in ("killed", "data")]
+    sizes = [
+        {path.name: path.stat().st_size for path in (root / home).glob("*/*/lib/*/*.py")} for home in ("killed", "data")
+    ]
     assert sizes[0] and sizes[0] == sizes[1]
 
     assert run(HOT, "data", "-X", "jit=eager") == "750000 True\n[]\n"

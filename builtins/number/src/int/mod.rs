@@ -107,6 +107,11 @@ fn decimal(vm: &Vm, int: &Value) -> PyResult<Ref<Str>> {
     }
 }
 
+/// Raises `MemoryError` unless there is room for as many digits again, and for their copy in an object.
+fn ensure_copies(vm: &Vm, int: &Value) -> PyResult<()> {
+    vm.ensure_room(8 * digits(int).view().digits.len())
+}
+
 #[methods]
 pub(crate) mod int_methods {
     #[new("(x=0, /, base=10)")]
@@ -154,18 +159,27 @@ pub(crate) mod int_methods {
     }
 
     #[slot]
-    fn __neg__(int: &Value) -> Value {
-        int.as_small_int().map_or_else(|| Int::from_big(-digits(int).view()), |small| Value::int(-small))
+    fn __neg__(vm: &Vm, int: &Value) -> PyResult {
+        int.as_small_int().map_or_else(
+            || ensure_copies(vm, int).map(|()| Int::from_big(-digits(int).view())),
+            |small| Ok(Value::int(-small)),
+        )
     }
 
     #[slot]
-    fn __abs__(int: &Value) -> Value {
-        int.as_small_int().map_or_else(|| Int::from_big(digits(int).view().abs()), |small| Value::int(small.abs()))
+    fn __abs__(vm: &Vm, int: &Value) -> PyResult {
+        int.as_small_int().map_or_else(
+            || ensure_copies(vm, int).map(|()| Int::from_big(digits(int).view().abs())),
+            |small| Ok(Value::int(small.abs())),
+        )
     }
 
     #[slot]
-    fn __invert__(int: &Value) -> Value {
-        int.as_small_int().map_or_else(|| (!digits(int).view()).into_value(), |small| Value::int(!small))
+    fn __invert__(vm: &Vm, int: &Value) -> PyResult {
+        int.as_small_int().map_or_else(
+            || ensure_copies(vm, int).map(|()| (!digits(int).view()).into_value()),
+            |small| Ok(Value::int(!small)),
+        )
     }
 
     /// Return the same number as an exact int.

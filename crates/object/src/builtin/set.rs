@@ -379,6 +379,7 @@ impl SetTable {
         let crowds_minimum = other.len() * 5 >= self.mask() * 3;
         let mask = if crowds_minimum { (other.len() * 2 + 1).next_power_of_two() - 1 } else { self.mask() };
         if self.touched.get() == 0 && is_dense && mask == other.mask() {
+            vm.ensure_room(size_of::<Slot>() * (mask + 1))?;
             self.slots
                 .replace(other.slots.borrow().iter().map(|slot| Slot { key: slot.key.clone(), ..*slot }).collect());
         } else {

@@ -82,11 +82,11 @@ pub fn small_blocks_in_use() -> usize {
         - FREE_LISTS.iter().chain(SET_ASIDE.iter()).map(length).sum::<usize>()
 }
 
-/// Whether the system has `size` more bytes to give just now.
+/// Whether the system has `size` more bytes to give just now, and some for a header.
 #[cold]
 pub fn has_room_for(size: usize) -> bool {
     // SAFETY: `malloc` accepts any size, and the block is freed at once.
-    NonNull::new(std::hint::black_box(unsafe { libc::malloc(size) }))
+    NonNull::new(std::hint::black_box(unsafe { libc::malloc(size.saturating_add(PAGE)) }))
         .map(|block| unsafe { libc::free(block.as_ptr()) })
         .is_some()
 }

@@ -97,6 +97,8 @@ mod table {
             newline if newline.is_universal() => stream.seen.scan(string.to_ref(), newline == Newline::Translated),
             newline => newline.for_writing(vm, string)?,
         };
+        // The contents may be widened to take it.
+        vm.ensure_room(written.len() * (written.text().width() + 1))?;
         let (start, mut contents) = (stream.position.get(), stream.contents.borrow_mut());
         let gap = start.saturating_sub(contents.len());
         if contents.try_reserve(gap + written.len()).is_err() {
