@@ -89,8 +89,11 @@ mod greenlet_methods {
         this: &Greenlet,
         kind: Option<Value>,
         value: Option<&Value>,
-        traceback: Option<Ref<scoria_object::Traceback>>,
+        traceback: Option<Value>,
     ) -> PyResult {
+        let Ok(traceback) = traceback.map(Value::into_ref::<scoria_object::Traceback>).transpose() else {
+            return raise!(vm, TypeError, "throw() third argument must be a traceback object");
+        };
         let kind = kind.map_or_else(|| EXIT.class(vm).map(IntoValue::into_value), Ok)?;
         let exception = match (kind.downcast::<Type>().filter(|class| class.extends::<BaseException>()), value) {
             (Some(class), Some(value))
