@@ -89,6 +89,8 @@ fn sum_of_small_ints(container: &Value) -> Option<i128> {
         list.with_items(|items| items.iter().try_fold(0, add))
     } else if let Some(view) = container.downcast_exact::<crate::dict_views::DictValues>() {
         view.dict.values().try_fold(0, |sum, item| add(sum, &item))
+    } else if let Some(tuple) = container.downcast_exact::<Tuple>() {
+        tuple.iter().try_fold(0, add)
     } else {
         Some(container.downcast_exact::<Bytes>()?.iter().map(|&byte| u64::from(byte)).sum::<u64>().into())
     }

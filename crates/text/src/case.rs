@@ -59,7 +59,10 @@ fn convert_unicode(text: Text, case: Case) -> TextBuf {
             _ if code == 'Σ'.into() && ends_word(text, index) => Mapped::single('ς'.into()),
             _ => unicode::to_lower_full(code),
         };
-        buf.extend(mapped.chars());
+        match mapped.only() {
+            Some(code) => buf.push(code),
+            None => buf.extend(mapped.chars()),
+        }
     }
     buf
 }

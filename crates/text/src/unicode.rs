@@ -149,12 +149,19 @@ impl Mapped {
         Self([code, 0, 0])
     }
 
+    /// The character, unless there are several.
+    #[inline]
+    pub fn only(self) -> Option<u32> {
+        (self.0[1] == 0).then_some(self.0[0])
+    }
+
     #[inline]
     pub fn chars(self) -> impl Iterator<Item = u32> {
         self.0.into_iter().take(1 + usize::from(self.0[1] != 0) + usize::from(self.0[2] != 0))
     }
 
     /// The tables give zeros for a character that maps to itself.
+    #[inline(always)]
     fn look_up(code: u32, table: fn(char) -> [u32; 3]) -> Self {
         char::from_u32(code).map(table).filter(|mapped| mapped[0] != 0).map_or(Self::single(code), Self)
     }

@@ -4,12 +4,13 @@
 
 #![forbid(unsafe_code)]
 
-use std::ops::Range;
+mod stable;
 
 use std::sync::LazyLock;
 
-use scoria_text::{Text, TextBuf, Unit, unicode, with_units};
-use unicode_normalization::{self as normalization, IsNormalized, UnicodeNormalization};
+use scoria_text::{Text, TextBuf, unicode};
+use stable::{passes_quick_check, unstable_runs};
+use unicode_normalization::{self as normalization, UnicodeNormalization};
 
 /// Values by the first code point that has them.
 struct Table(Vec<(u32, &'static str)>);
@@ -141,21 +142,13 @@ impl Version {
 
     /// Whether Unicode's quick check shows that normalizing would change nothing, at any version.
     pub fn is_surely_normal(text: Text, form: Form) -> bool {
-        let is_normal = |run: Range<usize>| {
-            let characters =
-                text.slice(run).chars().map(|code| char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER));
-            let answer = match form {
-                Form::Nfc => normalization::is_nfc_quick(characters),
-                Form::Nfd => normalization::is_nfd_quick(characters),
-                Form::Nfkc => normalization::is_nfkc_quick(characters),
-                Form::Nfkd => normalization::is_nfkd_quick(characters),
-            };
-            answer == IsNormalized::Yes
-        };
-        match form {
-            Form::Nfd | Form::Nfkd if text.width() == 1 => false,
-            _ => text.width() == 1 && matches!(form, Form::Nfc) || unstable_runs(text, form).all(is_normal),
+        let characters =
+            |run| text.slice(run).chars().map(|code| char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER));
+        // Seeing that Latin-1 needs no decomposing would take as long as doing it.
+        if text.width() == 1 && form != Form::Nfkc {
+            return form == Form::Nfc;
         }
+        unstable_runs(text, form).all(|run| passes_quick_check(characters(run), form))
     }
 
     pub fn normalize(self, text: Text, form: Form) -> TextBuf {
@@ -215,21 +208,6 @@ impl Version {
             _ => code,
         }
     }
-}
-
-/// The runs of characters that may change in this form. The others are starters that compose with nothing before them.
-fn unstable_runs(text: Text<'_>, form: Form) -> impl Iterator<Item = Range<usize>> {
-    fn next_run<U: Unit>(units: &[U], from: usize, form: Form) -> Option<Range<usize>> {
-        let is_stable = |unit: &U| match form {
-            Form::Nfc => unit.code() < 0x300,
-            Form::Nfkc => unit.code() < 0xa0 || (0xc0..0x132).contains(&unit.code()),
-            Form::Nfd | Form::Nfkd => unit.code() < 0xa0,
-        };
-        let start = from + units[from..].iter().position(|unit| !is_stable(unit))?;
-        Some(start..units[start..].iter().position(is_stable).map_or(units.len(), |length| start + length))
-    }
-    let mut done = 0;
-    std::iter::from_fn(move || with_units!(text, units => next_run(units, done, form)).inspect(|run| done = run.end))
 }
 
 #[cfg(test)]

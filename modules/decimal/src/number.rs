@@ -179,16 +179,14 @@ impl Number {
 
     /// The magnitude without an exponent, which must not be positive.
     pub fn positional(&self) -> String {
-        let (digits, places) = (self.digits(), self.exponent.unsigned_abs() as usize);
-        if places == 0 {
-            return digits;
+        let (mut text, places) = (self.digits(), self.exponent.unsigned_abs() as usize);
+        if text.len() <= places {
+            text.insert_str(0, &"0".repeat(places + 1 - text.len()));
         }
-        let (whole, fraction) = digits.split_at(digits.len().saturating_sub(places));
-        let mut text = String::with_capacity(whole.len() + places + 4);
-        text.push_str(if whole.is_empty() { "0" } else { whole });
-        text.push('.');
-        text.extend(std::iter::repeat_n('0', places - fraction.len()));
-        text + fraction
+        if places > 0 {
+            text.insert(text.len() - places, '.');
+        }
+        text
     }
 
     /// The magnitude with one digit before the point, and an exponent.

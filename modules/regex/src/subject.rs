@@ -22,9 +22,9 @@ impl Subject {
     }
 
     fn of_buffer(vm: &Vm, object: &Value) -> PyResult<Self> {
-        match Buffer::new(vm, object) {
-            Ok(buffer) => Ok(Self { object: object.clone(), buffer: Some(buffer) }),
-            Err(_) => raise!(vm, TypeError, "expected string or bytes-like object, got '{}'", object.type_name()),
+        match Buffer::try_new(vm, object) {
+            Ok(buffer @ Some(_)) => Ok(Self { object: object.clone(), buffer }),
+            _ => raise!(vm, TypeError, "expected string or bytes-like object, got '{}'", object.class().name()),
         }
     }
 

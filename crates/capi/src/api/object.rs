@@ -146,7 +146,7 @@ pub mod exported {
 
     #[alias(PyObject_GenericHash)]
     pub fn Py_HashPointer(pointer: usize) -> i64 {
-        Some(pointer.rotate_right(3) as i64).filter(|&hash| hash != -1).unwrap_or(-2)
+        Some(pointer.rotate_right(4) as i64).filter(|&hash| hash != -1).unwrap_or(-2)
     }
 
     pub fn Py_HashBuffer(data: *const u8, length: usize) -> i64 {

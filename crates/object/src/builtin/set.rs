@@ -104,13 +104,24 @@ fn place(slots: &mut [Slot], slot: Slot) {
 /// As [`SetTable::find`], or `None` if that could run code or the table has no slots.
 #[inline(always)]
 fn find_plainly(slots: &[Slot], key: &Value, hash: i64) -> Option<Result<usize, usize>> {
-    let (mut probe, mut vacancy) = (Probe::new(hash, slots.len()), None);
+    #[inline(never)]
+    fn find_by_value(slots: &[Slot], key: &Value, hash: i64) -> Option<Result<usize, usize>> {
+        find_with(slots, hash, |found| found.plainly_equals(key))
+    }
+    // Identity mostly decides, and a loop without calls keeps its state in registers.
+    find_with(slots, hash, |found| (found.word() == key.word()).then_some(true))
+        .or_else(|| find_by_value(slots, key, hash))
+}
+
+#[inline(always)]
+fn find_with(slots: &[Slot], hash: i64, is_wanted: impl Fn(&Value) -> Option<bool>) -> Option<Result<usize, usize>> {
+    let (mut probe, mut vacancy) = (Probe::new(hash, slots.len()), usize::MAX);
     loop {
         let slot = slots.get(probe.index)?;
         match &slot.key {
-            None if slot.hash == VACATED => vacancy = Some(probe.index),
-            None => return Some(Err(vacancy.unwrap_or(probe.index))),
-            Some(found) if slot.hash == hash && found.plainly_equals(key)? => return Some(Ok(probe.index)),
+            None if slot.hash == VACATED => vacancy = probe.index,
+            None => return Some(Err(if vacancy == usize::MAX { probe.index } else { vacancy })),
+            Some(found) if slot.hash == hash && is_wanted(found)? => return Some(Ok(probe.index)),
             Some(_) => {}
         }
         probe.advance();
@@ -120,7 +131,7 @@ fn find_plainly(slots: &[Slot], key: &Value, hash: i64) -> Option<Result<usize, 
 /// Hashes a value that is to be stored in a set, or looked for in one.
 #[inline(always)]
 pub fn element_hash(vm: &Vm, key: &Value) -> PyResult<i64> {
-    vm.hash(key).map_err(|_| unhashable(vm, key, "set element"))
+    key.plain_hash().map_or_else(|| vm.hash(key).map_err(|_| unhashable(vm, key, "set element")), Ok)
 }
 
 impl SetTable {
@@ -228,6 +239,7 @@ impl SetTable {
         if self.touched.get() * 5 >= (size - 1) * 3 { self.rebuild_with_headroom(vm) } else { Ok(()) }
     }
 
+    #[cold]
     fn rebuild_with_headroom(&self, vm: &Vm) -> PyResult<()> {
         self.rebuild(vm, self.len() * if self.len() > 50_000 { 2 } else { 4 })
     }
@@ -404,9 +416,12 @@ impl SetTable {
         if let Some(other) = iterable.as_set() {
             return self.merge(vm, other);
         }
-        let mut add = |key: Value| element_hash(vm, &key).and_then(|hash| self.insert(vm, key, hash));
         if let Some(list) = iterable.downcast_exact::<List>().filter(|list| list.len() <= UNINTERRUPTED) {
-            return list.iter().try_for_each(&mut add);
+            for key in list.iter() {
+                let hash = element_hash(vm, &key)?;
+                self.insert(vm, key, hash)?;
+            }
+            return Ok(());
         }
         if let Some(dict) = iterable.downcast_exact::<Dict>() {
             self.reserve(vm, dict.len())?;
@@ -424,7 +439,12 @@ impl SetTable {
                 return Ok(());
             }
         }
-        vm.iterate(iterable)?.try_for_each(|key| add(key?))
+        for key in vm.iterate(iterable)? {
+            let key = key?;
+            let hash = element_hash(vm, &key)?;
+            self.insert(vm, key, hash)?;
+        }
+        Ok(())
     }
 
     /// The hash that a frozen set of these keys has. It does not depend on their order.

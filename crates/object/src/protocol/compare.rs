@@ -232,6 +232,7 @@ impl Value {
     /// The hash of an object that is equal only to itself.
     #[inline]
     pub fn identity_hash(&self) -> i64 {
-        self.id().rotate_right(3) as i64
+        // Objects are at least 16 bytes apart, and bits that never differ would crowd a table's slots.
+        self.id().rotate_right(4) as i64
     }
 }

@@ -28,7 +28,7 @@ fn write_utf8(target: &mut [u8], code: u32) -> usize {
     };
     match code {
         ..0x80 => write(&[code as u8]),
-        0x80..0x800 => write(&[0xc0 | (code >> 6) as u8, tail(0)]),
+        0x80..0x800 => write(&((0x80c0 | code >> 6 | (code & 0x3f) << 8) as u16).to_le_bytes()),
         0x800..0x1_0000 => write(&[0xe0 | (code >> 12) as u8, tail(6), tail(0)]),
         _ => write(&[0xf0 | (code >> 18) as u8, tail(12), tail(6), tail(0)]),
     }
@@ -117,33 +117,18 @@ fn fault_length(input: &[u8]) -> Option<usize> {
     }
 }
 
-/// Encodes characters below U+10000 with no branch on their lengths, which text makes hard to predict.
+/// Encodes characters below U+0800 with no branch on their lengths, which alphabets with spaces make hard to predict.
 #[inline(always)]
-fn write_basic<U: Unit>(block: &mut [u8; 4 * BLOCK + 4], chunk: &[U; BLOCK]) -> usize {
-    let (mut heads, mut tails) = ([0_u16; BLOCK], [0_u16; BLOCK]);
-    for ((head, tail), unit) in heads.iter_mut().zip(&mut tails).zip(chunk) {
-        let code = unit.code() as u16;
-        let (two, three) = (0x80c0 | code >> 6 | (code & 0x3f) << 8, 0x80e0 | code >> 12 | code << 2 & 0x3f00);
-        *head = if code < 0x80 {
-            code
-        } else if code < 0x800 {
-            two
-        } else {
-            three
-        };
-        // The third byte, below the length.
-        *tail = 0x80 | code & 0x3f | (1 + u16::from(code >= 0x80) + u16::from(code >= 0x800)) << 8;
+fn write_alphabetic<U: Unit>(block: &mut [u8; 4 * BLOCK + 4], chunk: &[U; BLOCK]) -> usize {
+    let (mut pairs, mut len) = ([0_u16; BLOCK], 0);
+    for (pair, code) in pairs.iter_mut().zip(chunk.iter().map(|unit| unit.code() as u16)) {
+        *pair = if code < 0x80 { code } else { 0x80c0 | code >> 6 | (code & 0x3f) << 8 };
     }
-    let mut words = [0_u32; BLOCK];
-    for ((word, &head), &tail) in words.iter_mut().zip(&heads).zip(&tails) {
-        *word = u32::from(head) | u32::from(tail) << 16;
+    for pair in pairs {
+        block[len % (4 * BLOCK)..][..2].copy_from_slice(&pair.to_le_bytes());
+        len += 1 + usize::from(pair >> 15);
     }
-    let mut len = 0_u8;
-    for word in words {
-        block[usize::from(len)..][..4].copy_from_slice(&word.to_le_bytes());
-        len += (word >> 24) as u8;
-    }
-    len.into()
+    len
 }
 
 /// Encodes up to the first surrogate, and returns its index.
@@ -159,7 +144,7 @@ fn encode_units<U: Unit>(units: &[U], out: &mut Vec<u8>) -> Option<usize> {
         let surrogate = has_surrogate.then(|| chunk.iter().position(|unit| is_surrogate(unit.code()))).flatten();
         let (chunk, mut len) = (&chunk[..surrogate.unwrap_or(chunk.len())], 0);
         match chunk.first_chunk() {
-            Some(whole) if bits <= 0xffff => len = write_basic(&mut block, whole),
+            Some(whole) if bits < 0x800 => len = write_alphabetic(&mut block, whole),
             // The remainder changes nothing, but proves that there is room.
             _ => chunk.iter().for_each(|unit| len += write_utf8(&mut block[len % (4 * BLOCK)..][..4], unit.code())),
         }

@@ -100,6 +100,19 @@ impl<'a> Input<'a> {
         Ok(&self.window[self.position - count..self.position])
     }
 
+    #[inline(always)]
+    pub fn opcode(&mut self) -> PyResult<u8> {
+        loop {
+            if let Some(&opcode) = self.window.get(self.position) {
+                (self.position, self.frame_rest) = (self.position + 1, self.frame_rest.saturating_sub(1));
+                return Ok(opcode);
+            }
+            if !self.refill(1)? {
+                return raise!(self.vm, EOFError, "Ran out of input");
+            }
+        }
+    }
+
     pub fn start_frame(&mut self) -> PyResult<()> {
         let length = self.length::<8>()?;
         if std::mem::replace(&mut self.frame_rest, length) > 0 {

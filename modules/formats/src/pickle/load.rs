@@ -52,10 +52,7 @@ fn old_string(vm: &Vm, options: &Options, bytes: &[u8]) -> PyResult {
 impl Loader<'_> {
     pub fn run(mut self) -> PyResult {
         loop {
-            if !self.input.has(1)? {
-                return raise!(self.vm, EOFError, "Ran out of input");
-            }
-            match self.input.number::<1>()? as u8 {
+            match self.input.opcode()? {
                 STOP => return self.input.settle().and_then(|_| self.pop()),
                 op => {
                     if let Some(value) = self.step(op)? {
