@@ -91,7 +91,7 @@ CHAINS = {
     """,
     "None": "types.TracebackType(x, sys._getframe(), 0, 1)",
     "bytearray(3)": "memoryview(x) ; pickle.PickleBuffer(x) ; (ctypes.c_char * 3).from_buffer(x)",
-    "io.BytesIO(b'abc')": "io.BufferedReader(x, 8) ; io.BufferedWriter(x, 8) ; io.BufferedRWPair(x, io.BytesIO(), 8)",
+    "adopt(streams, io.BytesIO(b'abc'))[-1]": "io.BufferedReader(x, 8) ; io.BufferedWriter(x, 8) ; io.BufferedRWPair(x, io.BytesIO(), 8)",
     "io.IncrementalNewlineDecoder(None, True)": "io.IncrementalNewlineDecoder(x, True)",
     "asyncio.sleep(0)": "wait(x)",
     "source()": "relay(x)",
@@ -133,12 +133,16 @@ def chain_of(innermost, wrapper):
 
 def check(innermost, wrapper):
     def work():
+        NAMES["streams"] = []
         x, y = chain_of(innermost, wrapper), chain_of(innermost, wrapper)
         for text, operation in operations.items():
             doing(text)
             with contextlib.suppress(Exception):
                 operation(x, y)
         doing("del x")
+        # Closing a chain of open streams takes time for the cube of its depth, as it does on CPython.
+        for stream in NAMES["streams"]:
+            stream.close()
         del x, y
         finished.append(True)
 
