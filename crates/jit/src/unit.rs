@@ -231,6 +231,9 @@ impl Unit {
     /// `function` is the one whose call the unit was running.
     pub fn note_exit(&self, site: usize, reason: Reason, function: Option<&Function>) {
         stats::count(&COUNTERS.exits[reason as usize]);
+        if reason == Reason::Exception && !OPTIONS.get().reports {
+            return;
+        }
         let (history, Some(tables)) = (History::of(self.record()), self.tables.get()) else { return };
         let calls = &tables.snapshots[tables.sites[site].site.snapshot].calls;
         let innermost = &calls[calls.len() - 1];

@@ -213,7 +213,7 @@ pub mod seen {
     pub const OTHER: u16 = 1 << 10;
     /// More than one such thing.
     pub const POLYMORPHIC: u16 = 1 << 11;
-    /// A dict or a set was searched in a way that can run code, or a subscript's key was missing.
+    /// A search could have run code, a dict lacked the key, or a string was not ASCII.
     pub const IRREGULAR: u16 = 1 << 12;
     /// Releasing an operand freed it.
     pub const FREES: u16 = 1 << 13;

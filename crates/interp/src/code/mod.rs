@@ -62,6 +62,8 @@ pub struct Record {
     /// Whether tools have asked for more events since the instructions' marks were worked out.
     pub(crate) has_stale_marks: Cell<bool>,
     plan: OnceCell<Box<Plan>>,
+    /// The offset that was last asked for its line, and the answer. Loggers ask for the same one over and over.
+    pub(crate) last_line: Cell<Option<(u32, i32)>>,
 }
 
 static BY_ID: Global<LazyCell<RefCell<foldhash::HashMap<u32, *const Record>>>> =
@@ -114,6 +116,7 @@ impl Record {
             is_in_compiled_code: Cell::new(false),
             has_stale_marks: Cell::new(false),
             plan: OnceCell::new(),
+            last_line: Cell::new(None),
         });
         crate::monitor::adopt(&record);
         record.reset_entry();

@@ -61,7 +61,13 @@ impl Position {
 }
 
 fn line_at(code: &Code, offset: usize) -> Option<i32> {
-    scoria_compiler::tables::line_at(&code.body().line_table, code.first_line, offset)
+    let last = Record::existing(code).map(|record| &record.last_line);
+    if let Some((_, line)) = last.and_then(Cell::get).filter(|&(known, _)| known as usize == offset) {
+        return Some(line);
+    }
+    let line = scoria_compiler::tables::line_at(&code.body().line_table, code.first_line, offset)?;
+    last.inspect(|last| last.set(u32::try_from(offset).ok().map(|offset| (offset, line))));
+    Some(line)
 }
 
 /// The thread's calls, innermost first, inlined ones included. It makes no frame objects and deoptimizes

@@ -2,8 +2,8 @@
 //!
 //! The generator's own `yield`s are wrapped in [`Yielded`], which tells them from what its `await`s pass up.
 
-use scoria_object::Code;
 use scoria_object::prelude::*;
+use scoria_object::{Code, heap};
 
 use super::methods::{check_thrown, introspection, shared_methods};
 use super::{Resumable, Step, awaitable_iterator, send_to};
@@ -54,6 +54,16 @@ pub struct AsyncStep {
 /// The awaitable that `athrow` and `aclose` return.
 #[class(name = "async_generator_athrow", methods(step_methods))]
 pub struct AsyncThrow(AsyncStep);
+
+pub(super) fn install() {
+    /// Only a step that was never awaited has anything to say.
+    unsafe extern "C" fn dealloc(object: *mut Object) {
+        let is_fresh = (*object.cast::<AsyncStep>()).progress.get() == Progress::Fresh;
+        if is_fresh { heap::dealloc_general(object) } else { heap::dealloc_plain::<AsyncStep>(object) }
+    }
+    // SAFETY: `dealloc` only skips the finalizer when that would do nothing.
+    unsafe { AsyncStep::class().replace_dealloc(dealloc) };
+}
 
 /// The generator that one of its awaitables resumes.
 pub(super) fn stepped_by(awaitable: &Value) -> Option<&AsyncGenerator> {

@@ -43,6 +43,7 @@ pub(super) fn install() {
     unsafe {
         Generator::class().replace_dealloc(dealloc::<Generator>);
         Coroutine::class().replace_dealloc(dealloc::<Coroutine>);
+        AsyncGenerator::class().replace_dealloc(dealloc_async);
     }
 }
 
@@ -55,6 +56,15 @@ unsafe extern "C" fn dealloc<T: Class>(object: *mut Object) {
         return heap::dealloc_general(object);
     }
     heap::dealloc_plain::<T>(object);
+}
+
+unsafe extern "C" fn dealloc_async(object: *mut Object) {
+    // An unfinished one has a hook to call even if it has nothing to clean up.
+    if (*object.cast::<AsyncGenerator>()).core.is_finished() {
+        dealloc::<AsyncGenerator>(object)
+    } else {
+        heap::dealloc_general(object)
+    }
 }
 
 fn is_coroutine(value: &Value) -> bool {

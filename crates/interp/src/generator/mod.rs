@@ -60,6 +60,7 @@ impl Coroutine {
 
 pub(crate) fn install() {
     methods::install();
+    async_generator::install();
 }
 
 /// The [`crate::tier::FunctionEntry`] of a generator function.

@@ -4,7 +4,7 @@ use scoria_object::builtin::code::code_flags;
 use scoria_object::prelude::*;
 
 use super::{argument, helpers, operand};
-use crate::generator::{Coroutine, Generator, Yielded, awaitable_iterator};
+use crate::generator::{AsyncGenerator, Coroutine, Generator, Yielded, awaitable_iterator};
 
 helpers! {
     DELEGATE(vm, function, [iterable]) {
@@ -46,6 +46,9 @@ helpers! {
             return raise!(vm, TypeError, "'async for' requires an iterator with __anext__ method, got {}", iterator.type_name());
         };
         let next = anext(vm, iterator)?;
+        if iterator.is_exactly::<AsyncGenerator>() {
+            return Ok(next);
+        }
         awaitable_iterator(vm, &next).map_err(|_| {
             vm.error_from_cause(&exc::TypeError, format_args!("'async for' received an invalid object from __anext__: {}", next.type_name()))
         })

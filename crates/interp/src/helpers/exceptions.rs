@@ -103,7 +103,7 @@ fn is_reraised(exception: &Value, original: &BaseException) -> bool {
     exception.downcast().is_some_and(|exception| metadata(exception) == metadata(original))
 }
 
-fn context_method_name(which: u32) -> &'static Str {
+pub fn context_method_name(which: u32) -> &'static Str {
     match which {
         0 => intern!("__enter__"),
         1 => intern!("__exit__"),

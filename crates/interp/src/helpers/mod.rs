@@ -63,6 +63,7 @@ fn argument(value: &Value) -> u32 {
 #[inline(never)]
 pub(crate) unsafe fn call(vm: &Vm, frame: Running, instruction: &Instruction) -> PyResult<()> {
     let operands = instruction.operands();
+    operands.first().inspect(|first| instruction.note_type_of(&frame.borrow_operand(first)));
     let result = frame.with_operands(operands, |values| {
         (instruction.helper().run)(vm, frame.function(), values.as_ptr(), values.len())
     })?;

@@ -45,7 +45,11 @@ pub unsafe fn get_item(vm: &Vm, frame: Running, instruction: &Instruction) -> Fl
         {
             Ok(Value::float(float))
         }
-        None => vm.get_item(&container, &key),
+        None => {
+            let is_wide = container.downcast_exact::<Str>().is_some_and(|string| !string.is_ascii());
+            instruction.note(if is_wide { seen::IRREGULAR } else { 0 });
+            vm.get_item(&container, &key)
+        }
     };
     let Ok(item) = item else { return Flow::Raised };
     frame.release_both(instruction);

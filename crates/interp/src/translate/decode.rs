@@ -33,7 +33,7 @@ impl Step {
     }
 }
 
-fn falls_through(opcode: u8) -> bool {
+const fn falls_through(opcode: u8) -> bool {
     use op::{JUMP_BACKWARD, JUMP_BACKWARD_NO_INTERRUPT, JUMP_FORWARD, RAISE_VARARGS, RERAISE, RETURN_VALUE};
     !matches!(
         opcode,
@@ -41,9 +41,52 @@ fn falls_through(opcode: u8) -> bool {
     )
 }
 
-fn jumps(opcode: u8) -> bool {
+const fn jumps(opcode: u8) -> bool {
     is_jump(opcode) && opcode != op::END_ASYNC_FOR
 }
+
+/// What decoding needs to know about an opcode. A table costs none of the wrong guesses that a `match` for each would.
+#[derive(Clone, Copy)]
+struct Traits {
+    size: u8,
+    /// It is one step, with its argument as it stands.
+    is_plain: bool,
+    jumps: bool,
+    falls_through: bool,
+    /// `None` if that depends on the argument.
+    stack_effect: Option<i8>,
+}
+
+static TRAITS: [Traits; 256] = {
+    let mut table = [Traits { size: 0, is_plain: false, jumps: false, falls_through: false, stack_effect: None }; 256];
+    let mut index = 0;
+    while index < 256 {
+        let opcode = index as u8;
+        let is_rewritten = matches!(
+            opcode,
+            op::EXTENDED_ARG
+                | op::NOP
+                | op::NOT_TAKEN
+                | op::LOAD_FAST_LOAD_FAST
+                | op::LOAD_FAST_BORROW_LOAD_FAST_BORROW
+                | op::STORE_FAST_LOAD_FAST
+                | op::STORE_FAST_STORE_FAST
+                | op::LOAD_FAST_BORROW
+                | op::POP_ITER
+        );
+        let effect = stack_effect(opcode, 0);
+        let is_fixed = jumps(opcode) || effect == stack_effect(opcode, 1) && effect == stack_effect(opcode, 0x303);
+        table[index] = Traits {
+            size: 2 + 2 * cache_entries(opcode) as u8,
+            is_plain: op::name(opcode).is_some() && !jumps(opcode) && !is_rewritten,
+            jumps: jumps(opcode),
+            falls_through: falls_through(opcode),
+            stack_effect: if is_fixed { Some(effect as i8) } else { None },
+        };
+        index += 1;
+    }
+    table
+};
 
 /// Splits superinstructions and drops what does nothing. Jump arguments become byte offsets.
 fn read_steps(bytecode: &[u8]) -> Result<Vec<Step>, Fault> {
@@ -51,21 +94,22 @@ fn read_steps(bytecode: &[u8]) -> Result<Vec<Step>, Fault> {
     let (mut offset, mut high) = (0, 0_u32);
     while let Some(&[opcode, low]) = bytecode.get(offset..offset + 2) {
         let arg = high << 8 | u32::from(low);
-        let end = offset + 2 + 2 * cache_entries(opcode);
+        let traits = TRAITS[usize::from(opcode)];
+        let end = offset + usize::from(traits.size);
         let mut push =
             |op, arg| steps.push(Step { op, arg, offset: offset as u32, depth: None, is_target: false, handler: None });
         let mut push_two =
             |first, second| [(first, arg >> 4), (second, arg & 15)].into_iter().for_each(|(op, arg)| push(op, arg));
         high = if opcode == op::EXTENDED_ARG { arg } else { 0 };
         match opcode {
+            _ if traits.is_plain => push(opcode, arg),
             op::EXTENDED_ARG | op::NOP | op::NOT_TAKEN => {}
             op::LOAD_FAST_LOAD_FAST | op::LOAD_FAST_BORROW_LOAD_FAST_BORROW => push_two(op::LOAD_FAST, op::LOAD_FAST),
             op::STORE_FAST_LOAD_FAST => push_two(op::STORE_FAST, op::LOAD_FAST),
             op::STORE_FAST_STORE_FAST => push_two(op::STORE_FAST, op::STORE_FAST),
             op::LOAD_FAST_BORROW => push(op::LOAD_FAST, arg),
             op::POP_ITER => push(op::POP_TOP, 0),
-            _ if scoria_compiler::opcode::name(opcode).is_none() => return Err(Fault::UnknownOpcode(opcode)),
-            _ if jumps(opcode) => {
+            _ if traits.jumps => {
                 let distance = 2 * i64::from(arg);
                 let target = end as i64 + if is_backward_jump(opcode) { -distance } else { distance };
                 // An exhausted loop skips its `END_FOR`.
@@ -74,7 +118,7 @@ fn read_steps(bytecode: &[u8]) -> Result<Vec<Step>, Fault> {
                     u32::try_from(target + 2 * i64::from(opcode == op::FOR_ITER)).map_err(|_| Fault::Malformed)?,
                 );
             }
-            _ => push(opcode, arg),
+            _ => return Err(Fault::UnknownOpcode(opcode)),
         }
         offset = end;
     }
@@ -85,7 +129,7 @@ pub fn decode(body: &CodeBody) -> Result<Decoded, Fault> {
     let mut steps = read_steps(&body.bytecode)?;
     let step_at = |steps: &[Step], offset: usize| steps.partition_point(|step| (step.offset as usize) < offset);
     for index in 0..steps.len() {
-        if jumps(steps[index].op) {
+        if TRAITS[usize::from(steps[index].op)].jumps {
             steps[index].arg = step_at(&steps, steps[index].arg as usize) as u32;
         }
     }
@@ -114,11 +158,12 @@ pub fn decode(body: &CodeBody) -> Result<Decoded, Fault> {
             {
                 pending.push((handler.target, (handler.depth + usize::from(handler.lasti) + 1) as i64, true));
             }
-            depth += i64::from(stack_effect(opcode, if jumps(opcode) { 0 } else { arg.min(1 << 24) }));
-            if jumps(opcode) {
+            let traits = TRAITS[usize::from(opcode)];
+            depth += traits.stack_effect.map_or_else(|| stack_effect(opcode, arg.min(1 << 24)).into(), i64::from);
+            if traits.jumps {
                 pending.push((arg as usize, depth - i64::from(opcode == op::FOR_ITER), true));
             }
-            if !falls_through(opcode) {
+            if !traits.falls_through {
                 break;
             }
             index += 1;

@@ -19,6 +19,7 @@ use decode::Step;
 use scoria_compiler::opcode;
 use scoria_object::builtin::code::{CodeBody, code_flags};
 use scoria_object::{Code, Raised, Str, Value, Vm, exc, stats};
+use smallvec::SmallVec;
 
 use crate::activation::EMPTY;
 use crate::cache::AttributeSite;
@@ -105,12 +106,12 @@ pub fn translate(code: &Code) -> Outcome<Translation> {
         decoded: &decoded,
         position: 0,
         current: decoded.steps[0],
-        stack: Vec::new(),
+        stack: Vec::with_capacity(decoded.max_depth + 1),
         temporaries,
         stateful_loops: Vec::new(),
         namespace: if has_namespace { named_count as Register } else { NO_REGISTER },
         instructions: Vec::with_capacity(decoded.steps.len()),
-        operands: Vec::new(),
+        operands: Vec::with_capacity(decoded.steps.len()),
         attribute_sites: Vec::new(),
         covering: Vec::with_capacity(decoded.steps.len()),
     };
@@ -320,8 +321,11 @@ impl Translator<'_> {
     }
 
     /// The top `count` values, deepest first.
-    fn pop_many(&mut self, count: u32) -> Outcome<Vec<Source>> {
-        let mut sources = (0..count).map(|_| self.pop()).collect::<Outcome<Vec<_>>>()?;
+    fn pop_many(&mut self, count: u32) -> Outcome<SmallVec<[Source; 8]>> {
+        let mut sources = SmallVec::new();
+        for _ in 0..count {
+            sources.push(self.pop()?);
+        }
         sources.reverse();
         Ok(sources)
     }

@@ -14,16 +14,22 @@ fn int(number: u32) -> Source {
 }
 
 impl Translator<'_> {
+    fn pop_with(&mut self, count: u32, extra: &[Source]) -> Outcome<smallvec::SmallVec<[Source; 8]>> {
+        let mut operands = self.pop_many(count)?;
+        operands.extend_from_slice(extra);
+        Ok(operands)
+    }
+
     /// Replaces the top `count` values with the helper's result. `extra` operands follow them.
     fn compute(&mut self, helper: &'static Helper, count: u32, extra: &[Source]) -> Outcome {
-        let (operands, result) = ([&self.pop_many(count)?, extra].concat(), self.destination()?);
+        let (operands, result) = (self.pop_with(count, extra)?, self.destination()?);
         self.emit_helper(helper, &operands, result);
         Ok(())
     }
 
     /// As `compute`, for a helper whose result means nothing.
     fn perform(&mut self, helper: &'static Helper, count: u32, extra: &[Source]) -> Outcome {
-        let operands = [&self.pop_many(count)?, extra].concat();
+        let operands = self.pop_with(count, extra)?;
         self.emit_helper(helper, &operands, NO_REGISTER);
         Ok(())
     }
@@ -35,7 +41,7 @@ impl Translator<'_> {
 
     /// Pushes the `count` items of the tuple that a helper makes of the top `popped` values, first item on top.
     fn compute_several(&mut self, helper: &'static Helper, popped: u32, extra: &[Source], count: u32) -> Outcome {
-        let (operands, items) = ([&self.pop_many(popped)?, extra].concat(), self.push_temporary()?);
+        let (operands, items) = (self.pop_with(popped, extra)?, self.push_temporary()?);
         self.emit_helper(helper, &operands, items);
         let items = self.pop()?;
         self.unpack(items, count)

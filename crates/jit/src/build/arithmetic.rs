@@ -1,7 +1,7 @@
 //! Operators, comparisons and truth. Ints stay tagged, so they never need boxing; floats are unboxed.
 
 use scoria_interp::code::{Instruction, Op as Bytecode, Source, seen};
-use scoria_object::{BinaryOp, Class, CompareOp, Dict, Float, Int, List, Object, Str, Tuple, Type, Value, slots};
+use scoria_object::{BinaryOp, Class, CompareOp, Float, Int, List, Object, Str, Type, Value, slots};
 
 use super::emit::address;
 use super::{Builder, Held, Kind, Path};
@@ -459,9 +459,7 @@ impl<'a> Builder<'a> {
         let is_plain = |class: &&Type| {
             class.slot(slots::BOOL).is_none() && class.slot(slots::LEN).is_none() || class.is(Value::none().class())
         };
-        let is_sized = |class: &&Type| {
-            [List::class(), Tuple::class(), Str::class(), Dict::class()].iter().any(|sized| sized.is(class))
-        };
+        let is_sized = |class: &&Type| Self::keeps_length(class);
         let other =
             self.other_class(id).filter(|class| seen & seen::OTHER != 0 && (is_plain(class) || is_sized(class)));
         let is_complete =

@@ -174,6 +174,16 @@ impl Builder<'_> {
             if is_sequence && builder.has_int_keys() {
                 let length = builder.length_of(container, class)?;
                 let position = builder.position_in(length, index);
+                if class.is(Str::class()) && builder.instruction().has_seen(seen::IRREGULAR) {
+                    let item = builder.call_leaf(
+                        address!(leaves::character_at),
+                        &[container, position],
+                        Rep::Word,
+                        Region::Fixed,
+                    );
+                    let item = builder.typed(item, Kind::Object(class));
+                    return Some(builder.produce(&sources, Held::owned(item)));
+                }
                 let item = builder.item_at(container, class, position);
                 return Some(builder.produce(&sources, Held::borrowed(item)));
             }
@@ -311,10 +321,32 @@ impl Builder<'_> {
 
     pub(super) fn build_list(&mut self, sources: &[Source]) -> Path {
         let items = self.take_all_owned(sources);
-        let arguments = [self.scratch_with(&items), self.word(items.len())];
-        let list = self.call_leaf(address!(leaves::new_list), &arguments, Rep::Word, Region::Fixed);
+        let list = if items.len() <= MAX_INLINE_ITEMS {
+            self.allocate_list(&items)
+        } else {
+            let arguments = [self.scratch_with(&items), self.word(items.len())];
+            self.call_leaf(address!(leaves::new_list), &arguments, Rep::Word, Region::Fixed)
+        };
         let list = self.typed(list, Kind::object::<List>());
         self.produce(&[], Held::owned(list))
+    }
+
+    /// A list of words that carry a count each.
+    fn allocate_list(&mut self, items: &[Id]) -> Id {
+        let buffer = if items.is_empty() {
+            self.word(0)
+        } else {
+            self.emit(Node::new(Op::Allocate, Rep::Word, &[]).with_number(8 * items.len() as i64))
+        };
+        items.iter().zip(0..).for_each(|(&item, index)| self.store(Region::Volatile, buffer, 8 * index, item));
+        let (list, length) =
+            (self.allocate(List::class(), size_of::<List>(), Object::MAY_HOLD_IMMEDIATES), self.word(items.len()));
+        for (offset, value) in
+            [(List::LENGTH_OFFSET, length), (List::ITEMS_OFFSET, buffer), (List::CAPACITY_OFFSET, length)]
+        {
+            self.store(Region::Volatile, list, offset, value);
+        }
+        list
     }
 
     /// Appends an operand, which it takes, to a list.

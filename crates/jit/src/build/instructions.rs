@@ -1,14 +1,11 @@
 //! Translating one instruction.
 
-use scoria_interp::Coroutine;
 use scoria_interp::activation::EMPTY;
 use scoria_interp::code::{Instruction, Op as Bytecode, Operand, Source, mark, own};
-use scoria_interp::helpers::{awaiting, building};
-use scoria_object::Class;
 
 use super::emit::address;
 use super::{Builder, Held, Kind, Path};
-use crate::ir::{Id, Op, Reason, Region, Width};
+use crate::ir::{Id, Op, Reason, Region};
 use crate::runtime::operations;
 
 impl Builder<'_> {
@@ -144,34 +141,6 @@ impl Builder<'_> {
             _ => {}
         }
         Path::Continues
-    }
-
-    fn helper(&mut self) -> Path {
-        // SAFETY: the instruction is a `Helper`.
-        let (helper, sources) = (unsafe { self.instruction().helper() }, self.operands());
-        let values = self.all_tagged(&sources);
-        if std::ptr::eq(helper, &raw const awaiting::AWAITABLE) {
-            // A coroutine that has not started is its own iterator.
-            let actual = self.type_word(values[0]);
-            let is_coroutine = self.op_with(Op::Equal, actual, Coroutine::class().address());
-            let state = self.either(
-                is_coroutine,
-                |builder| builder.load_as(Width::U8, Region::Volatile, values[0], Coroutine::STATE_OFFSET),
-                |builder| builder.word(1),
-            );
-            let is_new = self.op_with(Op::Equal, state, 0);
-            let _ = self.case(is_new, |builder| {
-                let coroutine = builder.take(sources[0]);
-                builder.produce(&[], coroutine)
-            });
-        }
-        self.note_fallback(helper.name);
-        let arguments = [self.function().id, self.scratch_with(&values), self.word(values.len())];
-        let result = self.call(helper.run as usize, &arguments);
-        if std::ptr::eq(helper, &raw const building::DICT) {
-            self.typed(result, Kind::object::<scoria_object::Dict>());
-        }
-        self.produce(&sources, Held::owned(result))
     }
 
     fn send(&mut self, receiver: Source) -> Path {

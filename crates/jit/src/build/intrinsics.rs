@@ -32,7 +32,9 @@ impl<'a> Builder<'a> {
     }
 
     fn as_float(&mut self, id: Id) -> Option<Id> {
-        let number = self.number(id, id)?;
+        let is_mixed =
+            self.class_of(id).is_none() && self.instruction().argument_version().is_none() && self.may_exit();
+        let number = if is_mixed { self.expect_float(id, true, self.has_wide_floats()) } else { self.number(id, id)? };
         Some(if self.graph[number].rep == Rep::Float { number } else { self.expect_float(number, true, false) })
     }
 
@@ -182,6 +184,7 @@ impl<'a> Builder<'a> {
         let &[source] = sources else { return None };
         let value = self.value(source);
         let result = if class.is(Float::class()) && !self.has_wide_floats() {
+            self.argument_class(value)?;
             self.as_float(value)?
         } else if class.is(Int::class()) {
             match self.number(value, value)? {

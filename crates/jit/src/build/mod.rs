@@ -14,6 +14,7 @@ mod containers;
 mod emit;
 mod entry;
 mod flow;
+mod helpers;
 mod instructions;
 mod intrinsics;
 mod kinds;

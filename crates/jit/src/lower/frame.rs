@@ -145,7 +145,7 @@ impl Lowering<'_> {
         let saved = self.plan.saved_at(site);
         saved.iter().for_each(|&id| _ = self.home_offset(id));
         let unstored = self.contents.unstored().filter(|(_, id)| saved.binary_search(id).is_ok());
-        let in_registers = unstored.map(|(register, id)| (self.homes[id.index()], register.0)).collect();
+        let in_registers = unstored.map(|(register, id)| ((self.homes[id.index()] / 8) as u16, register.0)).collect();
         let record = SavedSite { site: self.graph[site], in_registers };
         if self.sites.last() != Some(&record) {
             self.sites.push(record);

@@ -30,7 +30,7 @@ use registers::Contents;
 pub use stress::IS_EXIT_FORCED;
 pub use stubs::SAVED_REGISTERS_DISTANCE;
 use stubs::Stubs;
-pub use tables::{Location, SavedSite, SavedState, Tables};
+pub use tables::{Location, SavedSite, SavedState, SavedValue, Tables};
 
 use crate::ir::{BlockId, Graph, Terminator};
 use crate::unit::SITE_BITS;
@@ -120,9 +120,9 @@ pub fn compile(graph: &Graph, target: Target) -> Option<Compiled> {
     };
     lowering.lower_graph();
     let Lowering { assembler, sites, site_starts, homes, .. } = lowering;
-    let address = (sites.len() <= 1 << SITE_BITS).then(|| space.publish(&assembler))??;
     let starts = site_starts.into_iter().map(|start| assembler.offset_of(start) as u32).collect();
-    Some(Compiled { address, size: assembler.size(), tables: Tables::of(graph, sites, starts, &homes) })
+    let tables = Tables::of(graph, sites, starts, &homes).filter(|tables| tables.sites.len() <= 1 << SITE_BITS)?;
+    Some(Compiled { address: space.publish(&assembler)?, size: assembler.size(), tables })
 }
 
 impl Lowering<'_> {

@@ -4,27 +4,32 @@ use smallvec::SmallVec;
 
 use crate::ir::{Call, Graph, Id, Op, Place, Rep, Site};
 
-/// Where a value is. Offsets are from the start of the native frame, and indices are into the tables.
+/// Where a value is: the index of a word of the native frame, or an index into the tables.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Location {
-    Word(u32),
-    Float(u32),
-    Constant(u32),
-    FloatConstant(u32),
-    Pair(u32),
+    Word(u16),
+    Float(u16),
+    Constant(u16),
+    FloatConstant(u16),
+    Pair(u16),
 }
 
 pub struct SavedValue {
-    pub place: Place,
+    /// That of a [`Place::Register`], or else [`SavedValue::PENDING`].
+    pub position: u16,
     pub location: Location,
     pub is_owned: bool,
+}
+
+impl SavedValue {
+    pub const PENDING: u16 = u16::MAX;
 }
 
 #[derive(PartialEq, Eq)]
 pub struct SavedSite {
     pub site: Site,
-    /// The values that are not at their offset in the frame, each with the register that has it instead.
-    pub in_registers: SmallVec<[(u32, u8); 2]>,
+    /// The words of the frame that lack their value, each with the register that has it instead.
+    pub in_registers: SmallVec<[(u16, u8); 4]>,
 }
 
 #[derive(Default)]
@@ -44,44 +49,54 @@ pub struct Tables {
 }
 
 impl Tables {
-    /// Saves the snapshots that the sites name. `homes` has each value's offset in the frame.
-    pub fn of(graph: &Graph, mut sites: Vec<SavedSite>, site_offsets: Box<[u32]>, homes: &[u32]) -> Self {
+    /// Saves the snapshots that the sites name. `homes` has each value's offset in the frame. `None` if an index is too large.
+    pub fn of(graph: &Graph, mut sites: Vec<SavedSite>, site_offsets: Box<[u32]>, homes: &[u32]) -> Option<Self> {
         let mut tables = Self { site_offsets, ..Self::default() };
         let (mut known, mut saved) = (vec![None; graph.nodes.len()], vec![None; graph.snapshots.len()]);
         for SavedSite { site, .. } in &mut sites {
             let original = &graph.snapshots[site.snapshot];
-            site.snapshot = *saved[site.snapshot].get_or_insert_with(|| {
-                let entries = original.entries.iter().map(|entry| SavedValue {
-                    place: entry.place,
-                    location: tables.locate(graph, entry.value, homes, &mut known),
-                    is_owned: entry.is_owned,
-                });
-                let state = SavedState { entries: entries.collect(), calls: original.calls.clone() };
-                tables.snapshots.push(state);
-                tables.snapshots.len() - 1
-            });
+            if saved[site.snapshot].is_none() {
+                let mut entries = Vec::with_capacity(original.entries.len());
+                for entry in &original.entries {
+                    let position = match entry.place {
+                        Place::Register(position) => u16::try_from(position + 1).ok()? - 1,
+                        Place::Pending => SavedValue::PENDING,
+                    };
+                    entries.push(SavedValue {
+                        position,
+                        location: tables.locate(graph, entry.value, homes, &mut known)?,
+                        is_owned: entry.is_owned,
+                    });
+                }
+                saved[site.snapshot] = Some(tables.snapshots.len());
+                tables.snapshots.push(SavedState { entries: entries.into(), calls: original.calls.clone() });
+            }
+            site.snapshot = saved[site.snapshot]?;
         }
         tables.sites = sites.into();
         tables.snapshots.shrink_to_fit();
-        tables
+        Some(tables)
     }
 
-    fn locate(&mut self, graph: &Graph, id: Id, homes: &[u32], known: &mut [Option<Location>]) -> Location {
-        let is_float = graph[id].rep == Rep::Float;
+    fn locate(&mut self, graph: &Graph, id: Id, homes: &[u32], known: &mut [Option<Location>]) -> Option<Location> {
+        let (is_float, short) = (graph[id].rep == Rep::Float, |index: usize| u16::try_from(index).ok());
         let location = match graph[id].op {
-            _ if let Some(location) = known[id.index()] => return location,
+            _ if let Some(location) = known[id.index()] => location,
             Op::Constant => {
                 self.constants.push(graph[id].number as u64);
-                (if is_float { Location::FloatConstant } else { Location::Constant })(self.constants.len() as u32 - 1)
+                (if is_float { Location::FloatConstant } else { Location::Constant })(short(self.constants.len() - 1)?)
             }
             Op::Pair => {
-                let items = graph[id].arguments.iter().map(|&item| self.locate(graph, item, homes, known)).collect();
+                let items = graph[id]
+                    .arguments
+                    .iter()
+                    .map(|&item| self.locate(graph, item, homes, known))
+                    .collect::<Option<_>>()?;
                 self.pairs.push(items);
-                Location::Pair(self.pairs.len() as u32 - 1)
+                Location::Pair(short(self.pairs.len() - 1)?)
             }
-            _ => return (if is_float { Location::Float } else { Location::Word })(homes[id.index()]),
+            _ => (if is_float { Location::Float } else { Location::Word })(short(homes[id.index()] as usize / 8)?),
         };
-        known[id.index()] = Some(location);
-        location
+        Some(*known[id.index()].insert(location))
     }
 }

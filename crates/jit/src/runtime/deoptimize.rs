@@ -19,8 +19,8 @@ use smallvec::SmallVec;
 
 use super::NativeFrame;
 use crate::history::History;
-use crate::ir::{Place, Reason, Resume};
-use crate::lower::{Location, Tables};
+use crate::ir::{Reason, Resume};
+use crate::lower::{Location, SavedValue, Tables};
 use crate::unit::{self, SITE_BITS, Unit};
 
 /// What the machine code's frame still has to do.
@@ -28,8 +28,10 @@ pub struct Deoptimized {
     pub resume: Resume,
     pub is_whole_call: bool,
     /// Released once the interrupted operation has ended.
-    pub pending: Vec<Value>,
+    pub pending: SmallVec<[Value; 2]>,
 }
+
+type Made = Vec<(Location, Value)>;
 
 /// A compiled frame at its current site.
 pub struct Stopped<'a> {
@@ -63,30 +65,45 @@ impl Stopped<'_> {
         &self.tables().snapshots[self.tables().sites[self.site].site.snapshot]
     }
 
-    unsafe fn word_at(&self, offset: u32) -> u64 {
-        let frame = std::ptr::from_ref(self.frame) as usize;
-        let register = self.tables().sites[self.site].in_registers.iter().find(|&&(home, _)| home == offset);
-        let saved =
-            |&(_, register): &(u32, u8)| frame - crate::lower::SAVED_REGISTERS_DISTANCE + 8 * usize::from(register);
-        *(register.map_or(frame + offset as usize, saved) as *const u64)
+    fn word(&self, index: u16) -> *mut u64 {
+        (std::ptr::from_ref(self.frame) as usize + 8 * usize::from(index)) as *mut u64
+    }
+
+    /// Copies what the stub has saved from registers to the frame, where the snapshot says that it is.
+    unsafe fn complete_frame(&self) {
+        let saved = self.word(0).byte_sub(crate::lower::SAVED_REGISTERS_DISTANCE);
+        for &(home, register) in &self.tables().sites[self.site].in_registers {
+            self.word(home).write(saved.add(register.into()).read());
+        }
     }
 
     /// The objects that the frame uses without holding a count.
     pub unsafe fn borrowed(&self) -> impl Iterator<Item = Borrowed<'_>> {
+        self.complete_frame();
         let words =
             self.snapshot().entries.iter().filter(|entry| !entry.is_owned).filter_map(|entry| match entry.location {
-                Location::Word(offset) => Some(self.word_at(offset)),
+                Location::Word(index) => Some(*self.word(index)),
                 _ => None,
             });
         words.map(|word| Borrowed::from_word(word)).filter(|value| !value.is_immediate())
     }
 
     /// A counted reference. What is boxed or allocated goes in `made`, so that it has one identity.
-    unsafe fn value(&self, location: Location, is_owned: bool, made: &mut SmallVec<[(Location, Value); 4]>) -> Value {
+    #[inline(always)]
+    unsafe fn value(&self, tables: &Tables, location: Location, is_owned: bool, made: &mut Made) -> Value {
+        let word = match location {
+            Location::Word(index) => *self.word(index),
+            Location::Constant(index) => tables.constants[usize::from(index)],
+            _ => return self.make(tables, location, made),
+        };
+        if is_owned { Value::from_word(word) } else { Borrowed::from_word(word).to_value() }
+    }
+
+    #[inline(never)]
+    unsafe fn make(&self, tables: &Tables, location: Location, made: &mut Made) -> Value {
         if let Some((_, value)) = made.iter().find(|(other, _)| *other == location) {
             return value.clone();
         }
-        let word = |word| if is_owned { Value::from_word(word) } else { Borrowed::from_word(word).to_value() };
         let float = |bits: u64| {
             if bits == decode_float(EMPTY).to_bits() {
                 Value::from_word(EMPTY)
@@ -95,14 +112,13 @@ impl Stopped<'_> {
             }
         };
         let value = match location {
-            Location::Word(offset) => return word(self.word_at(offset)),
-            Location::Constant(index) => return word(self.tables().constants[index as usize]),
-            Location::Float(offset) => float(self.word_at(offset)),
-            Location::FloatConstant(index) => float(self.tables().constants[index as usize]),
+            Location::Float(index) => float(*self.word(index)),
+            Location::FloatConstant(index) => float(tables.constants[usize::from(index)]),
             Location::Pair(index) => Tuple::from_vec(
-                self.tables().pairs[index as usize].iter().map(|&item| self.value(item, false, made)).collect(),
+                tables.pairs[usize::from(index)].iter().map(|&item| self.value(tables, item, false, made)).collect(),
             )
             .into(),
+            Location::Word(_) | Location::Constant(_) => unreachable!("a word is a value as it stands"),
         };
         if !value.is_immediate() {
             made.push((location, value.clone()));
@@ -112,9 +128,9 @@ impl Stopped<'_> {
 
     /// Replaces the frame, which `link` points to. Returns the outermost call's function.
     pub unsafe fn deoptimize<'a>(&self, link: &Link) -> &'a Function {
-        let (snapshot, original) = (self.snapshot(), Running(link.get()));
-        let (mut made, mut pending) = (SmallVec::new(), Vec::new());
-        let mut entries = snapshot.entries.iter().peekable();
+        self.complete_frame();
+        let (tables, snapshot, original) = (self.tables(), self.snapshot(), Running(link.get()));
+        let (mut made, mut entries): (_, &[SavedValue]) = (Made::new(), &snapshot.entries);
         let (mut previous, mut base, mut outermost) = (original.shadow.previous.get(), 0, None);
         for call in &snapshot.calls {
             let record = &*(call.record as *const Record);
@@ -132,27 +148,29 @@ impl Stopped<'_> {
                 activation.initialize(record, std::ptr::null(), link::ALLOCATED | role);
                 (activation, 0)
             };
-            (first_dead..record.register_count).for_each(|register| activation.place(register).write(EMPTY));
-            let function = base + u32::from(record.register_count);
-            while let Some(entry) =
-                entries.next_if(|entry| matches!(entry.place, Place::Register(position) if position <= function))
+            // Volatile, because a call of `memset` costs more than these few stores.
+            (first_dead..record.register_count).for_each(|register| activation.place(register).write_volatile(EMPTY));
+            let function = base + record.register_count;
+            while let [entry, rest @ ..] = entries
+                && entry.position <= function
             {
-                let word = self.value(entry.location, entry.is_owned, &mut made).into_word();
-                match entry.place {
-                    Place::Register(position) if position < function => {
-                        activation.place((position - base) as u16).write(word)
-                    }
-                    _ => activation.function.set(word as *const Function),
+                let word = self.value(tables, entry.location, entry.is_owned, &mut made).into_word();
+                if entry.position < function {
+                    activation.place(entry.position - base).write(word)
+                } else {
+                    activation.function.set(word as *const Function)
                 }
+                entries = rest;
             }
             activation.shadow.previous.set(previous);
             activation.go_to(&record.instructions[call.instruction as usize]);
             scoria_interp::monitor::take_up(activation);
-            (previous, base) = (activation.0, function + 1);
+            (previous, base) = (activation.0, function.wrapping_add(1));
             outermost.get_or_insert(activation);
         }
-        pending.extend(entries.map(|entry| self.value(entry.location, entry.is_owned, &mut made)));
-        pending.extend(made.into_iter().map(|(_, value)| value));
+        let mut pending = SmallVec::new();
+        entries.iter().for_each(|entry| pending.push(self.value(tables, entry.location, entry.is_owned, &mut made)));
+        made.into_iter().for_each(|(_, value)| pending.push(value));
         before_publishing();
         link.set(previous);
         let (resume, is_whole_call) = (self.tables().sites[self.site].site.resume, self.unit.resumes_at.is_none());

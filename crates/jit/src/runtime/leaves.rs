@@ -48,6 +48,11 @@ pub extern "C" fn compare_strings(op: CompareOp, left: &Str, right: &Str) -> u64
     })
 }
 
+/// The position is in range.
+pub extern "C" fn character_at(string: &Str, position: usize) -> Ref<Str> {
+    Str::from_char(string.text().try_get(position).unwrap_or_default())
+}
+
 /// Drops a `MemoryError`, which the interpreter will meet again.
 fn or_zero(vm: &Vm, result: PyResult<u64>) -> u64 {
     result.inspect_err(|_| vm.clear_error()).unwrap_or(0)

@@ -17,9 +17,6 @@ pub struct Enumerate {
 }
 
 impl Enumerate {
-    pub const COUNT_OFFSET: i32 = std::mem::offset_of!(Self, count) as i32;
-    pub const ITERATOR_OFFSET: i32 = std::mem::offset_of!(Self, iterator) as i32;
-
     fn peek_count(&self) -> Value {
         self.big_count.get().unwrap_or_else(|| Value::int(self.count.get()))
     }

@@ -54,7 +54,6 @@ impl Trace for CodeField {
 
 impl Function {
     pub const GLOBALS_OFFSET: i32 = 16;
-    pub const BUILTINS_OFFSET: i32 = 24;
     pub const CODE_OFFSET: i32 = 48;
     pub const DEFAULTS_OFFSET: i32 = 56;
     pub const CLOSURE_OFFSET: i32 = 72;

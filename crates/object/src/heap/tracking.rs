@@ -144,7 +144,16 @@ impl Table {
             if boundary.get() < start {
                 continue;
             }
-            for index in read..boundary.get() {
+            let mut indices = read..boundary.get();
+            while let Some(index) = indices.next() {
+                // Most objects die young, so holes come in runs.
+                if self.from(index)[..indices.len() + 1]
+                    .first_chunk::<8>()
+                    .is_some_and(|run| run.iter().fold(0, |bits, &entry| bits | entry as usize) == 0)
+                {
+                    indices.start += 7;
+                    continue;
+                }
                 // SAFETY: `kept <= index < top`, and a non-null entry is a live, tracked object.
                 unsafe {
                     let Some(object) = self.entries.get().add(index).read().as_ref() else { continue };

@@ -294,8 +294,17 @@ impl Type {
     /// Whether `instance.__class__` is sure to be this type.
     #[inline]
     pub fn reports_own_class(&self) -> bool {
+        self.data().plain_class_version.get() == self.version() || self.leaves_class_alone()
+    }
+
+    #[inline(never)]
+    fn leaves_class_alone(&self) -> bool {
         let entry = |class: &Self| class.lookup_entry(intern!("__class__")).map(std::ptr::from_ref);
-        self.slot(slots::GETATTRIBUTE).is_none()
-            && (!self.is_heap_type() || entry(self) == entry(<crate::Object as Class>::class()))
+        let is_plain = (self.slot(slots::GETATTRIBUTE).is_none() || self.is(Self::class()))
+            && (!self.is_heap_type() || entry(self) == entry(<crate::Object as Class>::class()));
+        if is_plain && self.ensure_version() != 0 {
+            self.data().plain_class_version.set(self.version());
+        }
+        is_plain
     }
 }

@@ -90,6 +90,8 @@ pub struct TypeData {
     /// The fields of the nearest native class.
     pub layout: &'static Layout,
     pub shapes: Shapes,
+    /// The last version at which the type was found to leave `__class__` alone.
+    pub(crate) plain_class_version: Cell<u32>,
     /// The offsets of the instances' `__slots__`, inherited ones included.
     pub member_offsets: Box<[u32]>,
     /// The interned names of the `__slots__` that this class adds.
@@ -118,9 +120,6 @@ impl Trace for Type {
 }
 
 impl Type {
-    pub const VERSION_OFFSET: i32 = offset_of!(Self, version) as i32;
-    pub const FLAGS_OFFSET: i32 = offset_of!(Self, flags) as i32;
-
     /// The class `object`.
     #[inline(always)]
     pub fn object() -> &'static Self {

@@ -61,6 +61,7 @@ impl TypeData {
             slots: [const { Cell::new(None) }; slots::COUNT],
             layout,
             shapes: Default::default(),
+            plain_class_version: Cell::new(u32::MAX),
             member_offsets,
             slot_names: RefCell::default(),
             subclasses: RefCell::default(),

@@ -90,7 +90,6 @@ impl Default for Dict {
 
 impl Dict {
     pub const LENGTH_OFFSET: i32 = 16;
-    pub const TABLE_OFFSET: i32 = 24;
 
     #[inline]
     pub fn new() -> Ref<Self> {

@@ -26,7 +26,6 @@ impl Entry {
     pub const WATCHED: u64 = 1;
     /// The value has been replaced before, so it is not worth treating as a constant.
     const REBOUND: u64 = 2;
-    pub const KEY_OFFSET: i32 = 8;
     pub const VALUE_OFFSET: i32 = 16;
 
     /// The part of the hash that the table uses.
@@ -155,9 +154,6 @@ impl Probe {
 }
 
 impl Table {
-    pub const FILLED_OFFSET: i32 = 4;
-    pub const ENTRIES_OFFSET: i32 = 16;
-
     #[inline(always)]
     pub(super) fn empty() -> *const Self {
         &raw const EMPTY.1
