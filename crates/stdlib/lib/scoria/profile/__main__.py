@@ -1,25 +1,24 @@
 """`scoria -m scoria.profile`."""
 
-import argparse
 import atexit
+import getopt
 import os
 import runpy
 import signal
 import sys
+from typing import Literal, cast
 
 from . import DEFAULT_RATE, MAX_RATE, Profile
 
+USAGE = "usage: scoria -m scoria.profile [OPTIONS] (SCRIPT | -m MODULE) [ARGS]"
+HELP = f"""{USAGE}
 
-def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("scoria -m scoria.profile", "%(prog)s [OPTIONS] (SCRIPT | -m MODULE) [ARGS]")
-    parser.description = "Run a program, and show where its threads and tasks spend their time."
-    parser.add_argument("-o", "--output", metavar="FILE", help="write a .svg, .json or .folded file, not a table")
-    parser.add_argument("--clock", choices=["cpu", "wall"], default="cpu", help="wall time includes waiting")
-    rate_help = f"samples a second, up to {MAX_RATE} (default: {DEFAULT_RATE})"
-    parser.add_argument("--rate", type=int, default=DEFAULT_RATE, help=rate_help)
-    parser.add_argument("-m", dest="is_module", action="store_true", help="run a module, not a script")
-    parser.add_argument("program", nargs=argparse.REMAINDER, help="the script or module, and its arguments")
-    return parser
+Run a program, and show where its threads and tasks spend their time.
+
+  -o, --output FILE  write a .svg, .json or .folded file, not a table
+  --clock CLOCK      cpu (the default) or wall, which includes waiting
+  --rate RATE        samples a second, up to {MAX_RATE} (default: {DEFAULT_RATE})
+  -m                 run a module, not a script"""
 
 
 def finish_when_terminated(profile: Profile) -> None:
@@ -41,23 +40,33 @@ def finish_when_terminated(profile: Profile) -> None:
         os.register_at_fork(after_in_child=restore_in_child)
 
 
+def start(options: dict[str, str], program: list[str]) -> Profile:
+    if not program:
+        raise ValueError("name a script, or a module after -m")
+    if "-m" not in options:
+        os.stat(program[0])
+    clock = cast('Literal["cpu", "wall"]', options.get("--clock", "cpu"))
+    output, rate = options.get("-o", options.get("--output")), int(options.get("--rate", DEFAULT_RATE))
+    return Profile(output, clock=clock, rate=rate).__enter__()
+
+
 def main() -> None:
-    parser = make_parser()
-    options = parser.parse_args()
-    if not options.program:
-        parser.error("name a script, or a module after -m")
-    target = options.program[0]
     try:
-        if not options.is_module:
-            os.stat(target)
-        profile = Profile(options.output, clock=options.clock, rate=options.rate).__enter__()
-    except (OSError, ValueError) as error:
-        parser.error(str(error))
+        # Importing argparse would cost a short program more than all of its samples.
+        pairs, program = getopt.getopt(sys.argv[1:], "hmo:", ["clock=", "help", "output=", "rate="])
+        options = dict(pairs)
+        if options.keys() & {"-h", "--help"}:
+            return print(HELP)
+        profile = start(options, program)
+    except (getopt.GetoptError, OSError, ValueError) as error:
+        print(f"{USAGE}\nscoria -m scoria.profile: error: {error}", file=sys.stderr)
+        sys.exit(2)
+    target = program[0]
     # At exit, so that threads which outlive the main one are covered.
     atexit.register(profile.__exit__)
     finish_when_terminated(profile)
-    sys.argv[:] = options.program
-    if options.is_module:
+    sys.argv[:] = program
+    if "-m" in options:
         runpy.run_module(target, run_name="__main__", alter_sys=True)
         return
     if not sys.flags.safe_path:
