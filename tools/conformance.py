@@ -31,7 +31,7 @@ class Run:
     output: str
 
 
-def run(command: list[str], suite: Path, module: str) -> Run:
+def run(command: list[str], suite: Path, fixture: Path, module: str) -> Run:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         log, output, work, imports = (Path(scratch, name) for name in ("passed", "output", "work", "imports"))
         log.touch()
@@ -39,6 +39,7 @@ def run(command: list[str], suite: Path, module: str) -> Run:
         # The suite's neighbours may be CPython's whole library, which must not replace the runtime's own.
         imports.mkdir()
         (imports / "test").symlink_to(suite)
+        (imports / fixture.name).symlink_to(fixture)
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
         with output.open("w") as sink:
             child = subprocess.Popen(
@@ -80,15 +81,18 @@ def main() -> int:
     suite = options.suite.resolve()
     if not (suite / "support").is_dir():
         parser.error(f"{suite} is not CPython's regression suite")
+    # The tests of the import system need this extension of the suite's, which CPython installs apart from it.
+    locate = "import _testmultiphase; print(_testmultiphase.__file__, end='')"
+    fixture = Path(subprocess.check_output([*options.cpython, "-c", locate], text=True))
     # A shell ignores the signal in its background jobs, and the tests would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def score(module: str) -> tuple[int, int]:
-        expected = run(options.cpython, suite, module)
+        expected = run(options.cpython, suite, fixture, module)
         if expected.trouble or not expected.passed:
             reason = expected.trouble or "nothing passed"
             sys.exit(f"{expected.output[-2000:]}\nCPython does not finish test_{module}: {reason}")
-        actual = run(options.runtime, suite, module)
+        actual = run(options.runtime, suite, fixture, module)
         missing, total = expected.passed - actual.passed, len(expected.passed)
         if missing or actual.trouble:
             details = ["", *sorted(missing), actual.output] if options.verbose else []
