@@ -27,8 +27,17 @@ pub mod functions {
     /// Return `start` times all the items.
     #[function("(iterable, /, *, start=1)")]
     fn prod(vm: &Vm, factors: &Value, start: Option<Value>) -> PyResult {
-        vm.iterate(factors)?
-            .try_fold(start.unwrap_or(Value::int(1)), |product, factor| vm.binary(&product, &factor?, BinaryOp::Mul))
+        vm.iterate(factors)?.try_fold(start.unwrap_or(Value::int(1)), |product, factor| {
+            let factor = factor?;
+            match (
+                product.as_small_int().zip(factor.as_small_int()),
+                product.as_small_float().zip(factor.as_small_float()),
+            ) {
+                (Some((left, right)), _) if let Some(product) = left.checked_mul(right) => Ok(Value::int(product)),
+                (_, Some((left, right))) => Ok(Value::float(left * right)),
+                _ => vm.binary(&product, &factor, BinaryOp::Mul),
+            }
+        })
     }
 
     /// Return the sum of the products of corresponding items. Floats are summed in extended precision.

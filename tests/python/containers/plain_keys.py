@@ -3,6 +3,7 @@
 import collections
 import datetime
 import itertools
+import math
 import operator
 import random
 
@@ -98,3 +99,13 @@ except TypeError:
 else:
     raise AssertionError
 assert collections.OrderedDict(a=1, b=2) != collections.OrderedDict(b=2, a=1) == collections.OrderedDict(b=2, a=1)
+
+
+class Doubling(dict):
+    def __missing__(self, key):
+        return 2 * key
+
+
+assert list(map(Doubling({1: 0}).__getitem__, [1, 2])) == [0, 4] and list(map("ab".__getitem__, [1, -2])) == ["b", "a"]
+assert list(map(str, [1, None, Pair(1, "a")])) == ["1", "None", "Pair(left=1, right='a')"]
+assert repr([math.prod([2**40, -(2**22), 2**40]), math.prod([0.5, 3.0], start=2.0)]) == repr([-(2**102), 3.0])

@@ -17,9 +17,11 @@ fn separator<'a>(vm: &Vm, subject: &Subject, value: &'a Value, complaint: &str) 
 /// The pieces of a longer text than this may not fit in memory.
 const LONG: usize = 1 << 16;
 
+type Emit<'a> = &'a mut dyn FnMut(Range<usize>);
+
 /// The list of the pieces that `cut` emits, with a check of the memory for each.
 #[inline(never)]
-fn pieces_of_long(vm: &Vm, subject: &Subject, cut: &dyn Fn(&mut dyn FnMut(Range<usize>))) -> PyResult<Ref<List>> {
+fn pieces_of_long(vm: &Vm, subject: &Subject, cut: &dyn Fn(Emit)) -> PyResult<Ref<List>> {
     let (list, mut outcome) = (List::new(), Ok(()));
     cut(&mut |range| {
         if outcome.is_ok() {

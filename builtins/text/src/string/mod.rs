@@ -9,7 +9,7 @@ use scoria_object::Buffer;
 use scoria_object::builtin::slice::wrap_index;
 use scoria_object::prelude::*;
 use scoria_text::case::{self, Case};
-use scoria_text::{Flavor, repr, search, unicode};
+use scoria_text::{Flavor, repr, unicode};
 
 use crate::codecs::{self, Name};
 use crate::iterators::{AsciiIterator, StrIterator};
@@ -244,7 +244,7 @@ pub mod string {
     /// Return a copy with `new` in place of `old`, at most `count` times unless that is negative.
     #[method("(old, new, /, count=-1)")]
     fn replace(vm: &Vm, string: &Str, old: &Str, new: &Str, count: isize) -> PyResult {
-        if std::ptr::eq(old, new) || old.len() == 1 && search::find_char(string.text(), old.text().get(0)).is_none() {
+        if std::ptr::eq(old, new) || old.len() == 1 && !string.contains_char(old.text().get(0)) {
             return Ok(string.to_exact().into());
         }
         if let Some(replaced) = (count < 0).then(|| string.replace_ascii(old, new)).flatten() {

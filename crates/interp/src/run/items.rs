@@ -97,10 +97,8 @@ pub fn plainly_contains(container: &Value, item: &Value) -> Option<bool> {
     } else if let Some(tuple) = container.downcast_exact::<Tuple>() {
         search(tuple)
     } else if let Some(string) = container.downcast_exact::<Str>() {
-        let (text, &[byte]) = (string.as_ascii()?, item.downcast_exact::<Str>()?.as_ascii()?.as_bytes()) else {
-            return None;
-        };
-        Some(text.as_bytes().contains(&byte))
+        let &[byte] = item.downcast_exact::<Str>()?.as_ascii()?.as_bytes() else { return None };
+        Some(string.contains_char(byte.into()))
     } else {
         container.downcast_exact::<List>()?.with_items(search)
     }

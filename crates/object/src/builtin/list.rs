@@ -94,6 +94,7 @@ impl List {
         self.len() == 0
     }
 
+    #[inline(always)]
     pub fn capacity(&self) -> usize {
         self.capacity.get()
     }

@@ -1,7 +1,7 @@
 //! Calls.
 
 use crate::native::OwnedArgs;
-use crate::types::wrapper::SlotWrapper;
+use crate::types::wrapper::{MethodWrapper, SlotWrapper};
 use crate::{
     Args, BuiltinFunction, Class, Dict, Function, HOOKS, Method, MethodDescriptor, PyResult, Str, Type, Value, Vm,
     flags, raise, slots,
@@ -13,9 +13,25 @@ impl Vm {
         self.call_with(callee, Args::new(positional))
     }
 
-    #[inline]
+    /// The usual callbacks of `map`, `sorted` and their kin are called with the argument still in a register.
     pub fn call_one(&self, callee: &Value, argument: &Value) -> PyResult {
-        self.call(callee, std::slice::from_ref(argument))
+        let args = Args::new(std::slice::from_ref(argument));
+        if let Some(function) = callee.downcast_exact::<Function>() {
+            return HOOKS.call_function.get()(self, function, None, args);
+        }
+        self.check_stack(" while calling a Python object")?;
+        if let Some(builtin) = callee.downcast_exact::<BuiltinFunction>() {
+            builtin.definition.call(self, &builtin.receiver, args)
+        } else if callee.word() == Str::class().address() as u64 {
+            self.str(argument).map(Value::from)
+        } else if let Some(bound) = callee.downcast_exact::<MethodWrapper>()
+            && bound.wrapper.special.slot() == slots::GETITEM.0
+            && let Some(get) = bound.wrapper.owner.slot(slots::GETITEM).filter(|_| !bound.wrapper.owner.is_foreign())
+        {
+            get(self, &bound.receiver, argument)
+        } else {
+            self.call_with(callee, args)
+        }
     }
 
     pub fn call_with(&self, callee: &Value, args: Args<'_>) -> PyResult {

@@ -1,7 +1,7 @@
 //! Hashing where it is sure to run no code and raise nothing. Compiled code looks up such keys without
 //! saving its state first.
 
-use crate::{Class, Object, Str, Tuple, Type, Value, slots};
+use crate::{Bytes, Class, Object, Str, Tuple, Type, Value, slots};
 
 impl Type {
     /// Whether [`Value::plain_hash`] is likely to work on instances.
@@ -27,6 +27,7 @@ impl Value {
         }
         match self.downcast_exact::<Tuple>() {
             Some(tuple) => Some(tuple.hash.get()).filter(|&hash| hash != -1),
+            None if let Some(bytes) = self.downcast_exact::<Bytes>() => Some(bytes.hash()),
             None => self.as_object()?.class().hashes_by_identity().then(|| self.identity_hash()),
         }
     }

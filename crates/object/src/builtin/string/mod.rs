@@ -185,6 +185,11 @@ impl Str {
             .then(|| unsafe { std::str::from_utf8_unchecked(std::slice::from_raw_parts(self.data(), self.len())) })
     }
 
+    #[inline]
+    pub fn contains_char(&self, code: u32) -> bool {
+        scoria_text::search::find_char(self.text(), code).is_some()
+    }
+
     fn utf8_cache(&self) -> Option<&Utf8Cache> {
         // SAFETY: every form but compact ASCII has the cache after the header.
         (self.state.get() & Self::COMPACT_ASCII != Self::COMPACT_ASCII)
