@@ -93,7 +93,7 @@ def main() -> int:
     server.add_argument("--rate", type=float, default=500, help="requests each second")
     definitions = workloads.add_parser("definitions", help="define, heat and drop functions and classes")
     definitions.add_argument("--count", type=int, default=1_000_000)
-    definitions.add_argument("--passes", type=int, default=10_000, help="how often each function's loop goes round")
+    definitions.add_argument("--passes", type=int, default=5000, help="how often each function's loop goes round")
     options = parser.parse_args()
     if options.workload == "server":
         asyncio.run(serve(options.seconds, options.rate))

@@ -8,12 +8,11 @@ use libtest_mimic::{Arguments, Failed, Trial};
 
 const STRESSES: [&str; 4] = ["deopt", "collect", "frames", "expose"];
 /// Programs that check for the very thing that a stress mode prevents.
-const INCOMPATIBLE: [(&str, &[&str]); 6] = [
+const INCOMPATIBLE: [(&str, &[&str]); 5] = [
     // An exposed tuple is not reused.
     ("cases/enumerate_tuple_reuse", &["expose"]),
-    // These count exits or frame objects, or ask what is compiled.
+    // These count exits or frame objects.
     ("jit/scoria_module", &["frames"]),
-    ("jit/speculation", &["expose"]),
     ("tools/await_stack", &["frames"]),
     ("tools/monitoring_in_compiled_code", &["deopt", "frames"]),
     ("tools/sampling", &["frames"]),

@@ -184,6 +184,8 @@ mod pattern_methods {
             && let Some((start, end)) = search.advance(vm, Mode::Search)?
         {
             if count == 0 {
+                // The buffer may have to double, and is then copied.
+                vm.ensure_room(4 * length * search.subject.text().width())?;
                 out.try_reserve(length).or_raise(vm)?;
             }
             out.push_text(search.subject.part((done, start)));

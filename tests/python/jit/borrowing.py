@@ -89,8 +89,8 @@ def passes_through(value, fail):
 
 
 def references():
-    # Compiled code might pass the argument without counting it, and this never gets hot.
-    return sys.getrefcount(subject)
+    # Compiled code may pass an argument without counting it, which `map` never does.
+    return next(map(sys.getrefcount, [subject]))
 
 
 subject = object()

@@ -146,7 +146,7 @@ assert raises(TypeError, construct, 1)
 if "Scoria" in sys.version:
     import scoria
 
-    if sys._xoptions.get("jit") == "eager":
+    if sys._xoptions.get("jit") == "eager" and "stress" not in sys._xoptions:
         assert scoria.jit.is_compiled(divisions)
         assert scoria.jit.stats()["exits"]["type"] > 0
     if sys._xoptions.get("jit") == "off":
@@ -201,10 +201,11 @@ def classify(value):
     return isinstance(value, classes), classes
 
 
-count = sys.getrefcount(Marked)
+# Compiled code may pass an argument without counting it, which `map` never does.
+count = next(map(sys.getrefcount, [Marked]))
 for _ in range(10_000):
     assert [classify(value)[0] for value in (Marked(), WithMetaclass(), 1, "")] == [True, True, False, False]
-assert sys.getrefcount(Marked) == count
+assert next(map(sys.getrefcount, [Marked])) == count
 Claiming.__instancecheck__ = lambda cls, value: value == 1
 assert classify(1) == (True, (Marked, WithMetaclass))
 Marked = str

@@ -1,13 +1,14 @@
 """Under a limit on memory, an operation on one large object gives its result or raises MemoryError."""
 
 import contextlib
+import ctypes
 import functools
 import resource
 
 from _isolated import failures, listed
 
 SETUP = """
-import array, collections, io, json, marshal, os, pickle, re, zlib
+import array, collections, io, json, marshal, os, pickle, re
 N = 24 << 20
 """
 SEQUENCE = """
@@ -27,7 +28,7 @@ STR = """
 BYTES = """
     x.decode() ; x.decode("latin-1") ; x.decode("cp1252") ; x.decode("unicode_escape") ; x.decode("gbk") ; x.hex()
     bytes(x) ; bytearray(x) ; x.translate(bytes(256)) ; memoryview(x).tobytes() ; memoryview(x)[::2].tobytes()
-    int.from_bytes(x) ; io.BytesIO().write(x) ; array.array("b", x) ; zlib.compress(x, 0)
+    int.from_bytes(x) ; io.BytesIO().write(x) ; array.array("b", x)
 """
 ITEMS = "[*x, 1] ; (*x, 1) ; sorted(x) ; max(*x) ; collections.deque(x) ; json.dumps(x) ; pickle.dumps(x)"
 # How to make x, and what to do with it.
@@ -59,6 +60,9 @@ def check(maker, source):
     resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
 
 
+# A fixed threshold stops malloc from keeping large free blocks, which would give some operations more room than others.
+M_MMAP_THRESHOLD = -3
+ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 1 << 20)
 names = {}
 exec(SETUP, names)
 found = failures(

@@ -35,6 +35,15 @@ fn fill_character(vm: &Vm, subject: &Subject, fill: &Value, method: &str) -> PyR
     }
 }
 
+/// A buffer of `length` characters is reserved narrow, and widening it for the subject cannot fail gracefully.
+#[inline]
+fn ensure_widening(vm: &Vm, subject: &Subject, length: isize) -> PyResult<()> {
+    match subject.text().width() {
+        1 => Ok(()),
+        width => vm.ensure_room((length as usize).saturating_mul(width + 1)),
+    }
+}
+
 /// `left_share` says how much of the missing width goes on the left.
 fn padded(
     vm: &Vm,
@@ -49,6 +58,7 @@ fn padded(
         0 => subject.try_whole(vm),
         missing => {
             let left = left_share(missing);
+            ensure_widening(vm, subject, width)?;
             subject.make_or_raise(vm, edit::pad(subject.text(), left, missing - left, fill))
         }
     }
@@ -108,6 +118,7 @@ pub mod table {
         if width <= subject.text().len() as isize {
             return subject.try_whole(vm);
         }
+        ensure_widening(vm, &subject, width)?;
         subject.make_or_raise(vm, edit::zero_fill(subject.text(), width as usize))
     }
 
