@@ -11,23 +11,24 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io, thread};
 
-/// What every program imports comes first in the image, so that start-up touches few pages.
-const EARLY: &[&str] = &[
-    "importlib/_bootstrap.py",
-    "importlib/_bootstrap_external.py",
-    "codecs.py",
-    "encodings/__init__.py",
-    "encodings/aliases.py",
-    "encodings/utf_8.py",
-    "abc.py",
-    "site.py",
-    "_sitebuiltins.py",
-    "os.py",
-    "stat.py",
-    "_collections_abc.py",
-    "posixpath.py",
-    "genericpath.py",
+/// The image starts with what every program imports, and goes on with what many do, so that they touch few pages.
+const EARLY: [&str; 2] = [
+    "importlib/_bootstrap importlib/_bootstrap_external codecs encodings/__init__ encodings/aliases encodings/utf_8 abc site
+    _sitebuiltins os stat _collections_abc posixpath genericpath",
+    "types enum operator keyword reprlib functools copyreg collections re contextlib warnings _py_warnings typing annotationlib
+    ast inspect dis opcode _opcode_metadata linecache token tokenize dataclasses copy weakref _weakrefset threading importlib
+    traceback _colorize textwrap string logging/__init__ json io argparse gettext locale shutil fnmatch glob pathlib ntpath random
+    bisect heapq hashlib struct datetime numbers decimal base64 signal tempfile pickle _compat_pickle __future__ urllib/parse",
 ];
+
+/// `EARLY` names a module by its path, and all of a package by its folder.
+fn rank(path: &str) -> usize {
+    let names = |list: &&str| {
+        list.split_whitespace()
+            .any(|name| path.strip_prefix(name).is_some_and(|rest| rest == ".py" || rest.starts_with('/')))
+    };
+    EARLY.iter().position(names).unwrap_or(EARLY.len())
+}
 
 pub struct File {
     path: String,
@@ -75,6 +76,6 @@ fn main() -> io::Result<()> {
             (0..workers).map(|worker| scope.spawn(move || share(worker).collect::<Vec<_>>())).collect();
         running.into_iter().flat_map(|worker| worker.join().expect("the library compiles")).collect()
     });
-    files.sort_by_cached_key(|file| (!EARLY.contains(&&*file.path), file.path.clone()));
+    files.sort_by_cached_key(|file| (rank(&file.path), file.path.clone()));
     fs::write(Path::new(&env::var_os("OUT_DIR").expect("Cargo sets it")).join("library.image"), writer::image(&files))
 }

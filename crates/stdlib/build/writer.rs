@@ -11,6 +11,8 @@ struct Writer<'a> {
     image: Vec<u8>,
     names: Vec<&'a [u8]>,
     name_indices: FxHashMap<&'a [u8], u32>,
+    /// Bytes that go after all the code, each with the offset of the word that is to point to them.
+    distant: Vec<(usize, &'a [u8])>,
 }
 
 pub fn image(files: &[File]) -> Vec<u8> {
@@ -19,6 +21,12 @@ pub fn image(files: &[File]) -> Vec<u8> {
     let codes: Vec<_> = files.iter().map(|file| file.code.as_ref().map_or(0, |code| writer.code(code))).collect();
     let names: Vec<_> = writer.names.clone().into_iter().map(|name| writer.bytes(name)).collect();
     let names = writer.words(&names);
+
+    for (field, bytes) in std::mem::take(&mut writer.distant) {
+        let offset = writer.image.len() as u32;
+        writer.image.extend(bytes);
+        writer.image[field..field + 4].copy_from_slice(&offset.to_le_bytes());
+    }
 
     let mut hasher = DefaultHasher::new();
     let contents: Vec<_> = files.iter().map(|file| writer.bytes(&file.compressed)).collect();
@@ -59,6 +67,13 @@ impl<'a> Writer<'a> {
     fn bytes(&mut self, bytes: &[u8]) -> u32 {
         let offset = self.record(&[bytes.len() as u32]);
         self.image.extend(bytes);
+        offset
+    }
+
+    /// For what is seldom read: a length and an offset, so that making a slice of it maps none of its pages.
+    fn distant_bytes(&mut self, bytes: &'a [u8]) -> u32 {
+        let offset = self.record(&[bytes.len() as u32, 0]);
+        self.distant.push((offset as usize + 4, bytes));
         offset
     }
 
@@ -124,7 +139,7 @@ impl<'a> Writer<'a> {
             (CodeField::LocalsplusNames, self.names(&code.localsplus_names)),
             (CodeField::LocalsplusKinds, self.bytes(&code.localsplus_kinds)),
             (CodeField::Bytecode, self.bytes(&code.bytecode)),
-            (CodeField::Linetable, self.bytes(&code.linetable)),
+            (CodeField::Linetable, self.distant_bytes(&code.linetable)),
             (CodeField::Exceptiontable, self.bytes(&code.exceptiontable)),
         ];
         let mut record = vec![0; fields.len()];

@@ -15,6 +15,11 @@ fn bytes(run: u32) -> &'static [u8] {
     &IMAGE[run as usize + 4..][..word(run, 0) as usize]
 }
 
+/// A length and an offset.
+fn distant_bytes(record: u32) -> &'static [u8] {
+    &IMAGE[word(record, 1) as usize..][..word(record, 0) as usize]
+}
+
 fn words(run: u32) -> &'static [[u8; 4]] {
     &IMAGE[run as usize + 4..].as_chunks().0[..word(run, 0) as usize]
 }
@@ -175,7 +180,7 @@ code_fields! {
     localsplus_names: LocalsplusNames -> impl ExactSizeIterator<Item = Name> = names;
     localsplus_kinds: LocalsplusKinds -> &'static [u8] = bytes;
     bytecode: Bytecode -> &'static [u8] = bytes;
-    linetable: Linetable -> &'static [u8] = bytes;
+    linetable: Linetable -> &'static [u8] = distant_bytes;
     exceptiontable: Exceptiontable -> &'static [u8] = bytes;
 }
 

@@ -1,6 +1,7 @@
 //! Adding nodes, branches, guards and calls to the graph.
 
 use scoria_object::Value;
+use smallvec::SmallVec;
 
 use super::{Builder, Info, Kind, Path};
 use crate::ir::{BlockId, Id, Node, Op, Reason, Region, Rep, Resume, Terminator, Width};
@@ -150,9 +151,15 @@ impl Builder<'_> {
         Path::Ended
     }
 
+    fn prefixed(leading: &[Id], arguments: &[Id]) -> SmallVec<[Id; 8]> {
+        let mut all = SmallVec::from_slice(leading);
+        all.extend_from_slice(arguments);
+        all
+    }
+
     /// Calls a function that runs no Python code, releases nothing, and changes only `region`.
     pub(super) fn call_leaf(&mut self, function: usize, arguments: &[Id], rep: Rep, region: Region) -> Id {
-        let arguments = [&[self.word(function)], arguments].concat();
+        let arguments = Self::prefixed(&[self.word(function)], arguments);
         self.emit(Node::new(Op::Call, rep, &arguments).in_region(region))
     }
 
@@ -160,7 +167,7 @@ impl Builder<'_> {
     pub(super) fn call_address(&mut self, function: Id, arguments: &[Id], resume: Resume) -> Id {
         self.secure_all();
         let site = self.site(resume, Reason::Exception);
-        let arguments = [&[function, self.vm], arguments].concat();
+        let arguments = Self::prefixed(&[function, self.vm], arguments);
         self.emit(Node::new(Op::Call, Rep::Word, &arguments).in_region(Region::Everything).at(site))
     }
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use scoria_interp::activation::EMPTY;
 use scoria_interp::code::{Op as Bytecode, Record, Source, mark, seen};
 use scoria_object::{Dict, Value};
+use smallvec::SmallVec;
 
 use super::{Builder, Context, Held, Kind, Path, State};
 use crate::history::{History, Mistake};
@@ -49,6 +49,7 @@ type LoopKey = (u32, usize, usize);
 pub struct LoopHints {
     registers: foldhash::HashMap<(LoopKey, usize), Hint>,
     peeled: foldhash::HashSet<LoopKey>,
+    entered: foldhash::HashSet<LoopKey>,
 }
 
 impl<'a> Builder<'a> {
@@ -226,21 +227,29 @@ impl<'a> Builder<'a> {
         }
         let (block, wide) = (self.graph.new_block(), self.has_wide_floats());
         self.graph[block].is_cold = edges.iter().all(|edge| self.graph[edge.block].is_cold);
-        let column = |edges: &[Edge], position: usize| {
-            edges.iter().map(|edge| edge.state.registers[position]).collect::<Vec<_>>()
+        let column = |edges: &[Edge], position: usize| -> SmallVec<[Held; 8]> {
+            edges.iter().map(|edge| edge.state.registers[position]).collect()
         };
         let count = edges[0].state.registers.len();
+        let differs = |edges: &[Edge], position: usize| {
+            edges[1..].iter().any(|edge| edge.state.registers[position].id != edges[0].state.registers[position].id)
+        };
         // A value that one register needs allocated changes in every register that has it.
         let differing: Vec<_> = (0..count)
-            .map(|position| column(&edges, position))
-            .filter(|column| column.iter().any(|held| held.id != column[0].id))
-            .flatten()
+            .filter(|&position| differs(&edges, position))
+            .flat_map(|position| column(&edges, position))
             .collect();
-
         let mut expected: Vec<Expected> = Vec::with_capacity(count);
         for position in 0..count {
+            let first = edges[0].state.registers[position];
+            if edges[1..].iter().all(|edge| edge.state.registers[position] == first)
+                && (first.id == self.empty || differing.iter().all(|held| held.id != first.id))
+            {
+                expected.push(Expected { held: first, is_parameter: false, kind: Kind::Unknown });
+                continue;
+            }
             let column = column(&edges, position);
-            let kinds: Vec<_> =
+            let kinds: SmallVec<[_; 8]> =
                 edges.iter_mut().zip(&column).map(|(edge, held)| self.kind_in(&mut edge.state, held.id)).collect();
             let is_owned = column.iter().any(|held| held.is_owned);
             let is_shared = column.iter().all(|held| held.id == column[0].id);
@@ -261,8 +270,12 @@ impl<'a> Builder<'a> {
             expected.push(self.parameter(block, kind, is_owned));
         }
 
+        // The paths have the facts from before they parted in the same places.
         let mut facts = edges[0].state.facts.clone();
-        edges.iter().for_each(|edge| facts.retain(|fact| edge.state.facts.contains(fact)));
+        for edge in &edges[1..] {
+            let shared = facts.iter().zip(&edge.state.facts).take_while(|(fact, other)| fact == other).count();
+            facts.extract_if(shared.., |fact| !edge.state.facts[shared..].contains(fact)).for_each(drop);
+        }
         for edge in edges {
             self.resume(edge);
             self.jump_to(block, &expected);
@@ -333,6 +346,8 @@ impl<'a> Builder<'a> {
                 None => Expected { held: Held { is_owned, ..held }, is_parameter: false, kind },
             });
         }
+        // A loop assigns something, so one that is met for the first time is sure to be built again.
+        self.hints_changed |= self.hints.entered.insert(key);
         let entry = self.block;
         self.jump_to(block, &expected);
         self.state
@@ -350,7 +365,7 @@ impl<'a> Builder<'a> {
     /// `Loop`.
     pub(super) fn back_edge(&mut self) -> Path {
         let (header, first_dead) = (self.target_index(), self.context().base + usize::from(self.instruction().c.get()));
-        let (last, empty) = (self.context().base + usize::from(self.context().record.register_count), self.word(EMPTY));
+        let (last, empty) = (self.context().base + usize::from(self.context().record.register_count), self.empty);
         self.state.registers[first_dead..last]
             .iter_mut()
             .filter(|held| held.id != empty)
@@ -367,6 +382,9 @@ impl<'a> Builder<'a> {
         let (block, expected, key, wide) = (open.block, open.expected.clone(), self.loop_key(), self.has_wide_floats());
         for (position, wanted) in expected.iter().enumerate() {
             let held = self.state.registers[position];
+            if held == wanted.held {
+                continue;
+            }
             let (kind, old) =
                 (self.kind(held.id), self.hints.registers.get(&(key, position)).copied().unwrap_or_default());
             let mut hint = old;

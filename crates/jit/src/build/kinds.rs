@@ -85,6 +85,9 @@ impl<'a> Builder<'a> {
     }
 
     pub(super) fn kind(&self, id: Id) -> Kind {
+        if id == self.empty {
+            return Kind::Empty;
+        }
         if let Some(constant) = self.constant(id) {
             let kind = Kind::of_value(&constant);
             // The type of a constant is only fixed while it is watched.
@@ -120,7 +123,8 @@ impl<'a> Builder<'a> {
 
     /// Has the code invalidated when `class` changes. False if that cannot be arranged.
     pub(super) fn depend_on(&self, class: &Type) -> bool {
-        class.watch(self.dependent.clone())
+        let mut watched = self.watched.borrow_mut();
+        watched.contains(&class.address()) || class.watch(self.dependent.clone()) && watched.insert(class.address())
     }
 
     /// The exact type of a value, if it is known.

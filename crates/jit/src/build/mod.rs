@@ -23,6 +23,7 @@ mod loops;
 mod names;
 mod ownership;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Weak;
 
@@ -91,11 +92,17 @@ pub struct Builder<'a> {
     contexts: Vec<Context<'a>>,
     start: Start<'a>,
     vm: Id,
+    /// The constant for an unbound register.
+    empty: Id,
     /// The activation that compiled code has taken over, if it has.
     activation: Id,
     dependent: Weak<dyn Dependent>,
     hints: LoopHints,
     hints_changed: bool,
+    /// The classes that the code has been made dependent on.
+    watched: RefCell<foldhash::HashSet<usize>>,
+    /// Room to put a snapshot together, which is most often the same as the last.
+    draft: crate::ir::Snapshot,
     /// Instructions translated so far, which limits inlining.
     translated: usize,
     keep_alive: Vec<Value>,
@@ -112,11 +119,12 @@ enum Path {
 
 /// Registers what the graph assumes with `dependent`. `None` if it is too large.
 pub fn build<'a>(start: Start<'a>, dependent: &Weak<dyn Dependent>) -> Option<Built<'a>> {
-    let mut hints = LoopHints::default();
+    let (mut hints, mut watched) = (LoopHints::default(), RefCell::default());
     for _ in 0..MAX_ATTEMPTS {
         let mut graph = Graph::default();
         let mut builder = Builder {
             block: graph.new_block(),
+            empty: graph.constant(crate::ir::Rep::Word, scoria_interp::activation::EMPTY as i64),
             graph,
             info: Vec::new(),
             state: State::default(),
@@ -127,6 +135,8 @@ pub fn build<'a>(start: Start<'a>, dependent: &Weak<dyn Dependent>) -> Option<Bu
             dependent: dependent.clone(),
             hints,
             hints_changed: false,
+            watched,
+            draft: Default::default(),
             translated: 0,
             keep_alive: Vec::new(),
             fallbacks: Vec::new(),
@@ -138,7 +148,7 @@ pub fn build<'a>(start: Start<'a>, dependent: &Weak<dyn Dependent>) -> Option<Bu
         if !builder.hints_changed {
             return Some(Built { graph: builder.graph, keep_alive: builder.keep_alive, fallbacks: builder.fallbacks });
         }
-        hints = builder.hints;
+        (hints, watched) = (builder.hints, builder.watched);
     }
     None
 }

@@ -4,13 +4,12 @@
 //! before anything that could free it: a call, or a release that is expected to free. An unexpected free finds
 //! the borrowed values through its snapshot, and deoptimizes if one of them depended on it.
 
-use scoria_interp::activation::EMPTY;
 use scoria_interp::code::{NO_REGISTER, Register, Source, seen};
 use scoria_object::Class;
 
 use super::{Builder, Kind, Path};
 use crate::history::Mistake;
-use crate::ir::{Call, Entry, Id, Node, Op, Place, Reason, Region, Rep, Resume, Site, SiteId, Snapshot};
+use crate::ir::{Call, Entry, Id, Node, Op, Place, Reason, Region, Rep, Resume, Site, SiteId};
 
 /// A register's value.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -49,7 +48,7 @@ impl State {
 
 impl Builder<'_> {
     pub(super) fn empty(&mut self) -> Held {
-        Held::borrowed(self.word(EMPTY))
+        Held::borrowed(self.empty)
     }
 
     fn position(&self, register: Register) -> usize {
@@ -135,7 +134,7 @@ impl Builder<'_> {
     fn secure(&mut self, is_at_risk: impl Fn(usize, Option<(Region, i64)>) -> bool) {
         for position in 0..self.state.registers.len() {
             let Held { id, is_owned, .. } = self.state.registers[position];
-            if is_owned || self.graph[id].op == Op::Constant || !self.is_counted(id) {
+            if is_owned || id == self.empty || self.graph[id].op == Op::Constant || !self.is_counted(id) {
                 continue;
             }
             let info = *self.info(id);
@@ -233,25 +232,32 @@ impl Builder<'_> {
     }
 
     pub(super) fn site(&mut self, resume: Resume, reason: Reason) -> SiteId {
-        let (empty, overwritten) = (self.word(EMPTY), self.start.live_registers());
+        // The graph is going to be built again, so any site will do.
+        if self.hints_changed && !self.graph.sites.is_empty() {
+            return SiteId(0);
+        }
+        let (mut draft, overwritten) = (std::mem::take(&mut self.draft), self.start.live_registers());
         let entry = |place, held: &Held| Entry { place, value: held.id, is_owned: held.is_owned };
-        let registers = self.state.registers.iter().zip(0..);
-        let changed =
-            registers.filter(|&(held, position)| !held.is_in_place && (held.id != empty || position < overwritten));
-        let mut entries: Vec<_> = changed.map(|(held, position)| entry(Place::Register(position), held)).collect();
-        entries.extend(
+        draft.entries.clear();
+        for (held, position) in self.state.registers.iter().zip(0..) {
+            if !held.is_in_place && (held.id != self.empty || position < overwritten) {
+                draft.entries.push(entry(Place::Register(position), held));
+            }
+        }
+        draft.entries.extend(
             self.state.finished.iter().filter(|held| self.is_counted(held.id)).map(|held| entry(Place::Pending, held)),
         );
-        let calls = self.contexts.iter().map(|context| Call {
+        draft.calls.clear();
+        draft.calls.extend(self.contexts.iter().map(|context| Call {
             record: std::ptr::from_ref(context.record) as usize,
             globals: context.globals.address(),
             instruction: context.at as u32,
             is_constructor: context.is_constructor,
-        });
-        let snapshot = Snapshot { calls: calls.collect(), entries };
-        if self.graph.snapshots.last() != Some(&snapshot) {
-            self.graph.snapshots.push(snapshot);
+        }));
+        if self.graph.snapshots.last() != Some(&draft) {
+            self.graph.snapshots.push(draft.clone());
         }
+        self.draft = draft;
         let site = Site { snapshot: self.graph.snapshots.len() - 1, resume, reason };
         if self
             .graph

@@ -151,7 +151,15 @@ pub struct Node {
 
 impl Node {
     pub fn new(op: Op, rep: Rep, arguments: &[Id]) -> Self {
-        Self { op, rep, region: Region::Fixed, width: Width::Word, arguments: arguments.into(), number: 0, site: None }
+        Self {
+            op,
+            rep,
+            region: Region::Fixed,
+            width: Width::Word,
+            arguments: SmallVec::from_slice(arguments),
+            number: 0,
+            site: None,
+        }
     }
 
     pub fn with_number(self, number: i64) -> Self {

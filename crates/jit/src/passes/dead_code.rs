@@ -6,8 +6,10 @@ pub fn remove_dead_code(graph: &mut Graph) {
     let cfg = Cfg::of(graph);
     let mut parameter_of: Vec<Option<(BlockId, usize)>> = vec![None; graph.nodes.len()];
     let (mut pending, mut is_live): (Vec<Id>, _) = (Vec::new(), vec![false; graph.nodes.len()]);
-    let in_snapshot = |site: Option<SiteId>| {
-        site.into_iter().flat_map(|site| &graph.snapshot_of(site).entries).map(|entry| entry.value)
+    let mut is_visited = vec![false; graph.snapshots.len()];
+    let mut in_snapshot = |site: Option<SiteId>| {
+        let site = site.filter(|&site| !std::mem::replace(&mut is_visited[graph[site].snapshot], true));
+        site.map_or(&[][..], |site| &graph.snapshot_of(site).entries).iter().map(|entry| entry.value)
     };
     for &block in &cfg.order {
         let contents = &graph[block];

@@ -8,9 +8,12 @@ use crate::ir::Graph;
 
 pub fn optimize(graph: &mut Graph) {
     debug_assert_eq!(graph.verify(), Ok(()), "as built:\n{graph}");
-    for pass in
-        [numbering::number_values, hoist::hoist_invariants, numbering::number_values, dead_code::remove_dead_code]
-    {
+    let mut passes = vec![numbering::number_values as fn(&mut Graph)];
+    if graph.blocks.iter().any(|block| block.loop_entry.is_some()) {
+        passes.extend([hoist::hoist_invariants, numbering::number_values]);
+    }
+    passes.push(dead_code::remove_dead_code);
+    for pass in passes {
         pass(graph);
         debug_assert_eq!(graph.verify(), Ok(()), "after a pass:\n{graph}");
     }

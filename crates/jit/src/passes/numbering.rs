@@ -95,7 +95,11 @@ impl Numbering<'_> {
 
     /// Returns whether the node stays.
     fn visit(&mut self, block: BlockId, id: Id, memory: &mut Memory) -> bool {
-        self.graph[id].arguments = self.graph[id].arguments.iter().map(|&argument| self.resolved(argument)).collect();
+        let replacement = &self.replacement;
+        self.graph[id]
+            .arguments
+            .iter_mut()
+            .for_each(|argument| *argument = replacement.get(argument.index()).copied().unwrap_or(*argument));
         let node = Node { site: None, ..self.graph[id].clone() };
         let known = match node.op {
             Op::Guard if self.truth_of(block, node.arguments[0]) == Some(true) => return false,
