@@ -67,6 +67,7 @@ pub fn note_exit(record: &Record, instruction: &Instruction, reason: Reason) {
 
 pub fn note_invalidation(record: &Record, aspect: Aspect) {
     let cause = match aspect {
+        Aspect::Subclasses => "a class whose operators it uses gained a subclass",
         Aspect::Whole => "a class or a function that it uses was changed",
         Aspect::Key(_) | Aspect::Layout => "a global that it uses was assigned, or its module gained names",
     };

@@ -24,6 +24,8 @@ pub enum Aspect {
     Key(i64),
     /// The addresses of a dict's entries.
     Layout,
+    /// That a type has no subclasses.
+    Subclasses,
 }
 
 type Dependents = Vec<(Aspect, Weak<dyn Dependent>)>;

@@ -133,3 +133,49 @@ Plain.__getattr__ = lambda self, name: name
 assert probe(Plain()) == ("late", True, "class")
 Plain.late = 2
 assert probe(Plain()) == probe(Plain) == (2, True, "class")
+
+
+class Base:
+    pass
+
+
+class Describing(Base):
+    def __get__(self, instance, owner):
+        return "described"
+
+
+class Attribute(Base):
+    pass
+
+
+class Holder:
+    attribute = Attribute()
+
+
+def read_attribute(holder):
+    return holder.attribute
+
+
+check(read_attribute, ((Holder(),), Holder.attribute), ((Holder(),), Holder.attribute))
+Attribute.__bases__ = (Describing,)
+assert read_attribute(Holder()) == "described"
+
+
+class Left:
+    def __add__(self, other):
+        return "left"
+
+
+def add(left, right):
+    return left + right
+
+
+check(add, ((Left(), Left()), "left"), ((Left(), 1), "left"))
+
+
+class Right(Left):
+    def __radd__(self, other):
+        return "right"
+
+
+assert add(Left(), Right()) == "right"

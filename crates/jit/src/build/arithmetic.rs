@@ -164,7 +164,7 @@ impl<'a> Builder<'a> {
         let (instruction, left) = (self.instruction(), self.value(first));
         let (op, class) = (instruction.binary_op(), self.other_class(left)?);
         let is_overridden = instruction.has(Instruction::IN_PLACE) && class.slot(op.in_place_slot()).is_some();
-        if is_overridden || !class.subclasses().is_empty() || instruction.has_seen(seen::STR) {
+        if is_overridden || instruction.has_seen(seen::STR) || !class.watch_as_leaf(self.dependent.clone()) {
             return None;
         }
         // The class has no subclass that could have a reflected method, and a new one invalidates the code.

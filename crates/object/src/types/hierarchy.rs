@@ -164,8 +164,16 @@ impl Type {
             self.set_bases(old_bases, &old_base);
             replaced.into_iter().rev().for_each(|(class, mro)| class.set_mro(mro));
         }
-        Type::object().modified();
-        self.with_descendants().iter().for_each(|class| class.derive_all_slots());
+        for class in self.with_descendants() {
+            let descriptor_slots = || (class.slot(slots::GET).is_some(), class.slot(slots::SET).is_some());
+            let before = descriptor_slots();
+            class.modified();
+            class.derive_all_slots();
+            if descriptor_slots() != before {
+                // Caches for any class may have taken instances of this one for plain data.
+                Type::object().modified();
+            }
+        }
         outcome
     }
 

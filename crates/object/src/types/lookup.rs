@@ -134,6 +134,15 @@ impl Type {
         }
     }
 
+    /// Whether the type is watched and has no subclasses. If so, `dependent` is told of the first.
+    pub fn watch_as_leaf(&self, dependent: Weak<dyn Dependent>) -> bool {
+        let is_leaf = self.watched.get() && self.data().subclasses.borrow().is_empty();
+        if is_leaf {
+            watch::add(self.address(), Aspect::Subclasses, dependent);
+        }
+        is_leaf
+    }
+
     /// Tells `dependent` of the next modification. False if the type cannot be watched.
     pub fn watch(&self, dependent: Weak<dyn Dependent>) -> bool {
         let versioned = self.ensure_version() != 0;

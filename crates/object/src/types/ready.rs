@@ -199,9 +199,8 @@ impl Type {
         self.leave_bases();
         let classes = bases.iter().filter_map(|base| base.downcast::<Self>());
         for base in classes {
-            // Compiled code may assume that a class has no subclass to take precedence in an operator.
             if base.watched.get() && base.data().subclasses.borrow().is_empty() {
-                base.modified();
+                crate::watch::notify(base.address(), crate::watch::Aspect::Subclasses);
             }
             base.data().subclasses.borrow_mut().push(self);
         }
