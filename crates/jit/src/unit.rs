@@ -289,7 +289,9 @@ impl Dependent for Unit {
         stats::count(&COUNTERS.invalidations);
         report::note_invalidation(self.record(), cause);
         history.invalidations.set(history.invalidations.get() + 1);
-        history.changed_globals.set(history.changed_globals.get() + u32::from(matches!(cause, Aspect::Key(_) | Aspect::Layout)));
+        history
+            .changed_globals
+            .set(history.changed_globals.get() + u32::from(matches!(cause, Aspect::Key(_) | Aspect::Layout)));
         if OPTIONS.get().dumps {
             eprintln!("invalidated {}: {cause:?}", self.record().code().qualname);
         }

@@ -169,7 +169,9 @@ impl<'a> Builder<'a> {
         }
         // The class has no subclass that could have a reflected method, and a new one invalidates the code.
         let method = self.python_method(class, op.method_names()[0]).filter(|method| self.can_inline(*method, 2))?;
-        self.expect_class(first, class);
+        if self.class_of(left).is_none() {
+            self.expect_class(first, class);
+        }
         Some(self.call_method(method, &[first, second]))
     }
 
@@ -443,6 +445,10 @@ impl<'a> Builder<'a> {
         let seen = match self.kind(id) {
             Kind::Int => seen::INT,
             Kind::Bool => seen::BOOL,
+            Kind::Instance(_) => {
+                self.make_word(id);
+                return self.test_truth(source);
+            }
             Kind::Pair => {
                 let is_filled = self.truth(true);
                 return self.conclude(is_filled, &[source], true);

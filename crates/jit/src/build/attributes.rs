@@ -172,7 +172,13 @@ impl<'a> Builder<'a> {
     }
 
     /// Ends a load whose result is `value`, which, if it is a method, takes `first` as its first argument.
-    fn produce_attribute(&mut self, source: Source, is_method: bool, value: Held, first: Option<Held>) -> Path {
+    pub(super) fn produce_attribute(
+        &mut self,
+        source: Source,
+        is_method: bool,
+        value: Held,
+        first: Option<Held>,
+    ) -> Path {
         self.consume(&[source]);
         if is_method {
             let first = first.unwrap_or_else(|| self.empty());
@@ -206,6 +212,9 @@ impl<'a> Builder<'a> {
             && let Some(value) = self.watched_value(module.dict(), name)
         {
             return self.produce_attribute(source, is_method, Held::borrowed(value), None);
+        }
+        if let Some(path) = self.load_unallocated(source, name, is_method) {
+            return path;
         }
         let (is_hopeful, may_guard) = (self.may_exit(), self.may_speculate());
         let (cases, is_complete) = self.cases(object, |class, receiver| match resolve_load(class, receiver, name) {
@@ -252,7 +261,14 @@ impl<'a> Builder<'a> {
         self.call_leaf(address!(leaves::attribute_in_dict), &arguments, Rep::Word, Region::Fixed)
     }
 
-    fn load_resolved(&mut self, source: Source, object: Id, access: Access, class: usize, is_method: bool) -> Path {
+    pub(super) fn load_resolved(
+        &mut self,
+        source: Source,
+        object: Id,
+        access: Access,
+        class: usize,
+        is_method: bool,
+    ) -> Path {
         let value = match access {
             Access::Slot(offset) => self.load(Region::Slot, object, offset),
             Access::Member(offset) => {
@@ -313,6 +329,9 @@ impl<'a> Builder<'a> {
 
     pub(super) fn store_attribute(&mut self, source: Source, value: Source) -> Path {
         let (name, object) = (&self.attribute_site().name, self.value(source));
+        if let Some(path) = self.store_unallocated(source, name, value) {
+            return path;
+        }
         let expects_room = self.may_speculate();
         let resolve = |class: &Type, receiver| match resolve_store(class, receiver, name) {
             Store::Generic | Store::InDict => None,

@@ -8,11 +8,9 @@ use scoria_interp::run::calls::plain_initializer;
 use scoria_interp::run::{Parameter, plan_binding};
 use scoria_object::heap::alloc::MAX_SMALL;
 use scoria_object::native::FunctionDef;
-use scoria_object::types::attributes::Attributes;
 use scoria_object::types::shape::ShapeId;
 use scoria_object::{
-    BuiltinFunction, Class, Code, Dict, Function, Method, MethodDescriptor, Str, Tuple, Type, Value, flags, intern,
-    slots,
+    BuiltinFunction, Class, Code, Dict, Function, Method, MethodDescriptor, Str, Tuple, Type, Value, intern, slots,
 };
 
 use super::emit::address;
@@ -170,11 +168,11 @@ impl<'a> Builder<'a> {
 
     /// The value of each parameter. All boxing is done by then, so nothing that follows can exit.
     fn bind(&mut self, callee: Callee<'a>, plan: &[Parameter], arguments: &[Argument], as_words: bool) -> Vec<Held> {
-        let is_packed = |position: usize| {
-            plan.iter().any(|parameter| matches!(parameter, Parameter::Rest(rest) if rest.contains(&position)))
-        };
+        // Allocating one argument must not leave another that stands for the same object.
+        let as_words =
+            as_words || plan.iter().any(|parameter| matches!(parameter, Parameter::Rest(rest) if !rest.is_empty()));
         let (end_of_defaults, mut ids) = (self.guard_defaults(callee, plan), Vec::new());
-        for (position, &argument) in arguments.iter().enumerate() {
+        for &argument in arguments {
             let id = match argument {
                 Argument::Operand(source) => self.value(source),
                 // An earlier argument's allocation may have replaced this one.
@@ -184,7 +182,7 @@ impl<'a> Builder<'a> {
                     .find(|(earlier, _)| matches!(earlier, Argument::Value(other) if *other == id))
                     .map_or(id, |(_, &made)| made),
             };
-            ids.push(if as_words || is_packed(position) { self.make_word(id) } else { id });
+            ids.push(if as_words { self.make_word(id) } else { id });
         }
         let take = |builder: &mut Self, position: usize| {
             let is_owned = matches!(arguments[position], Argument::Operand(source) if builder.take(source).is_owned);
@@ -491,31 +489,20 @@ impl<'a> Builder<'a> {
             plain_initializer(class).filter(|_| self.depend_on(class) && self.depend_on(class.header().class()))?;
         let initializer = self.word(initializer.address());
         let callee = self.constant_callee(initializer)?;
-        let capacity =
-            if class.has_flag(flags::MANAGED_DICT) { class.data().shapes.capacity_for_compiled_code() } else { 0 };
-        let size = class.basic_size() + 8 * capacity;
         self.plan(callee, 1 + sources.len() - keywords.map_or(0, |names| names.len()), keywords)
-            .filter(|_| size + 24 <= MAX_SMALL)?;
+            .filter(|_| super::instances::room_for(class).1 + 24 <= MAX_SMALL)?;
 
         // Nothing may exit once the instance has replaced the class in its register.
-        if !self.is_worth_inlining(callee.record)
-            || !callee.record.cells.is_empty()
-            || callee.record.code().has_flag(scoria_object::builtin::code::code_flags::VARARGS)
-        {
-            self.settle_floats(sources);
+        let keeps_arguments = self.is_worth_inlining(callee.record)
+            && callee.record.cells.is_empty()
+            && !callee.record.code().has_flag(scoria_object::builtin::code::code_flags::VARARGS);
+        if !keeps_arguments {
+            self.settle_arguments(sources);
         }
-        let (instance, class_word, zero) = (self.allocate(class, size, 0), self.word(class.address()), self.word(0));
-        self.retain(class_word);
-        class.data().member_offsets.iter().for_each(|&offset| self.store(Region::Slot, instance, offset, zero));
-        if capacity > 0 {
-            for (offset, value) in
-                [(Attributes::SHAPE_OFFSET, ShapeId::EMPTY.0 as usize), (Attributes::CAPACITY_OFFSET, capacity)]
-            {
-                let value = self.word(value);
-                self.store_as(Width::U32, Region::Shape, instance, offset as i64, value);
-            }
-        }
-        self.assign(self.instruction().b, Held::owned(instance));
+        let unallocated = keeps_arguments.then(|| self.unallocated_instance(class)).flatten().map(Held::borrowed);
+        let held = unallocated.unwrap_or_else(|| Held::owned(self.allocate_instance(class, ShapeId::EMPTY, &[])));
+        let instance = held.id;
+        self.assign(self.instruction().b, held);
         let arguments: Vec<_> =
             [Argument::Value(instance)].into_iter().chain(sources.iter().copied().map(Argument::Operand)).collect();
         self.call_python(callee, &arguments, keywords, true)
@@ -538,7 +525,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Replaces unboxed floats among the operands by their words.
-    fn settle_floats(&mut self, sources: &[Source]) {
+    fn settle_arguments(&mut self, sources: &[Source]) {
         for &source in sources {
             let (id, word) = (self.value(source), self.tagged(source));
             self.state

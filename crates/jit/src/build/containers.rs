@@ -295,13 +295,7 @@ impl Builder<'_> {
     pub(super) fn tuple_of(&mut self, sources: &[Source]) -> Held {
         let values: Vec<_> = sources.iter().map(|&source| self.value(source)).collect();
         let is_small = (1..=MAX_INLINE_ITEMS).contains(&values.len());
-        let is_owned = |value: Id| self.state.registers.iter().any(|held| held.id == value && held.is_owned);
-        let is_simple = |&value: &Id| {
-            (!self.is_counted(value) || self.constant(value).is_some() && !is_owned(value))
-                && self.kind(value) != Kind::Pair
-                && !(self.kind(value).is_unboxed() && self.has_wide_floats())
-        };
-        if is_small && values.iter().all(is_simple) {
+        if is_small && values.iter().all(|&value| self.needs_no_holder(value)) {
             self.consume(sources);
             return Held::borrowed(self.op(Op::Pair, &values));
         }

@@ -218,7 +218,7 @@ impl<'a> Builder<'a> {
 
     /// Whether turning a value of `kind` into one of `wanted` makes an object.
     fn allocates(&self, kind: Kind, wanted: Kind) -> bool {
-        kind == Kind::Pair || kind.is_unboxed() && !wanted.is_unboxed() && self.has_wide_floats()
+        kind.is_unallocated() || kind.is_unboxed() && !wanted.is_unboxed() && self.has_wide_floats()
     }
 
     fn merge(&mut self, mut edges: Vec<Edge>) {
@@ -380,6 +380,13 @@ impl<'a> Builder<'a> {
             return Path::Ended;
         };
         let (block, expected, key, wide) = (open.block, open.expected.clone(), self.loop_key(), self.has_wide_floats());
+        // What goes round in one register is allocated, and so changes in the others that have it.
+        for (position, wanted) in expected.iter().enumerate() {
+            let id = self.state.registers[position].id;
+            if id != wanted.held.id && self.kind(id).is_unallocated() {
+                self.make_word(id);
+            }
+        }
         for (position, wanted) in expected.iter().enumerate() {
             let held = self.state.registers[position];
             if held == wanted.held {

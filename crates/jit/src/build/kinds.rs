@@ -29,6 +29,8 @@ pub enum Kind {
     Object(*const Type),
     /// A tuple that has not been allocated.
     Pair,
+    /// An instance of this class that has not been allocated.
+    Instance(*const Type),
 }
 
 impl Kind {
@@ -50,6 +52,19 @@ impl Kind {
         matches!(self, Self::Unboxed | Self::UnboxedOrEmpty)
     }
 
+    pub fn is_unallocated(self) -> bool {
+        matches!(self, Self::Pair | Self::Instance(_))
+    }
+
+    /// The kind that it has once it is allocated.
+    fn allocated(self) -> Self {
+        match self {
+            Self::Pair => Self::object::<scoria_object::Tuple>(),
+            Self::Instance(class) => Self::Object(class),
+            kind => kind,
+        }
+    }
+
     pub fn is_float(self) -> bool {
         matches!(self, Self::Float | Self::Unboxed)
     }
@@ -64,9 +79,9 @@ impl Kind {
     /// The most precise kind that covers both. Boxing gives an uncounted value unless floats are `wide`.
     pub fn join(self, other: Self, wide: bool) -> Self {
         let is_floating = |kind: Self| kind.is_unboxed() || matches!(kind, Self::Float | Self::Empty);
-        let allocates = |kind: Self| kind == Self::Pair || wide && kind.is_unboxed();
+        let allocates = |kind: Self| wide && kind.is_unboxed();
         match (self, other) {
-            (Self::Pair, Self::Pair) => Self::object::<scoria_object::Tuple>(),
+            _ if self.is_unallocated() || other.is_unallocated() => self.allocated().join(other.allocated(), wide),
             _ if self == other => self,
             _ if self.is_float() && other.is_float() => Self::Unboxed,
             _ if is_floating(self) && is_floating(other) => Self::UnboxedOrEmpty,
@@ -135,7 +150,7 @@ impl<'a> Builder<'a> {
             Kind::Bool => Some(Bool::class()),
             Kind::Pair => Some(scoria_object::Tuple::class()),
             // SAFETY: a kind only names a type that is alive while the graph is being built.
-            Kind::Object(class) => Some(unsafe { &*class }),
+            Kind::Object(class) | Kind::Instance(class) => Some(unsafe { &*class }),
             _ => None,
         }
     }
@@ -152,7 +167,7 @@ impl<'a> Builder<'a> {
         let known = match self.kind(id) {
             Kind::Int => Op::IsInt,
             Kind::Float | Kind::Unboxed | Kind::UnboxedOrEmpty => Op::IsFloat,
-            Kind::Bool | Kind::Object(_) | Kind::Pair => Op::IsObject,
+            Kind::Bool | Kind::Object(_) | Kind::Pair | Kind::Instance(_) => Op::IsObject,
             Kind::Unknown | Kind::Uncounted | Kind::Empty => return self.op(test, &[id]),
         };
         self.truth(known == test)

@@ -15,6 +15,7 @@ mod emit;
 mod entry;
 mod flow;
 mod helpers;
+mod instances;
 mod instructions;
 mod intrinsics;
 mod kinds;

@@ -41,7 +41,7 @@ pub struct State {
 }
 
 impl State {
-    fn holders(&mut self) -> impl Iterator<Item = &mut Held> {
+    pub fn holders(&mut self) -> impl Iterator<Item = &mut Held> {
         self.registers.iter_mut().chain(&mut self.finished)
     }
 }
@@ -73,14 +73,17 @@ impl Builder<'_> {
         self.make_word(id)
     }
 
-    /// Boxes a float or allocates a tuple. A new object replaces the value everywhere, so it has one identity.
+    /// Boxes a float, or allocates a tuple or an instance. A new object replaces the value everywhere, so it has one identity.
     pub(super) fn make_word(&mut self, id: Id) -> Id {
         let made = match self.kind(id) {
-            Kind::Pair => {
+            kind if kind.is_unallocated() => {
                 let items = self.graph[id].arguments.clone();
                 let items: Vec<_> = items.into_iter().map(|item| self.make_word(item)).collect();
                 items.iter().for_each(|&item| self.retain(item));
-                Held::owned(self.allocate_tuple(&items))
+                Held::owned(match self.template_of(id) {
+                    Some((class, shape)) => self.allocate_instance(class, shape, &items),
+                    None => self.allocate_tuple(&items),
+                })
             }
             kind if kind.is_unboxed() => self.box_float(id),
             _ => return id,
@@ -118,6 +121,14 @@ impl Builder<'_> {
             constant.as_object().is_none_or(|object| object.header().is_immortal())
         };
         self.kind(id).is_counted() && !self.constant(id).is_some_and(is_immortal)
+    }
+
+    /// Whether the value can be part of something unallocated, which holds no count and no box.
+    pub(super) fn needs_no_holder(&self, id: Id) -> bool {
+        let is_owned = || self.state.registers.iter().any(|held| held.id == id && held.is_owned);
+        (!self.is_counted(id) || self.constant(id).is_some() && !is_owned())
+            && !self.kind(id).is_unallocated()
+            && !(self.kind(id).is_unboxed() && self.has_wide_floats())
     }
 
     fn counting_node(&self, op: Op, id: Id) -> Node {

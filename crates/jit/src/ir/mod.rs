@@ -44,7 +44,7 @@ macro_rules! named_enum {
 pub(crate) use named_enum;
 
 named_enum! {
-    /// The ops up to `Pair` are pure. A node's `number` is its constant, offset or size.
+    /// The ops up to `Instance` are pure. A node's `number` is its constant, offset or size.
     Op {
         Constant,
         /// An argument of the compiled function.
@@ -68,6 +68,8 @@ named_enum! {
         FloatToInt,
         /// A tuple of uncounted values that has not been allocated. Only snapshots use it.
         Pair,
+        /// Likewise an instance, with its attributes. Its `number` is the index of its [`Template`].
+        Instance,
 
         /// A parameter of its block.
         Phi,
@@ -102,7 +104,7 @@ named_enum! {
 
 impl Op {
     pub fn is_pure(self) -> bool {
-        self <= Self::Pair
+        self <= Self::Instance
     }
 
     /// Whether repeating it gives the same result and has no further effect, memory aside.
@@ -207,6 +209,14 @@ pub struct Block {
     pub loop_entry: Option<SiteId>,
 }
 
+/// What it takes to allocate an `Instance`.
+#[derive(Clone, Copy)]
+pub struct Template {
+    /// The address of a class that the code depends on.
+    pub class: usize,
+    pub shape: scoria_object::types::shape::ShapeId,
+}
+
 /// Block 0 is the entry. Constants belong to no block.
 #[derive(Default)]
 pub struct Graph {
@@ -214,6 +224,7 @@ pub struct Graph {
     pub blocks: Vec<Block>,
     pub sites: Vec<Site>,
     pub snapshots: Vec<Snapshot>,
+    pub templates: Vec<Template>,
     pub scratch_words: usize,
     constants: foldhash::HashMap<(Rep, i64), Id>,
 }

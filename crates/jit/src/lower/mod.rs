@@ -3,7 +3,7 @@
 //! The passes have done the optimizing, and most units are a chain of guards and calls, so a general back end has little
 //! to add. An exit here costs the usual path nothing: its site records which registers hold what.
 //!
-//! Rejected: Cranelift. Its code was no faster, and it took ten times as long and about 350 bytes of memory for each byte of
+//! Rejected: Cranelift. Its code was no faster, and it took four times as long and about 350 bytes of memory for each byte of
 //! code, which made the largest unit decide a program's peak size.
 
 mod arithmetic;

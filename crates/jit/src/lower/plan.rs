@@ -133,7 +133,7 @@ impl<'a> Plan<'a> {
         }
         for (index, node) in graph.nodes.iter().enumerate() {
             self.values[index].is_folded = match node.op {
-                Op::Constant | Op::Scratch | Op::Pair => true,
+                Op::Constant | Op::Scratch | Op::Pair | Op::Instance => true,
                 Op::Add => {
                     uses[index] == as_address[index]
                         || graph[node.arguments[0]].op == Op::Scratch && graph.constant_of(node.arguments[1]).is_some()

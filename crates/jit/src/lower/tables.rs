@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Call, Graph, Id, Op, Place, Rep, Site};
+use crate::ir::{Call, Graph, Id, Op, Place, Rep, Site, Template};
 
 /// Where a value is: the index of a word of the native frame, or an index into the tables.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -11,7 +11,7 @@ pub enum Location {
     Float(u16),
     Constant(u16),
     FloatConstant(u16),
-    Pair(u16),
+    Unallocated(u16),
 }
 
 pub struct SavedValue {
@@ -43,7 +43,8 @@ pub struct Tables {
     pub sites: Box<[SavedSite]>,
     pub snapshots: Vec<SavedState>,
     pub constants: Vec<u64>,
-    pub pairs: Vec<Box<[Location]>>,
+    /// Tuples, and instances with their template.
+    pub unallocated: Vec<(Option<Template>, Box<[Location]>)>,
     /// For the profiler: where in the machine code each site begins. The offsets never decrease.
     pub site_offsets: Box<[u32]>,
 }
@@ -86,14 +87,15 @@ impl Tables {
                 self.constants.push(graph[id].number as u64);
                 (if is_float { Location::FloatConstant } else { Location::Constant })(short(self.constants.len() - 1)?)
             }
-            Op::Pair => {
+            op @ (Op::Pair | Op::Instance) => {
                 let items = graph[id]
                     .arguments
                     .iter()
                     .map(|&item| self.locate(graph, item, homes, known))
                     .collect::<Option<_>>()?;
-                self.pairs.push(items);
-                Location::Pair(short(self.pairs.len() - 1)?)
+                self.unallocated
+                    .push(((op == Op::Instance).then(|| graph.templates[graph[id].number as usize]), items));
+                Location::Unallocated(short(self.unallocated.len() - 1)?)
             }
             _ => (if is_float { Location::Float } else { Location::Word })(short(homes[id.index()] as usize / 8)?),
         };

@@ -14,12 +14,12 @@ use scoria_interp::code::Record;
 use scoria_interp::tier::{InlinedCalls, Link, SampledCalls};
 use scoria_object::thread::frame::{Activation, Owner, before_publishing};
 use scoria_object::value::decode_float;
-use scoria_object::{Borrowed, Dict, Function, Tuple, Value};
+use scoria_object::{Borrowed, Dict, Function, Tuple, Type, Value};
 use smallvec::SmallVec;
 
 use super::NativeFrame;
 use crate::history::History;
-use crate::ir::{Reason, Resume};
+use crate::ir::{Reason, Resume, Template};
 use crate::lower::{Location, SavedValue, Tables};
 use crate::unit::{self, SITE_BITS, Unit};
 
@@ -114,10 +114,14 @@ impl Stopped<'_> {
         let value = match location {
             Location::Float(index) => float(*self.word(index)),
             Location::FloatConstant(index) => float(tables.constants[usize::from(index)]),
-            Location::Pair(index) => Tuple::from_vec(
-                tables.pairs[usize::from(index)].iter().map(|&item| self.value(tables, item, false, made)).collect(),
-            )
-            .into(),
+            Location::Unallocated(index) => {
+                let (template, items) = &tables.unallocated[usize::from(index)];
+                let items = items.iter().map(|&item| self.value(tables, item, false, made)).collect();
+                match *template {
+                    Some(Template { class, shape }) => (*(class as *const Type)).allocate_shaped(shape, items).into(),
+                    None => Tuple::from_vec(items).into(),
+                }
+            }
             Location::Word(_) | Location::Constant(_) => unreachable!("a word is a value as it stands"),
         };
         if !value.is_immediate() {

@@ -144,6 +144,23 @@ impl<'a> Attributes<'a> {
     }
 }
 
+impl crate::Type {
+    /// A new instance with one of this class's shapes, and an attribute for each of its slots.
+    pub fn allocate_shaped(&self, shape: ShapeId, attributes: Vec<Value>) -> Ref<Object> {
+        let instance = self.allocate_plain();
+        // SAFETY: a class that has shapes has a managed dict.
+        let storage = unsafe { Attributes::of(&instance) };
+        assert!(attributes.len() == shape.slot_count() && attributes.len() <= storage.word()[1].get() as usize);
+        // SAFETY: the slots are within the capacity, and not yet initialized.
+        attributes
+            .into_iter()
+            .enumerate()
+            .for_each(|(index, value)| unsafe { storage.first_slot().add(index).write(Field::new(value)) });
+        storage.word()[0].set(shape.0);
+        instance
+    }
+}
+
 /// An object's own attributes, wherever its type keeps them. Names must be interned.
 impl Object {
     #[inline(always)]
