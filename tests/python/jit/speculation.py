@@ -210,3 +210,15 @@ Claiming.__instancecheck__ = lambda cls, value: value == 1
 assert classify(1) == (True, (Marked, WithMetaclass))
 Marked = str
 assert classify("") == (True, (str, WithMetaclass))
+
+
+def code_points(text):
+    total = 0
+    for character in text:
+        total += ord(character)
+    return total
+
+
+# One long loop is entered in its middle, where only the loop itself can learn that its text is not ASCII.
+for text in ["aé€😀" * 50_000, "plain" * 100, "é" * 100]:
+    assert code_points(text) == sum(map(ord, text))

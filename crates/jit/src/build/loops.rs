@@ -94,9 +94,7 @@ impl Builder<'_> {
                 let bounds = [16, 24, 32].map(|offset| self.load(Region::Fixed, range, offset));
                 Held::borrowed(self.start_range(instruction, bounds))
             }
-            Some(mode @ (LoopMode::List | LoopMode::Tuple | LoopMode::Str))
-                if mode != LoopMode::Str || self.loop_is_hopeful() =>
-            {
+            Some(mode @ (LoopMode::List | LoopMode::Tuple | LoopMode::Str)) => {
                 self.expect_class(source, sequence_class(mode));
                 self.set_loop_state(instruction, mode, zero, zero);
                 self.take(source)
@@ -108,17 +106,6 @@ impl Builder<'_> {
             }
         };
         self.produce(&[source], held)
-    }
-
-    /// Whether the loop that the current `GetIter` starts has yet to fail a guard.
-    fn loop_is_hopeful(&mut self) -> bool {
-        let (at, instructions) = (self.context().at, &self.context().record.instructions);
-        let is_loop =
-            |instruction: &Instruction| matches!(instruction.op.get(), Bytecode::ForIter | Bytecode::ForIterPair);
-        self.context_mut().at += instructions[at..].iter().position(is_loop).unwrap_or(0);
-        let is_hopeful = self.may_exit();
-        self.context_mut().at = at;
-        is_hopeful
     }
 
     /// Leaves the loop unless `goes_on`. An end that has never been reached is compiled all the same, since every
@@ -169,7 +156,15 @@ impl Builder<'_> {
         if self.leave_unless(goes_on) == Path::Ended {
             return Path::Ended;
         }
-        let (item, one) = (self.item_at(held, class, index), self.small_int(1));
+        let one = self.small_int(1);
+        if mode == LoopMode::Str && !wants_pair && !self.may_exit() {
+            // Only ASCII is read in place.
+            let character = self.call(address!(operations::character_at), &[held, index]);
+            let character = self.typed(character, Kind::object::<Str>());
+            self.advance(state, one);
+            return self.produce_items(Held::owned(character), None);
+        }
+        let item = self.item_at(held, class, index);
         let (first, second) = match mode {
             LoopMode::EnumerateList | LoopMode::EnumerateTuple => {
                 let offset = self.op_with(Op::Sub, bound, 1);

@@ -50,6 +50,10 @@ pub extern "C" fn get_item(vm: &Vm, _: &Instruction, container: Operand<'_>, key
     vm.get_item(&container, &key)
 }
 
+pub extern "C" fn character_at(_: &Vm, string: &Str, index: usize) -> PyResult {
+    Ok(Str::from_char(string.text().get(index)).into())
+}
+
 pub extern "C" fn dict_item(vm: &Vm, dict: &Dict, key: Operand<'_>) -> PyResult {
     dict.get(vm, &key)?.ok_or_else(|| vm.key_error(&key))
 }
