@@ -157,20 +157,24 @@ def json_texts(random: Inputs) -> Cases:
     yield Law(f"attempt(json.loads, {text!a}) == attempt(plain_json, {text!a})")
 
 
+def loading(call: str, data: bytes) -> str:
+    case = f"attempt(lambda: {call.format(data)})"
+    # CPython ignores what follows a NUL in a numeral, which Scoria refuses.
+    return Survival(case) if re.search(rb"[\d.LIF]\0.*[\d\n]", data) else case
+
+
 def pickles(random: Inputs) -> Cases:
     value, protocol = random.data(), random.randint(0, 5)
     yield Law(
         f"pickle._loads(pickle.dumps(v := {value!a}, {protocol})) == v == pickle.loads(pickle._dumps(v, {protocol}))"
     )
-    case = f"attempt(Unpickler(io.BytesIO({(data := random.damaged(pickle.dumps(value, protocol)))!r})).load)"
-    # CPython ignores the rest of a line of digits after a NUL, which Scoria refuses.
-    yield Survival(case) if re.search(rb"[\d.LIF]\0.*\n", data) else case
+    yield loading("Unpickler(io.BytesIO({!r})).load()", random.damaged(pickle.dumps(value, protocol)))
 
 
 def marshals(random: Inputs) -> Cases:
     value, version = random.data(), random.randint(0, 5)
     yield Law(f"marshal.loads(marshal.dumps(v := {value!a}, {version})) == v")
-    yield f"attempt(lambda: marshal.loads({random.damaged(marshal.dumps(value, version))!r}, allow_code=False))"
+    yield loading("marshal.loads({!r}, allow_code=False)", random.damaged(marshal.dumps(value, version)))
     code = compile(f"def f(a, *b):\n try: return lambda: a + {random.integer()}\n finally: b", "name", "exec")
     yield Survival(f"attempt(marshal.loads, {random.damaged(marshal.dumps(code))!r})")
 

@@ -15,3 +15,4 @@ assert pow(5, 2**9000 + 12345, PRIME * MERSENNE) % PRIME == pow(5, 2**9000 + 123
 raises = TestCase().assertRaises
 raises(struct.error, struct.pack, "<e", 10**6)
 raises(OverflowError, struct.pack, "<e", 1e6)
+TestCase().assertRaisesRegex(struct.error, "too large", struct.pack, "P", 2**64)

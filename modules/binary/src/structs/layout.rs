@@ -202,6 +202,7 @@ impl Layout {
                     range.contains(int) || code == b'P' && scalar::int_range(out.len(), true).contains(int)
                 }) {
                     Some(int) => int as u64,
+                    None if code == b'P' => return ERROR.raise(vm, "int too large to convert"),
                     None => {
                         return ERROR.raise(
                             vm,
