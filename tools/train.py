@@ -1,11 +1,10 @@
-"""Records `.cargo/training.profdata` and `.cargo/function-order.txt`, which guide the optimization of release builds.
+"""Records `.cargo/training.profdata`, which guides the optimization of release builds.
 
 It needs rustup's `llvm-tools` component and a package index. Run it after changing the version, a dependency or Rust
 itself, since those rename the functions that the profile describes, and now and then after other changes.
 """
 
 import os
-import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -13,17 +12,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 SCORIA = ROOT / "target/training/release/scoria"
 
-# The workloads after these would lengthen the list of functions, and bring little together that a program needs.
-ORDERED_WORKLOADS = 4
-
 type Command = list[str | Path]
 
 
 def workloads() -> list[tuple[int, list[Command]]]:
-    """Commands, by their weight, with what more programs need first.
-
-    None is a benchmark whose figures are published for whole programs.
-    """
+    """Commands, by their weight. None is a benchmark whose figures are published for whole programs."""
     applications = ROOT / "tools/training_load.py"
     tests = sorted(ROOT.glob("tests/python/*/[!_]*.py"))
     return [
@@ -36,19 +29,12 @@ def workloads() -> list[tuple[int, list[Command]]]:
     ]
 
 
-def functions_run(tool: Path, recordings: list[Path], scratch: Path) -> list[str]:
-    subprocess.run([tool, "merge", "--sparse", "-o", scratch, *recordings], check=True)
-    listing = subprocess.check_output([tool, "show", "--all-functions", scratch], text=True)
-    # A private function has its module's name before its own.
-    return sorted(re.findall(r"^  (?:\S*;)?(\S+):$", listing, re.MULTILINE))
-
-
 def main() -> None:
     os.chdir(ROOT)
     build = ["cargo", "build", "--release", "--target-dir", "target/training"]
     subprocess.run(build, env=os.environ | {"SCORIA_TRAINING": "1"}, check=True)
     libraries = subprocess.check_output(["rustc", "--print", "target-libdir"], text=True).strip()
-    tool, order = Path(libraries).parent / "bin/llvm-profdata", []
+    tool = Path(libraries).parent / "bin/llvm-profdata"
     merge: Command = [tool, "merge", "--sparse", "-o", ".cargo/training.profdata"]
     with tempfile.TemporaryDirectory() as folder:
         for index, (weight, commands) in enumerate(workloads()):
@@ -60,10 +46,7 @@ def main() -> None:
                 )
             recordings = list(Path(folder, str(index)).iterdir())
             merge += [f"--weighted-input={weight},{recording}" for recording in recordings]
-            if index < ORDERED_WORKLOADS:
-                order += functions_run(tool, recordings, Path(folder, "part.profdata"))
         subprocess.run(merge, check=True)
-    Path(".cargo/function-order.txt").write_text("".join(f"{name}\n" for name in dict.fromkeys(order)))
 
 
 if __name__ == "__main__":
