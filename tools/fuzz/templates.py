@@ -136,6 +136,25 @@ THEMES = {
         """,
         places="aliases[0].x ¦ shared.x ¦ shared.x ¦ shared.y ¦ shared.alias ¦ Point.scale",
     ),
+    # Instances that hold only numbers may never be allocated.
+    "instances": Theme(
+        expressions="""
+            Point(n).get() ¦ Point(n, n / 2).both[1] ¦ (Point(n) + K).y ¦ Child(n * 0.5).z ¦ Point(n).plus(E) ¦ len(Point(n))
+            (Point(n) is Point(n)) ¦ (Point(n) if C else Child(K)).x ¦ (Point(n), E)[0].x ¦ twice(Point(K).x)
+        """,
+        statements="""
+            t = Point(n) ↵B ↵t.y = n / 4 ↵B ↵note(t.both) ¦ t = _ = Point(n) ↵t.x = K ↵if C: ↵ _.y = n ↵note((t.x, t.y, t is _))
+            t = Point(n) ↵next(ticks) ↵t.extra = K ↵next(ticks) ↵note((t.x, t.extra)) ¦ t = Child(n) ↵if C: ↵ note(vars(t)) ↵V = t.z
+            t = Point(0.5) ↵for _ in range(8): ↵ t = Point(t.x + _, t.y) ↵ B ↵note(t.both)
+            t = _ = Point(n) ↵for V in range(8): ↵ t.x += V ↵ if C: ↵  t = Point(K) ↵note((t.x, _.x, t is _))
+            t = Point(n) ↵if n == N: ↵ shared = t ↵t.x = K ↵note(shared.x) ¦ t = Point(n) ↵_ = (t, t) ↵_[0].x = K ↵note(_[1].x)
+        """,
+        changes="""
+            Point.x = property(lambda self: K, lambda self, value: None) ¦ Point.__del__ = Mortal.__del__ ¦ gc.collect()
+            Point.__init__.__defaults__ = (R,) ¦ Point.get = lambda self: K ¦ Child = type("Child", (Child,), {})
+            note(type(generated_frame().f_locals.get("t")).__name__)
+        """,
+    ),
     "descriptors": Theme(
         expressions="""
             dynamic.missing ¦ dynamic.broken ¦ dynamic.computed ¦ Dynamic.computed ¦ Dynamic(E).x ¦ hasattr(dynamic, "no")
