@@ -114,3 +114,29 @@ CONSTANT = Box("still here")
 for _ in range(WARM):
     uses_constant(int)
 assert uses_constant(drop_global) == "still here"
+
+
+class Logged:
+    def __init__(self, name):
+        self.name = name
+
+    def __del__(self):
+        freed.append(self.name)
+
+
+def hold_twice(number):
+    first = Logged("twice")
+    between = Logged("once")
+    again = first
+    return number if again is not between else None
+
+
+def call_hold_twice(number):
+    return hold_twice(number) + 1
+
+
+# Returning from an inlined call frees an object that two of its locals hold, and the finalizer deoptimizes the caller.
+for number in range(20_000):
+    freed = []
+    assert call_hold_twice(number) == number + 1
+    assert sorted(freed) == ["once", "twice"], freed

@@ -44,6 +44,19 @@ impl State {
     pub fn holders(&mut self) -> impl Iterator<Item = &mut Held> {
         self.registers.iter_mut().chain(&mut self.finished)
     }
+
+    /// Leaves only owners in `finished`, since a release may free what a later snapshot would borrow. An object still
+    /// dies with its last holder.
+    fn forget_finished_borrowers(&mut self) {
+        for index in 0..self.finished.len() {
+            if let [held, later @ ..] = &mut self.finished[index..]
+                && let Some(heir) = later.iter_mut().find(|other| other.id == held.id && !other.is_owned)
+            {
+                std::mem::swap(&mut held.is_owned, &mut heir.is_owned);
+            }
+        }
+        self.finished.retain(|held| held.is_owned);
+    }
 }
 
 impl Builder<'_> {
@@ -207,9 +220,10 @@ impl Builder<'_> {
 
     /// Releases what the instruction has finished with. The interpreter would go on at `next`.
     pub(super) fn release_finished(&mut self, next: usize) {
+        self.state.forget_finished_borrowers();
         while !self.state.finished.is_empty() {
             let held = self.state.finished.remove(0);
-            if !held.is_owned || !self.is_counted(held.id) {
+            if !self.is_counted(held.id) {
                 continue;
             }
             if let Some(heir) = self.state.registers.iter_mut().find(|other| other.id == held.id && !other.is_owned) {
