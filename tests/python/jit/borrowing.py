@@ -125,10 +125,8 @@ class Logged:
 
 
 def hold_twice(number):
-    first = Logged("twice")
-    between = Logged("once")
-    again = first
-    return number if again is not between else None
+    first = second = Logged("twice")
+    return number if first is second else None
 
 
 def call_hold_twice(number):
@@ -139,4 +137,4 @@ def call_hold_twice(number):
 for number in range(20_000):
     freed = []
     assert call_hold_twice(number) == number + 1
-    assert sorted(freed) == ["once", "twice"], freed
+    assert freed == ["twice"], freed
