@@ -1,15 +1,9 @@
 """Under a limit on memory, an operation on one large object gives its result or raises MemoryError."""
 
-import contextlib
-import ctypes
-import functools
-import resource
-
-from _isolated import failures, listed
+from _scarce import failures_when_scarce
 
 SETUP = """
 import array, collections, io, json, marshal, os, pickle, re
-N = 24 << 20
 """
 SEQUENCE = """
     x[1:] ; x[::-1] ; x[::2] ; x + x ; x * 2 ; repr(x) ; list(x) ; tuple(x) ; f"{x}!" ; "%s!" % (x,) ; ascii(x)
@@ -48,26 +42,5 @@ LARGE = {
     "io.StringIO('a' * N)": "x.getvalue() ; x.seek(1), x.read() ; x.seek(1), x.readline()",
 }
 
-
-def check(maker, source):
-    if names.get("maker") != maker:
-        names.update(maker=maker, x=eval(maker, names))
-    with open("/proc/self/statm") as sizes:
-        size = int(sizes.read().split()[0]) * resource.getpagesize()
-    resource.setrlimit(resource.RLIMIT_AS, (size + names["N"] // 3, resource.RLIM_INFINITY))
-    with contextlib.suppress(MemoryError):
-        eval(source, names)
-    resource.setrlimit(resource.RLIMIT_AS, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
-
-
-# A fixed threshold stops malloc from keeping large free blocks, which would give some operations more room than others.
-M_MMAP_THRESHOLD = -3
-ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 1 << 20)
-names = {}
-exec(SETUP, names)
-found = failures(
-    (f"{maker}: {source}", functools.partial(check, maker, source))
-    for maker, sources in LARGE.items()
-    for source in listed(sources)
-)
+found = failures_when_scarce(SETUP, LARGE)
 assert not found, found
