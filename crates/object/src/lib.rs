@@ -10,6 +10,7 @@ pub mod builtin;
 mod error;
 mod field;
 pub mod foreign;
+mod grow;
 pub mod heap;
 pub mod native;
 mod object;
@@ -41,6 +42,7 @@ pub use builtin::template::{Interpolation, Template};
 pub use builtin::tuple::Tuple;
 pub use error::{Catch, OrRaise, PyResult, Raised};
 pub use field::{Field, Global, Handle, OptField};
+pub use grow::Grow;
 pub use heap::{Trace, Visitor};
 pub use native::{Args, FromArg, IntoValue, Kwargs};
 pub use object::{Class, Object, Ref};
@@ -57,7 +59,7 @@ pub mod prelude {
 
     pub use crate::{
         Args, BaseException, BinaryOp, Borrowed, Bytes, Catch, Class, CompareOp, Dict, Field, Float, Function, Global,
-        Int, IntoValue, Kwargs, List, Module, ModuleDef, Object, OptField, OrRaise, PyResult, Raised, Ref, Slice, Str,
-        Text, TextBuf, Trace, Tuple, Type, Value, Vm, class, exc, flags, intern, methods, raise, slots, tuple,
+        Grow, Int, IntoValue, Kwargs, List, Module, ModuleDef, Object, OptField, OrRaise, PyResult, Raised, Ref, Slice,
+        Str, Text, TextBuf, Trace, Tuple, Type, Value, Vm, class, exc, flags, intern, methods, raise, slots, tuple,
     };
 }
