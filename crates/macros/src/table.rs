@@ -83,7 +83,8 @@ impl<'a> Builtin<'a> {
         let all = vm.iter().chain(&receiver).chain(arguments);
         let fallible = matches!(&self.function.sig.output, ReturnType::Type(_, ty) if is_named(ty, "PyResult"));
         let result = if fallible { quote!(self::#ident(#(#all),*)) } else { quote!(Ok(self::#ident(#(#all),*))) };
-        if boxed { quote!(#result.map(::scoria_object::IntoValue::into_value)) } else { result }
+        let convert = quote!(|result| ::scoria_object::IntoValue::try_into_value(result, vm));
+        if boxed { quote!(#result.and_then(#convert)) } else { result }
     }
 
     fn function_def(&self) -> syn::Result<TokenStream> {

@@ -63,3 +63,4 @@ pub mod prelude {
         Str, Text, TextBuf, Trace, Tuple, Type, Value, Vm, class, exc, flags, intern, methods, raise, slots, tuple,
     };
 }
+mod fallible;

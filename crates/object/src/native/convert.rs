@@ -3,7 +3,7 @@
 use scoria_numeric::{Big, BigRef};
 use scoria_text::{Text, TextBuf};
 
-use crate::{Borrowed, Bytes, Class, Complex, Int, List, Raised, Ref, Str, Tuple, Type, Value, Vm, exc};
+use crate::{Borrowed, Bytes, Class, Complex, Int, List, PyResult, Raised, Ref, Str, Tuple, Type, Value, Vm, exc};
 
 /// Why an argument did not convert.
 pub enum Mismatch {
@@ -105,8 +105,26 @@ impl FromArg<'_> for f64 {
 }
 
 /// A Rust value that has a Python equivalent.
-pub trait IntoValue {
+pub trait IntoValue: Sized {
     fn into_value(self) -> Value;
+
+    /// How much memory the conversion may take, if the program chooses that.
+    #[inline(always)]
+    fn room_needed(&self) -> usize {
+        0
+    }
+
+    /// As [`IntoValue::into_value`], for contents of any size. What a native function returns is converted this way.
+    #[inline(always)]
+    fn try_into_value(self, vm: &Vm) -> PyResult {
+        vm.ensure_room(self.room_needed()).map(|()| self.into_value())
+    }
+}
+
+/// UTF-8 beyond ASCII is decoded into a buffer and then copied, at up to four bytes for each of its own.
+#[inline(always)]
+fn room_for_utf8(text: &str) -> usize {
+    if text.len() < 1 << 16 || text.is_ascii() { text.len() } else { 8 * text.len() }
 }
 
 macro_rules! integers {
@@ -135,13 +153,19 @@ integers!(i8: "char", i16: "short", i32: "int", i64: "long", isize: "ssize_t", i
 integers!(u8: "unsigned char", u16: "unsigned short", u32: "unsigned int", u64: "unsigned long", usize: "size_t");
 
 macro_rules! into_value {
-    ($($(<$($generic:ident: $bound:path),*>)? for $ty:ty: |$value:pat_param| $body:expr;)*) => {$(
+    ($($(<$($generic:ident: $bound:path),*>)? for $ty:ty: |$value:pat_param| $body:expr $(, needs $room:expr)?;)*) => {$(
         impl$(<$($generic: $bound),*>)? IntoValue for $ty {
             #[inline]
             fn into_value(self) -> Value {
                 let $value = self;
                 $body
             }
+
+            $(#[inline(always)]
+            fn room_needed(&self) -> usize {
+                let $value = self;
+                $room
+            })?
         }
     )*};
 }
@@ -153,20 +177,23 @@ into_value! {
     <T: Class> for Ref<T>: |object| object.into();
     <T: Class> for &Ref<T>: |object| object.to_value();
     <T: Class> for &T: |object| object.to_value();
-    <T: IntoValue> for Option<T>: |option| option.map_or_else(Value::none, T::into_value);
+    <T: IntoValue> for Option<T>: |option| option.map_or_else(Value::none, T::into_value),
+        needs option.as_ref().map_or(0, T::room_needed);
     for (): |()| Value::none();
     for bool: |truth| Value::bool(truth);
     for f64: |float| Value::float(float);
     for Big: |int| Int::from_big(int.view());
     for BigRef<'_>: |int| Int::from_big(int);
     for scoria_numeric::Complex: |value| Complex::new(value).into();
-    for &str: |text| Str::new(text).into();
-    for String: |text| Str::new(&text).into();
-    for Text<'_>: |text| Str::from_text(text).into();
-    for TextBuf: |text| Str::from_text(text.as_text()).into();
-    for &[u8]: |bytes| Bytes::new(bytes).into();
-    for Vec<u8>: |bytes| Bytes::new(&bytes).into();
-    for Vec<Value>: |items| List::from_vec(items).into();
-    <A: IntoValue, B: IntoValue> for (A, B): |(a, b)| Tuple::new([a.into_value(), b.into_value()]).into();
-    <A: IntoValue, B: IntoValue, C: IntoValue> for (A, B, C): |(a, b, c)| crate::tuple![a, b, c].into();
+    for &str: |text| Str::new(text).into(), needs room_for_utf8(text);
+    for String: |text| Str::new(&text).into(), needs room_for_utf8(text);
+    for Text<'_>: |text| Str::from_text(text).into(), needs text.len() * text.width();
+    for TextBuf: |text| Str::from_text(text.as_text()).into(), needs text.as_text().room_needed();
+    for &[u8]: |bytes| Bytes::new(bytes).into(), needs bytes.len();
+    for Vec<u8>: |bytes| Bytes::new(&bytes).into(), needs bytes.len();
+    for Vec<Value>: |items| List::from_vec(items).into(), needs size_of_val(&items[..]);
+    <A: IntoValue, B: IntoValue> for (A, B): |(a, b)| Tuple::new([a.into_value(), b.into_value()]).into(),
+        needs a.room_needed() + b.room_needed();
+    <A: IntoValue, B: IntoValue, C: IntoValue> for (A, B, C): |(a, b, c)| crate::tuple![a, b, c].into(),
+        needs a.room_needed() + b.room_needed() + c.room_needed();
 }
