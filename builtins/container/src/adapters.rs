@@ -36,6 +36,7 @@ impl Lockstep {
         if let Some((name, _)) = others.iter().next().filter(|_| class.shares_slot(base, slots::INIT)) {
             return raise!(vm, TypeError, "{}() got an unexpected keyword argument '{name}'", base.name());
         }
+        vm.ensure_room(size_of_val(iterables))?;
         let mut iterators = Vec::with_capacity(iterables.len());
         for iterable in iterables {
             iterators.push(vm.iter(iterable)?);

@@ -4,7 +4,6 @@ use scoria_object::builtin::dict::Hashed;
 use scoria_object::prelude::*;
 
 use crate::dict_views::{DictItems, DictKeys, DictValues, KeyIterator, ReverseKeyIterator};
-use crate::sequence::push_repr;
 
 fn update_with(vm: &Vm, dict: &Dict, source: Option<&Value>, keywords: Kwargs) -> PyResult<()> {
     if let Some(view) = source.and_then(Value::downcast_exact::<DictItems>) {
@@ -118,12 +117,12 @@ pub mod dict_methods {
                 if index > 0 {
                     text.push_str(", ");
                 }
-                push_repr(vm, &mut text, &key)?;
+                vm.push_repr(&mut text, &key)?;
                 text.push_str(": ");
-                push_repr(vm, &mut text, &value)?;
+                vm.push_repr(&mut text, &value)?;
             }
             text.push_str("}");
-            vm.ensure_room(text.len() * text.as_text().width()).map(|()| text)
+            Ok(text)
         };
         Ok(vm.guard_repr(dict, describe)?.unwrap_or_else(|| "{...}".into()))
     }

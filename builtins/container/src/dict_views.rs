@@ -75,10 +75,7 @@ impl Cursor {
 
     fn reduce<T: IntoValue>(&self, vm: &Vm, step: impl Fn(&Dict, &mut usize) -> Option<T>) -> PyResult<Ref<Tuple>> {
         let (dict, mut position) = (self.dict.get(), self.position.get());
-        crate::reduce_to_list(
-            vm,
-            std::iter::from_fn(|| step(dict.as_ref()?, &mut position).map(T::into_value)).collect(),
-        )
+        crate::reduce_to_list(vm, std::iter::from_fn(|| step(dict.as_ref()?, &mut position).map(T::into_value)))
     }
 }
 

@@ -20,7 +20,7 @@ use scoria_object::builtin::iterators::RangeIterator;
 use scoria_object::builtin::mapping_proxy::MappingProxy;
 use scoria_object::builtin::mixins::generic;
 use scoria_object::prelude::*;
-use scoria_object::{BuiltinFunction, Enumerate, FrozenSet, Range, Set};
+use scoria_object::{Enumerate, FrozenSet, Range, Set};
 
 pub fn install() {
     List::class().extend(&list::list_methods::TABLE);
@@ -44,13 +44,13 @@ pub fn populate(_: &Vm, builtins: &Module) {
     let containers = [List::class, Tuple::class, Dict::class, Set::class, FrozenSet::class, Range::class, Slice::class];
     let iterators = [Enumerate::class, Filter::class, Map::class, Zip::class, sequence_iterators::Reversed::class];
     containers.iter().chain(&iterators).for_each(|class| builtins.add_class(class()));
-    for function in reductions::functions::TABLE.functions.iter().chain(adapters::functions::TABLE.functions) {
-        builtins
-            .add(function.name, BuiltinFunction::new(function, builtins.to_value(), intern!("builtins").to_value()));
-    }
+    builtins.add_functions("builtins", &reductions::functions::TABLE);
+    builtins.add_functions("builtins", &adapters::functions::TABLE);
 }
 
 /// The `__reduce__` of an iterator that is saved as a list of what it has left.
-fn reduce_to_list(vm: &Vm, remaining: Vec<Value>) -> PyResult<Ref<Tuple>> {
-    Ok(tuple![vm.builtin(intern!("iter"))?, tuple![remaining]])
+fn reduce_to_list(vm: &Vm, mut remaining: impl Iterator<Item = Value>) -> PyResult<Ref<Tuple>> {
+    let list = List::new();
+    remaining.try_for_each(|item| vm.check_signals().and_then(|()| list.append(vm, item)))?;
+    Ok(tuple![vm.builtin(intern!("iter"))?, tuple![list]])
 }

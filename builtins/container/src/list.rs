@@ -5,7 +5,7 @@ use scoria_object::prelude::*;
 use scoria_object::{FrozenSet, Set};
 
 use crate::dict_views::{DictItems, DictKeys, DictValues};
-use crate::sequence::{Subscript, plainly_differ, repeated_length, repr_items, search_range};
+use crate::sequence::{Subscript, plainly_differ, repeated_length, search_range};
 use crate::sequence_iterators::{ListIterator, ReverseListIterator};
 
 /// The first position in `range` whose item equals `wanted`. A comparison may resize the list.
@@ -49,6 +49,7 @@ fn assign_slice(vm: &Vm, list: &List, bounds: Bounds, source: &Value) -> PyResul
     if given != wanted {
         return raise!(vm, ValueError, "attempt to assign sequence of size {given} to extended slice of size {wanted}");
     }
+    vm.ensure_room(16 * given)?;
     let replaced =
         selection.positions().zip(items.iter()).filter_map(|(index, item)| list.replace(index, item.clone()));
     // Finalizers must wait until every item is in place.
@@ -80,6 +81,8 @@ fn delete_slice(vm: &Vm, list: &List, bounds: Bounds) -> PyResult<()> {
 /// `list.extend(iterable)`, without an iterator for the builtin types that need none.
 #[inline]
 pub fn extend_list(vm: &Vm, list: &List, iterable: &Value) -> PyResult<()> {
+    /// Making a pair or a wide character cannot fail, so the room for them all is checked first.
+    const NEW_ITEM_SIZE: usize = 80;
     fn fill(vm: &Vm, list: &List, length: usize, items: impl Iterator<Item = Value>) -> PyResult<()> {
         list.reserve(vm, length).map(|()| list.fill_spare_capacity(items))
     }
@@ -92,8 +95,10 @@ pub fn extend_list(vm: &Vm, list: &List, iterable: &Value) -> PyResult<()> {
     } else if let Some(view) = iterable.downcast_exact::<DictKeys>() {
         list.extend_with_keys(vm, &view.dict)
     } else if let Some(view) = iterable.downcast_exact::<DictItems>() {
+        vm.ensure_room(NEW_ITEM_SIZE * view.dict.len())?;
         fill(vm, list, view.dict.len(), view.dict.items().map(IntoValue::into_value))
     } else if let Some(string) = iterable.downcast_exact::<Str>() {
+        vm.ensure_room(if string.text().width() == 1 { 0 } else { NEW_ITEM_SIZE * string.len() })?;
         fill(vm, list, string.len(), string.text().chars().map(|code| Str::from_char(code).into()))
     } else if (iterable.is_exactly::<Set>() || iterable.is_exactly::<FrozenSet>())
         && let Some(set) = iterable.as_set()
@@ -247,14 +252,18 @@ pub mod list_methods {
     fn inplace_repeat(vm: &Vm, list: Ref<List>, count: isize) -> PyResult<Ref<List>> {
         match count {
             ..1 => list.clear(),
-            _ => append_copies(vm, &list, &list.to_vec(), count - 1)?,
+            _ => {
+                // With the room reserved, the items stay where they are.
+                list.reserve(vm, repeated_length(vm, list.len(), count - 1)?)?;
+                list.with_items(|items| append_copies(vm, &list, items, count - 1))?;
+            }
         }
         Ok(list)
     }
 
     #[slot]
     fn __repr__(vm: &Vm, list: &List) -> PyResult<TextBuf> {
-        Ok(vm.guard_repr(list, || repr_items(vm, "[", list.iter(), "]"))?.unwrap_or_else(|| "[...]".into()))
+        Ok(vm.guard_repr(list, || vm.repr_items("[", list.iter(), "]"))?.unwrap_or_else(|| "[...]".into()))
     }
 
     /// Add one item at the end.

@@ -57,33 +57,3 @@ pub fn plainly_differ(item: &Value, wanted: &Value) -> bool {
         _ => item.plainly_equals(wanted) == Some(false),
     }
 }
-
-/// Appends `repr(value)`, without making a string for the commonest items.
-#[inline]
-pub fn push_repr(vm: &Vm, out: &mut TextBuf, value: &Value) -> PyResult<()> {
-    out.try_reserve(32).or_raise(vm)?;
-    match (value.as_small_int(), value.downcast_exact::<Str>().filter(|string| string.len() < 1 << 16)) {
-        (Some(int), _) => out.push_int(int),
-        (_, Some(string)) => scoria_text::repr::push_repr(out, string.text(), scoria_text::Flavor::Str),
-        _ => {
-            let repr = vm.repr(value)?;
-            out.try_reserve(repr.len() + 2).or_raise(vm)?;
-            out.push_text(repr.text());
-        }
-    }
-    Ok(())
-}
-
-/// As [`Vm::repr_items`], through [`push_repr`].
-#[inline]
-pub fn repr_items(vm: &Vm, open: &str, items: impl Iterator<Item = Value>, close: &str) -> PyResult<TextBuf> {
-    let mut text = TextBuf::from(open);
-    for (index, item) in items.enumerate() {
-        if index > 0 {
-            text.push_str(", ");
-        }
-        push_repr(vm, &mut text, &item)?;
-    }
-    text.push_str(close);
-    vm.ensure_room(text.len() * text.as_text().width()).map(|()| text)
-}

@@ -6,8 +6,6 @@ use scoria_object::builtin::set::{SetTable, element_hash};
 use scoria_object::prelude::*;
 use scoria_object::{FrozenSet, Set};
 
-use crate::sequence::repr_items;
-
 type Operation = fn(&Vm, &SetTable, &Value) -> PyResult<SetTable>;
 type Update = fn(&Vm, &SetTable, &Value) -> PyResult<()>;
 
@@ -226,11 +224,14 @@ pub mod shared_methods {
     #[slot]
     fn __repr__(vm: &Vm, set: &Value) -> PyResult<TextBuf> {
         let (name, Some(object)) = (set.class().name(), set.as_object()) else { unreachable!("a set is on the heap") };
-        let snapshot = || table_of(set).iter().collect::<Vec<_>>().into_iter();
+        let snapshot = || {
+            let items = List::new();
+            table_of(set).append_to(vm, &items).map(|()| items)
+        };
         let describe = || match table_of(set).is_empty() {
             true => Ok(format!("{name}()").as_str().into()),
-            false if set.is_exactly::<Set>() => repr_items(vm, "{", snapshot(), "}"),
-            false => repr_items(vm, &format!("{name}({{"), snapshot(), "})"),
+            false if set.is_exactly::<Set>() => vm.repr_items("{", snapshot()?.iter(), "}"),
+            false => vm.repr_items(&format!("{name}({{"), snapshot()?.iter(), "})"),
         };
         Ok(vm.guard_repr(object, describe)?.unwrap_or_else(|| format!("{name}(...)").as_str().into()))
     }
@@ -330,7 +331,7 @@ pub mod shared_methods {
 
     #[method]
     fn __reduce__(vm: &Vm, set: &Value) -> PyResult<Ref<Tuple>> {
-        let (elements, state) = (vm.collect(set)?, vm.state_of(set)?);
+        let (elements, state) = (List::from_iterable(vm, set)?, vm.state_of(set)?);
         Ok(tuple![set.class(), tuple![elements], state])
     }
 
@@ -491,9 +492,6 @@ mod set_iterator {
     #[method]
     fn __reduce__(vm: &Vm, iterator: &SetIterator) -> PyResult<Ref<Tuple>> {
         let (set, mut position) = (iterator.set.get(), iterator.position.get());
-        crate::reduce_to_list(
-            vm,
-            std::iter::from_fn(|| Some(table_of(set.as_ref()?).next_entry(&mut position)?.0)).collect(),
-        )
+        crate::reduce_to_list(vm, std::iter::from_fn(|| Some(table_of(set.as_ref()?).next_entry(&mut position)?.0)))
     }
 }

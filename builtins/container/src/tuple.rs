@@ -3,7 +3,7 @@
 use scoria_object::builtin::slice::wrap_index;
 use scoria_object::prelude::*;
 
-use crate::sequence::{Subscript, plainly_differ, repeated_length, repr_items, search_range};
+use crate::sequence::{Subscript, plainly_differ, repeated_length, search_range};
 use crate::sequence_iterators::TupleIterator;
 
 fn position(vm: &Vm, items: &[Value], wanted: &Value) -> PyResult<Option<usize>> {
@@ -34,7 +34,11 @@ pub mod tuple_methods {
     fn new(vm: &Vm, class: &Type, iterable: Option<&Value>, keywords: Kwargs) -> PyResult<Ref<Tuple>> {
         keywords.reject_in_new::<Tuple>(vm, class)?;
         let exact = iterable.map_or_else(|| Ok(Tuple::empty()), |iterable| Tuple::from_iterable(vm, iterable))?;
-        Ok(if class.is(Tuple::class()) { exact } else { Tuple::new_as(class, &exact) })
+        if class.is(Tuple::class()) {
+            Ok(exact)
+        } else {
+            vm.ensure_room(8 * exact.len()).map(|()| Tuple::new_as(class, &exact))
+        }
     }
 
     #[slot]
@@ -117,9 +121,7 @@ pub mod tuple_methods {
     #[slot]
     fn __repr__(vm: &Vm, tuple: &Tuple) -> PyResult<TextBuf> {
         let close = if tuple.len() == 1 { ",)" } else { ")" };
-        Ok(vm
-            .guard_repr(tuple, || repr_items(vm, "(", tuple.iter().cloned(), close))?
-            .unwrap_or_else(|| "(...)".into()))
+        Ok(vm.guard_repr(tuple, || vm.repr_items("(", tuple.iter().cloned(), close))?.unwrap_or_else(|| "(...)".into()))
     }
 
     /// Return the position of the first item equal to `value`, or raise ValueError.
@@ -139,7 +141,7 @@ pub mod tuple_methods {
     }
 
     #[method]
-    fn __getnewargs__(tuple: &Tuple) -> Ref<Tuple> {
-        tuple![Tuple::from_slice(tuple)]
+    fn __getnewargs__(vm: &Vm, tuple: &Tuple) -> PyResult<Ref<Tuple>> {
+        Ok(tuple![Tuple::try_from_exact_iter(vm, tuple.len(), tuple.iter().cloned())?])
     }
 }

@@ -30,13 +30,12 @@ impl GenericAlias {
     }
 }
 
-/// How a type is written inside an annotation.
-pub fn type_repr(vm: &Vm, value: &Value) -> PyResult<String> {
-    if value.is(&Value::ellipsis()) {
-        return Ok("...".to_owned());
-    }
-    if value.is(&Value::none().class().as_value()) {
-        return Ok("None".to_owned());
+/// Appends a type as it is written inside an annotation.
+pub fn push_type(vm: &Vm, out: &mut TextBuf, value: &Value) -> PyResult<()> {
+    let is_ellipsis = value.is(&Value::ellipsis());
+    if is_ellipsis || value.is(&Value::none().class().as_value()) {
+        out.push_str(if is_ellipsis { "..." } else { "None" });
+        return Ok(());
     }
     let is_alias = vm.lookup_attr(value, intern!("__origin__"))?.is_some()
         && vm.lookup_attr(value, intern!("__args__"))?.is_some();
@@ -45,31 +44,48 @@ pub fn type_repr(vm: &Vm, value: &Value) -> PyResult<String> {
         && let Some(module) = vm.lookup_attr(value, intern!("__module__"))?.filter(|module| !module.is_none())
     {
         let (module, name) = (vm.str(&module)?, vm.str(&name)?);
-        return Ok(if *module == *"builtins" { name.to_string() } else { format!("{module}.{name}") });
+        if *module != *"builtins" {
+            out.push_text(module.text());
+            out.push_str(".");
+        }
+        out.push_text(name.text());
+        return Ok(());
     }
-    Ok(vm.repr(value)?.to_string())
+    vm.push_repr(out, value)
 }
 
-pub fn type_reprs(vm: &Vm, values: &[Value], separator: &str) -> PyResult<String> {
-    let describe = |value: &Value| match value.downcast_exact::<List>() {
-        Some(list) => {
-            Ok(format!("[{}]", list.iter().map(|item| type_repr(vm, &item)).collect::<PyResult<Vec<_>>>()?.join(", ")))
+/// Appends types, or lists of them, with `separator` in between.
+pub fn push_types(vm: &Vm, out: &mut TextBuf, values: &[Value], separator: &str) -> PyResult<()> {
+    for (index, value) in values.iter().enumerate() {
+        out.push_str(if index > 0 { separator } else { "" });
+        let Some(list) = value.downcast_exact::<List>() else {
+            push_type(vm, out, value)?;
+            continue;
+        };
+        out.push_str("[");
+        for (index, item) in list.iter().enumerate() {
+            out.push_str(if index > 0 { ", " } else { "" });
+            push_type(vm, out, &item)?;
         }
-        None => type_repr(vm, value),
-    };
-    Ok(values.iter().map(describe).collect::<PyResult<Vec<_>>>()?.join(separator))
+        out.push_str("]");
+    }
+    Ok(())
 }
 
 fn tuple_attribute(vm: &Vm, value: &Value, name: &Str) -> PyResult<Option<Ref<Tuple>>> {
     Ok(vm.lookup_attr(value, name)?.and_then(|found| found.into_ref().ok()))
 }
 
-fn nested(value: &Value) -> Option<Vec<Value>> {
-    value.downcast::<List>().map(List::to_vec).or_else(|| Some(value.downcast::<Tuple>()?.to_vec()))
+/// The items of a list or a tuple.
+fn nested(vm: &Vm, value: &Value) -> PyResult<Option<Ref<Tuple>>> {
+    match value.downcast::<List>() {
+        Some(list) => Tuple::try_from_exact_iter(vm, list.len(), list.iter()).map(Some),
+        None => Ok(value.downcast::<Tuple>().map(Tuple::to_ref)),
+    }
 }
 
 /// The type variables in `args`, in order and each once.
-pub fn collect_parameters(vm: &Vm, args: &[Value]) -> PyResult<Ref<Tuple>> {
+fn collect_parameters(vm: &Vm, args: &[Value]) -> PyResult<Ref<Tuple>> {
     vm.take_step(" while collecting type parameters")?;
     let mut parameters: Vec<Value> = Vec::new();
     for argument in args.iter().filter(|argument| !argument.is_a::<Type>()) {
@@ -78,7 +94,7 @@ pub fn collect_parameters(vm: &Vm, args: &[Value]) -> PyResult<Ref<Tuple>> {
         } else if let Some(own) = tuple_attribute(vm, argument, intern!("__parameters__"))? {
             own
         } else {
-            collect_parameters(vm, &nested(argument).unwrap_or_default())?
+            collect_parameters(vm, &nested(vm, argument)?.unwrap_or_else(Tuple::empty))?
         };
         for parameter in found.iter() {
             if !parameters.iter().any(|known| known.is(parameter)) {
@@ -151,7 +167,7 @@ fn replace_all(vm: &Vm, args: &[Value], replacement: &Replacements<'_>) -> PyRes
     for argument in args {
         if argument.is_a::<Type>() {
             result.push(argument.clone());
-        } else if let Some(inner) = nested(argument) {
+        } else if let Some(inner) = nested(vm, argument)? {
             let inner = replace_all(vm, &inner, replacement)?;
             result.push(if argument.is_a::<List>() { inner.into_value() } else { Tuple::from_vec(inner).into() });
         } else {
@@ -219,9 +235,13 @@ mod alias_methods {
     }
 
     #[slot]
-    fn __repr__(vm: &Vm, alias: &GenericAlias) -> PyResult<String> {
-        let args = if alias.args.is_empty() { "()".to_owned() } else { type_reprs(vm, &alias.args, ", ")? };
-        Ok(format!("{}{}[{args}]", if alias.starred { "*" } else { "" }, type_repr(vm, &alias.origin)?))
+    fn __repr__(vm: &Vm, alias: &GenericAlias) -> PyResult<TextBuf> {
+        let mut text = TextBuf::from(if alias.starred { "*" } else { "" });
+        push_type(vm, &mut text, &alias.origin)?;
+        text.push_str(if alias.args.is_empty() { "[()" } else { "[" });
+        push_types(vm, &mut text, &alias.args, ", ")?;
+        text.push_str("]");
+        Ok(text)
     }
 
     #[slot]

@@ -197,9 +197,8 @@ mod wrapping {
     }
 
     #[slot]
-    fn __repr__(vm: &Vm, this: &Value) -> PyResult<String> {
-        let function = vm.repr(&wrapped(this).get())?;
-        Ok(format!("<{}({function})>", this.class().native_base().name()))
+    fn __repr__(vm: &Vm, this: &Value) -> PyResult<TextBuf> {
+        vm.repr_items(&format!("<{}(", this.class().native_base().name()), [wrapped(this).get()], ")>")
     }
 
     #[getter]

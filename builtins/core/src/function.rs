@@ -4,6 +4,8 @@ use scoria_object::builtin::code::{code_flags, local_kinds};
 use scoria_object::prelude::*;
 use scoria_object::{CellObject, Code, Method};
 
+use crate::ascii;
+
 pub fn install() {
     Function::class().extend(&function_methods::TABLE);
     Method::class().extend(&method::TABLE);
@@ -108,8 +110,12 @@ mod function_methods {
     }
 
     #[slot]
-    fn __repr__(function: &Function) -> String {
-        format!("<function {} at {:#x}>", function.qualname(), function.address())
+    fn __repr__(function: &Function) -> TextBuf {
+        TextBuf::concat([
+            ascii("<function "),
+            function.qualname().text(),
+            ascii(&format!(" at {:#x}>", function.address())),
+        ])
     }
 
     #[getter]
@@ -269,13 +275,19 @@ mod method {
     }
 
     #[slot]
-    fn __repr__(vm: &Vm, method: &Method) -> PyResult<String> {
+    fn __repr__(vm: &Vm, method: &Method) -> PyResult<TextBuf> {
         let name = match vm.lookup_attr(&method.function, intern!("__qualname__"))? {
             None => vm.lookup_attr(&method.function, intern!("__name__"))?,
             found => found,
         };
         let name = name.as_ref().and_then(Value::downcast::<Str>).unwrap_or(intern!("?"));
-        Ok(format!("<bound method {name} of {}>", vm.repr(&method.receiver)?))
+        Ok(TextBuf::concat([
+            ascii("<bound method "),
+            name.text(),
+            ascii(" of "),
+            vm.repr(&method.receiver)?.text(),
+            ascii(">"),
+        ]))
     }
 
     #[slot]

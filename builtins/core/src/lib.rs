@@ -74,7 +74,7 @@ pub fn plain_attribute(vm: &Vm, object: &Value, name: &Str) -> PyResult {
     vm.generic_get_attr(object, name)?.ok_or_else(|| vm.no_attribute(object, name))
 }
 
-/// The `repr` of each value, with commas between.
-pub fn joined_reprs(vm: &Vm, values: &[Value]) -> PyResult<String> {
-    Ok(values.iter().map(|value| Ok(vm.repr(value)?.to_string())).collect::<PyResult<Vec<_>>>()?.join(", "))
+/// Literal text for [`TextBuf::concat`], which keeps the lone surrogates that `format!` would lose.
+const fn ascii(text: &str) -> Text<'_> {
+    Text::Latin1(text.as_bytes())
 }

@@ -3,7 +3,7 @@
 use scoria_object::builtin::set::{FrozenSet, SetTable};
 use scoria_object::prelude::*;
 
-use crate::alias::{GenericAlias, as_tuple, cached_parameters, substitute, type_reprs};
+use crate::alias::{GenericAlias, as_tuple, cached_parameters, push_types, substitute};
 
 /// A type that stands for any one of several.
 #[class(name = "typing.Union", weakref, flags = flags::KEYED_ONLY, methods(union_methods, lenient_operand))]
@@ -107,8 +107,9 @@ mod union_methods {
     }
 
     #[slot]
-    fn __repr__(vm: &Vm, this: &Union) -> PyResult<String> {
-        type_reprs(vm, &this.args, " | ")
+    fn __repr__(vm: &Vm, this: &Union) -> PyResult<TextBuf> {
+        let mut text = TextBuf::new();
+        push_types(vm, &mut text, &this.args, " | ").map(|()| text)
     }
 
     #[slot]

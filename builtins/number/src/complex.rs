@@ -89,8 +89,10 @@ fn is_real(value: &Value) -> bool {
 
 /// `complex(value)`.
 fn convert(vm: &Vm, value: &Value) -> PyResult<Number> {
-    if let Some(string) = value.downcast::<Str>() {
-        return Number::parse(&text::to_ascii(string)).or_else(|error| match error {
+    if value.is_a::<Str>()
+        && let Some(literal) = text::literal(vm, value)?
+    {
+        return Number::parse(&literal).or_else(|error| match error {
             ParseError::MisplacedUnderscore => {
                 raise!(vm, ValueError, "could not convert string to complex: {}", vm.repr(value)?)
             }

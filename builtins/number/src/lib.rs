@@ -8,7 +8,7 @@ pub mod int;
 mod text;
 
 use scoria_object::prelude::*;
-use scoria_object::{Bool, BuiltinFunction, Complex};
+use scoria_object::{Bool, Complex};
 
 /// Defines `$table`, with the plain and the reflected slot of each operator. `$function(vm, left, right)` answers
 /// `NotImplemented` for operands that it does not know.
@@ -43,10 +43,7 @@ pub fn install() {
 
 pub fn populate(_: &Vm, builtins: &Module) {
     [Int::class, Bool::class, Float::class, Complex::class].iter().for_each(|class| builtins.add_class(class()));
-    for function in functions::TABLE.functions {
-        builtins
-            .add(function.name, BuiltinFunction::new(function, builtins.to_value(), intern!("builtins").to_value()));
-    }
+    builtins.add_functions("builtins", &functions::TABLE);
 }
 
 /// `value` itself if `class` is its builtin type, and otherwise `class(value)`, as alternative constructors do.
@@ -55,7 +52,7 @@ fn construct(vm: &Vm, class: &Type, value: Value) -> PyResult {
 }
 
 fn prefixed(vm: &Vm, number: &Value, radix: u32) -> PyResult<String> {
-    Ok(int::digits(&vm.index(number)?).view().to_prefixed(radix))
+    int::digits(&vm.index(number)?).view().to_prefixed(radix).or_raise(vm)
 }
 
 #[methods]

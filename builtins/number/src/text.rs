@@ -6,10 +6,10 @@ use scoria_numeric::format::{Locale, Spec};
 use scoria_object::Buffer;
 use scoria_object::prelude::*;
 use scoria_text::codecs::{self, Handler, Utf8};
-use scoria_text::unicode;
+use scoria_text::{unicode, with_units};
 
 /// A string with its Unicode digits and spaces made ASCII, and `?` for any other character that is not ASCII.
-pub fn to_ascii(string: &Str) -> Cow<'_, [u8]> {
+fn to_ascii(string: &Str) -> Cow<'_, [u8]> {
     let narrow = |code: u32| match unicode::decimal_value(code) {
         _ if code < 127 => code as u8,
         Some(digit) => b'0' + digit as u8,
@@ -19,12 +19,18 @@ pub fn to_ascii(string: &Str) -> Cow<'_, [u8]> {
     string.as_ascii().map_or_else(|| string.text().chars().map(narrow).collect(), |ascii| ascii.as_bytes().into())
 }
 
+/// A literal may be copied, copied again without its underscores in a buffer that doubles, and made into digits.
+fn ensure_parsing(vm: &Vm, length: usize) -> PyResult<()> {
+    vm.ensure_room(4 * length)
+}
+
 /// The text of a string or a bytes-like object. `None` for anything else.
 pub fn literal<'a>(vm: &Vm, value: &'a Value) -> PyResult<Option<Cow<'a, [u8]>>> {
     if let Some(string) = value.downcast::<Str>() {
-        return Ok(Some(to_ascii(string)));
+        return ensure_parsing(vm, string.len()).map(|()| Some(to_ascii(string)));
     }
-    value.is_buffer().then(|| Ok(Buffer::new(vm, value)?.to_vec().into())).transpose()
+    let Some(buffer) = Buffer::try_new(vm, value)? else { return Ok(None) };
+    ensure_parsing(vm, buffer.len()).map(|()| Some(buffer.to_vec().into()))
 }
 
 fn current_locale(vm: &Vm) -> PyResult<Locale> {
@@ -51,18 +57,13 @@ pub fn format(
         return vm.str(number);
     }
     let name = number.class().name();
-    let parsed = match spec.as_ascii() {
-        Some(ascii) => Spec::parse(ascii.as_bytes(), default_kind, &name, unicode::decimal_value),
-        None => Spec::parse(&spec.text().chars().collect::<Vec<_>>(), default_kind, &name, unicode::decimal_value),
-    }
-    .or_raise(vm)?;
+    let parsed = with_units!(spec.text(), units => Spec::parse(units, default_kind, &name, unicode::decimal_value))
+        .or_raise(vm)?;
     let locale = (parsed.ascii_kind() == b'n').then(|| current_locale(vm)).transpose()?;
     let mut out = Vec::with_capacity(32);
     write(&Spec { locale: locale.as_ref(), ..parsed }, &mut out, &name).or_raise(vm)?;
-    Ok(match str::from_utf8(&out) {
-        Ok(text) => Str::new(text),
-        Err(_) => Str::from_text(
-            codecs::decode(&mut Utf8, &out, Handler::SurrogatePass).expect("only surrogates are amiss").as_text(),
-        ),
-    })
+    if out.is_ascii() {
+        return Str::try_from_text(vm, Text::Latin1(&out));
+    }
+    Str::try_from_buf(vm, &codecs::decode(&mut Utf8, &out, Handler::SurrogatePass).expect("only surrogates are amiss"))
 }

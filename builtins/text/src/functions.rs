@@ -40,12 +40,7 @@ pub mod functions {
     /// Return `repr(obj)` with every character outside ASCII escaped.
     #[function("(obj, /)")]
     fn ascii(vm: &Vm, object: &Value) -> PyResult<Ref<Str>> {
-        let repr = vm.repr(object)?;
-        Ok(if repr.is_ascii() {
-            repr
-        } else {
-            Str::from_text(scoria_text::repr::escape_above(repr.text(), 0x7f).as_text())
-        })
+        vm.ascii(object)
     }
 
     /// Return `type(value).__format__(value, format_spec)`.

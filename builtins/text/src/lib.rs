@@ -12,7 +12,8 @@ mod shared;
 mod string;
 
 use scoria_object::prelude::*;
-use scoria_object::{BuiltinFunction, ByteArray, MemoryView};
+use scoria_object::{ByteArray, MemoryView};
+pub use string::or_value_error;
 
 /// Whether `-b` asked for warnings where bytes are mixed up with strings.
 pub static BYTES_WARNING: Global<Cell<bool>> = Global::new(Cell::new(false));
@@ -39,8 +40,5 @@ pub fn populate(_: &Vm, builtins: &Module) {
     for class in [Str::class(), Bytes::class(), ByteArray::class(), MemoryView::class()] {
         builtins.add_class(class);
     }
-    for definition in functions::functions::TABLE.functions {
-        let function = BuiltinFunction::new(definition, builtins.to_value(), intern!("builtins").to_value());
-        builtins.add(definition.name, function);
-    }
+    builtins.add_functions("builtins", &functions::functions::TABLE);
 }

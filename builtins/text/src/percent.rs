@@ -41,8 +41,8 @@ pub fn format(vm: &Vm, subject: &Subject, arguments: &Value) -> PyResult<TextBuf
             return raise!(vm, TypeError, "format requires a mapping");
         }
         let key = match or_value_error(vm, template.key())? {
-            Text::Latin1(key) if flavor == Flavor::Bytes => key.into_value(),
-            key => key.into_value(),
+            Text::Latin1(key) if flavor == Flavor::Bytes => key.try_into_value(vm)?,
+            key => key.try_into_value(vm)?,
         };
         formatter.directive(&mut template, &mut [vm.get_item(arguments, &key)?].iter())?;
         unused = [].iter();
@@ -104,11 +104,13 @@ impl Formatter<'_> {
             (b'r', Flavor::Str) => vm.repr(value)?,
             (b'a' | b'r', _) => vm.ascii(value)?,
             (b's' | b'b', Flavor::Bytes) => {
-                return push_padded(vm, &mut self.out, Text::Latin1(&bytes_of(vm, value)?), &spec);
+                push_padded(&mut self.out, Text::Latin1(&bytes_of(vm, value)?), &spec);
+                return Ok(());
             }
             (b'c', flavor) => {
                 let code = if flavor == Flavor::Str { character(vm, value)? } else { byte(vm, value)? };
-                return push_padded(vm, &mut self.out, Text::Ucs4(&[code]), &Spec { precision: None, ..spec });
+                push_padded(&mut self.out, Text::Ucs4(&[code]), &Spec { precision: None, ..spec });
+                return Ok(());
             }
             (b'd' | b'i' | b'u' | b'o' | b'x' | b'X' | b'e'..=b'g' | b'E'..=b'G', _) => {
                 return self.number(value, spec, flags);
@@ -119,7 +121,8 @@ impl Formatter<'_> {
                 return raise!(vm, ValueError, "unsupported format character '{shown}' ({kind:#x}) at index {index}");
             }
         };
-        push_padded(vm, &mut self.out, string.text(), &spec)
+        push_padded(&mut self.out, string.text(), &spec);
+        Ok(())
     }
 
     fn number(&mut self, value: &Value, mut spec: Spec, flags: Flags) -> PyResult<()> {
@@ -204,7 +207,7 @@ fn bytes_of(vm: &Vm, value: &Value) -> PyResult<Buffer> {
     }
     let bytes = match crate::binary::call_bytes_method(vm, value)? {
         Some(bytes) => bytes,
-        None if value.is_buffer() => Bytes::new(&crate::binary::collect_bytes(vm, value, "bytes")?),
+        None if value.is_buffer() => Bytes::try_new(vm, &crate::binary::collect_bytes(vm, value, "bytes")?)?,
         None => {
             let found = value.type_name();
             return raise!(

@@ -1,6 +1,6 @@
 //! Python's rules for floats: division, powers, rounding and parsing. Printing is in `format`.
 
-use crate::{Error, Result, split_sign, trim, without_underscores};
+use crate::{Error, Result, UNINTERRUPTED, split_sign, trim, without_underscores};
 use std::cmp::Ordering;
 
 pub use crate::format::{float_repr as repr, write_float_repr as write_repr};
@@ -144,9 +144,10 @@ pub fn round(value: f64, places: i64) -> Result<f64> {
         Err(_) => {
             // One more digit, set if there is any fraction, keeps ties apart from near ties.
             let whole = crate::Big::from_f64(value.abs())?;
-            let tenths = whole.view().times(crate::Big::from(10u64).view())?;
+            let tenths = whole.view().times(crate::Big::from(10u64).view(), UNINTERRUPTED)?;
             let tenths = tenths.view() + crate::Big::from(u64::from(value.fract() != 0.0)).view();
-            let rounded = tenths.view().round_to_power_of_ten(places.unsigned_abs().saturating_add(1))?;
+            let rounded =
+                tenths.view().round_to_power_of_ten(places.unsigned_abs().saturating_add(1), UNINTERRUPTED)?;
             format!("{}e-1", rounded.view())
         }
     };

@@ -32,6 +32,9 @@ pub enum Error {
 /// Asked between the steps of a long computation, which stops if it gives an error.
 pub type Poll<'a> = &'a dyn Fn() -> Result<()>;
 
+/// For operands that are known to be small.
+pub const UNINTERRUPTED: Poll = &|| Ok(());
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {

@@ -1,8 +1,8 @@
 //! Raising and catching. The exception lives in the thread state, so a `PyResult` is one word.
 
-use std::fmt::Display;
+use std::fmt::{Display, Write};
 
-use crate::{BaseException, Class, Ref, Str, Tuple, Type, Value, Vm, exc};
+use crate::{BaseException, Class, Ref, Str, TextBuf, Tuple, Type, Value, Vm, exc};
 
 /// Proof that an exception has been set in the thread state.
 #[derive(Debug)]
@@ -25,7 +25,10 @@ impl Vm {
     /// Raises `class(message)`.
     #[cold]
     pub fn error(&self, class: &Type, message: impl Display) -> Raised {
-        self.error_with(class, &[Str::new(&message.to_string()).into()])
+        // It may quote text of any length.
+        let mut text = TextBuf::with_capacity(64);
+        _ = write!(text, "{message}");
+        Str::try_from_buf(self, &text).map_or_else(|raised| raised, |message| self.error_with(class, &[message.into()]))
     }
 
     /// Raises `class(*arguments)`.

@@ -20,6 +20,7 @@ pub use machine::State;
 
 use prefilter::Prefilter;
 use program::Program;
+use scoria_text::{Text, with_units};
 
 /// The version of the code format, which `re` checks.
 pub const MAGIC: u32 = 20_230_612;
@@ -98,23 +99,11 @@ impl Regex {
     #[inline]
     pub fn run(
         &self,
-        text: Subject,
+        text: Text,
         request: Request,
         state: &mut State,
         poll: &mut dyn FnMut() -> bool,
     ) -> Result<bool, MatchError> {
-        match text {
-            Subject::Narrow(text) => machine::run(self, text, request, state, poll),
-            Subject::Medium(text) => machine::run(self, text, request, state, poll),
-            Subject::Wide(text) => machine::run(self, text, request, state, poll),
-        }
+        with_units!(text, units => machine::run(self, units, request, state, poll))
     }
-}
-
-/// Bytes, or a string with one, two or four bytes to each code point.
-#[derive(Clone, Copy)]
-pub enum Subject<'a> {
-    Narrow(&'a [u8]),
-    Medium(&'a [u16]),
-    Wide(&'a [u32]),
 }

@@ -94,6 +94,7 @@ pub(crate) fn run<U: Unit>(
     state.registers.clear();
     state.registers.extend([UNSET; 8]);
     if program.registers > 8 {
+        state.registers.try_reserve(program.registers).or(Err(MatchError::Memory))?;
         state.registers.resize(program.registers, UNSET);
     }
     state.choices.clear();

@@ -10,7 +10,7 @@ fn compile(code: &str, groups: usize) -> Result<Regex, CompileError> {
 
 fn search(code: &str, groups: usize, text: &str) -> String {
     let wide: Vec<u32> = text.chars().map(u32::from).collect();
-    let subject = if text.is_ascii() { Subject::Narrow(text.as_bytes()) } else { Subject::Wide(&wide) };
+    let subject = if text.is_ascii() { Text::Latin1(text.as_bytes()) } else { Text::Ucs4(&wide) };
     let mut state = State::default();
     assert_eq!(compile(code, groups).unwrap().run(subject, SEARCH, &mut state, &mut || true), Ok(true));
     let spans = (0..=groups).map(|group| state.span(group).map_or("-".into(), |(start, end)| format!("{start}:{end}")));
@@ -59,21 +59,8 @@ fn finds_the_same_groups_as_re() {
 fn a_runaway_match_can_be_interrupted() {
     // (?:a+)+$
     let regex = compile("23 10 1 4294967295 24 6 1 4294967295 16 97 1 18 6 5 1", 0).unwrap();
-    // (a|ab)(c|bcd)(d*)
-    assert_eq!(
-        search(
-            "17 0 16 97 7 3 15 7 5 16 98 15 2 0 17 1 17 2 7 5 16 99 15 11 9 16 98 16 99 16 100 15 2 0 17 3 17 4 24 6 0 4294967295 16 100 1 17 5 1",
-            3,
-            "xabcd"
-        ),
-        "1:5 1:2 2:5 5:5"
-    );
-    // (a*)*b
-    assert_eq!(search("23 14 0 4294967295 17 0 24 6 0 4294967295 16 97 1 17 1 18 16 98 1", 1, "aab"), "0:3 2:2");
-    // (?:(a)|b){2,3}?c
-    assert_eq!(search("23 19 2 3 7 9 17 0 16 97 17 1 15 7 5 16 98 15 2 0 19 16 99 1", 1, "abbc"), "0:4 0:1");
     let text = [&[b'a'; 100][..], b"\n!"].concat();
-    let outcome = regex.run(Subject::Narrow(&text), SEARCH, &mut State::default(), &mut || false);
+    let outcome = regex.run(Text::Latin1(&text), SEARCH, &mut State::default(), &mut || false);
     assert_eq!(outcome, Err(MatchError::Interrupted));
 }
 

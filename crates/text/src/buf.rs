@@ -1,6 +1,9 @@
 //! A growable string.
+//!
+//! A program can make text of any length, and checking every append would clutter each algorithm. So a buffer that
+//! cannot grow becomes *exhausted*: it drops its contents and ignores what follows, and [`TextBuf::try_text`] says so
+//! once at the end.
 
-use std::collections::TryReserveError;
 use std::fmt;
 
 use crate::{Text, Unit, with_units};
@@ -14,16 +17,49 @@ enum Storage {
     Latin1(Vec<u8>),
     Ucs2(Vec<u16>),
     Ucs4(Vec<u32>),
+    Exhausted,
 }
 
 macro_rules! with_vec {
-    ($storage:expr, $units:ident => $body:expr) => {
+    ($storage:expr, $units:ident => $body:expr, else $exhausted:expr) => {
         match $storage {
             Storage::Latin1($units) => $body,
             Storage::Ucs2($units) => $body,
             Storage::Ucs4($units) => $body,
+            Storage::Exhausted => $exhausted,
         }
     };
+}
+
+/// Evaluates `$append` once there is room for `$count` more units.
+macro_rules! with_room {
+    ($buf:ident, $count:expr, $units:ident => $append:expr) => {
+        with_vec!(
+            &mut $buf.0,
+            $units => if has_room($units, $count) || grow($units, $count) { $append } else { $buf.exhaust() },
+            else ()
+        )
+    };
+}
+
+#[inline(always)]
+fn has_room<U>(units: &Vec<U>, count: usize) -> bool {
+    count <= units.capacity() - units.len()
+}
+
+#[cold]
+fn grow<U>(units: &mut Vec<U>, count: usize) -> bool {
+    units.try_reserve(count).is_ok()
+}
+
+#[inline]
+fn allocate<U>(capacity: usize) -> Option<Vec<U>> {
+    const MODEST: usize = 1 << 16;
+    if capacity < MODEST {
+        return Some(Vec::with_capacity(capacity));
+    }
+    let mut units = Vec::new();
+    grow(&mut units, capacity).then_some(units)
 }
 
 #[inline]
@@ -34,6 +70,11 @@ fn append<U: Unit>(target: &mut Vec<U>, text: Text) {
     }
 }
 
+#[cold]
+fn out_of_memory() -> ! {
+    panic!("out of memory for text")
+}
+
 impl TextBuf {
     #[inline]
     pub const fn new() -> Self {
@@ -42,7 +83,7 @@ impl TextBuf {
 
     #[inline]
     pub fn with_capacity(capacity: usize) -> Self {
-        Self(Storage::Latin1(Vec::with_capacity(capacity)))
+        Self(allocate(capacity).map_or(Storage::Exhausted, Storage::Latin1))
     }
 
     #[inline]
@@ -50,7 +91,30 @@ impl TextBuf {
         Self(Storage::Latin1(units))
     }
 
-    /// The low byte of each code point.
+    /// A copy of `units` that `edit` has changed in place.
+    #[inline]
+    pub fn edited(units: &[u8], edit: impl FnOnce(&mut [u8])) -> Self {
+        let mut buf = Self::from(Text::Latin1(units));
+        if let Storage::Latin1(copy) = &mut buf.0 {
+            edit(copy);
+        }
+        buf
+    }
+
+    /// The parts in a row.
+    pub fn concat<const N: usize>(parts: [Text; N]) -> Self {
+        let mut buf = Self::with_capacity(parts.iter().map(|part| part.len()).sum());
+        parts.into_iter().for_each(|part| buf.push_text(part));
+        buf
+    }
+
+    /// The contents as bytes, unless the buffer is exhausted or has been widened.
+    #[inline]
+    pub fn try_into_latin1(self) -> Option<Vec<u8>> {
+        if let Storage::Latin1(units) = self.0 { Some(units) } else { None }
+    }
+
+    /// The low byte of each code point, for a buffer of modest size.
     #[inline]
     pub fn into_latin1(self) -> Vec<u8> {
         match self.0 {
@@ -59,14 +123,22 @@ impl TextBuf {
         }
     }
 
+    /// The contents, unless the buffer is exhausted.
     #[inline]
-    pub fn as_text(&self) -> Text<'_> {
-        with_vec!(&self.0, units => Unit::text(units))
+    pub fn try_text(&self) -> Option<Text<'_>> {
+        with_vec!(&self.0, units => Some(Unit::text(units)), else None)
     }
 
+    /// The contents of a buffer that is of modest size, or has only been filled within [`TextBuf::try_reserve`].
+    #[inline]
+    pub fn as_text(&self) -> Text<'_> {
+        self.try_text().unwrap_or_else(|| out_of_memory())
+    }
+
+    /// That of an exhausted buffer is more than any memory holds, so that it cannot pass for a short one.
     #[inline]
     pub fn len(&self) -> usize {
-        self.as_text().len()
+        with_vec!(&self.0, units => units.len(), else 1 << 56)
     }
 
     #[inline]
@@ -82,54 +154,60 @@ impl TextBuf {
     }
 
     pub fn truncate(&mut self, len: usize) {
-        with_vec!(&mut self.0, units => units.truncate(len))
+        with_vec!(&mut self.0, units => units.truncate(len), else ())
     }
 
     /// Writes `text` from `start`, which is at most the length, over what is there and on past the end.
     pub fn overwrite(&mut self, start: usize, text: Text) {
         let inside = text.slice(0..text.len().min(self.len() - start));
         if !inside.is_empty() {
-            self.make_room_for(inside.char_bound());
-            with_vec!(&mut self.0, units => inside.copy_to(&mut units[start..start + inside.len()]));
+            self.widen_for(inside.char_bound());
+            with_vec!(&mut self.0, units => inside.copy_to(&mut units[start..start + inside.len()]), else ());
         }
         self.push_text(text.slice_from(inside.len()));
     }
 
-    /// Makes room for `additional` code points, for sizes that a Python program chooses.
+    /// Makes room for `additional` code points of the present width. A failure leaves the buffer as it was.
     #[inline]
-    pub fn try_reserve(&mut self, additional: usize) -> Result<(), TryReserveError> {
-        with_vec!(&mut self.0, units => units.try_reserve(additional))
+    pub fn try_reserve(&mut self, additional: usize) -> Result<(), std::collections::TryReserveError> {
+        with_vec!(&mut self.0, units => units.try_reserve(additional), else Vec::<u8>::new().try_reserve(usize::MAX))
+    }
+
+    #[cold]
+    fn exhaust(&mut self) {
+        self.0 = Storage::Exhausted;
     }
 
     #[inline]
-    fn make_room_for(&mut self, code: u32) {
-        if code > 0xff && self.as_text().width() < if code > 0xffff { 4 } else { 2 } {
+    fn widen_for(&mut self, code: u32) {
+        if code > 0xff && matches!((&self.0, code), (Storage::Latin1(_), _) | (Storage::Ucs2(_), 0x1_0000..)) {
             self.widen(code);
         }
     }
 
     #[cold]
     fn widen(&mut self, code: u32) {
-        let capacity = with_vec!(&self.0, units => units.capacity());
-        let mut wide = match code {
-            ..=0xffff => Storage::Ucs2(Vec::with_capacity(capacity)),
-            _ => Storage::Ucs4(Vec::with_capacity(capacity)),
+        let capacity = with_vec!(&self.0, units => units.capacity(), else 0);
+        let wide = match code {
+            ..=0xffff => allocate(capacity).map(Storage::Ucs2),
+            _ => allocate(capacity).map(Storage::Ucs4),
         };
-        with_vec!(&mut wide, units => append(units, self.as_text()));
+        let mut wide = wide.unwrap_or(Storage::Exhausted);
+        with_vec!(&mut wide, units => append(units, self.as_text()), else ());
         self.0 = wide;
     }
 
     #[inline]
     pub fn push(&mut self, code: u32) {
-        self.make_room_for(code);
-        with_vec!(&mut self.0, units => units.push(Unit::truncate(code)))
+        self.widen_for(code);
+        with_room!(self, 1, units => units.push(Unit::truncate(code)))
     }
 
     #[inline]
     pub fn push_repeated(&mut self, code: u32, count: usize) {
         if count > 0 {
-            self.make_room_for(code);
-            with_vec!(&mut self.0, units => units.resize(units.len() + count, Unit::truncate(code)))
+            self.widen_for(code);
+            with_room!(self, count, units => units.resize(units.len() + count, Unit::truncate(code)))
         }
     }
 
@@ -151,26 +229,30 @@ impl TextBuf {
     #[inline(always)]
     pub fn push_text(&mut self, text: Text) {
         match (&mut self.0, text) {
-            (Storage::Latin1(_), Text::Latin1([])) => {}
-            (Storage::Latin1(target), Text::Latin1(&[unit])) => target.push(unit),
-            (Storage::Latin1(target), Text::Latin1(&[first, second])) => target.extend([first, second]),
-            (Storage::Latin1(target), Text::Latin1(units)) => target.extend_from_slice(units),
-            (Storage::Ucs2(target), Text::Ucs2(units)) => target.extend_from_slice(units),
-            _ => self.push_wide(text),
+            (Storage::Latin1(target), Text::Latin1(units)) if has_room(target, units.len()) => match *units {
+                [] => {}
+                [unit] => target.push(unit),
+                [first, second] => target.extend([first, second]),
+                _ => target.extend_from_slice(units),
+            },
+            (Storage::Ucs2(target), Text::Ucs2(units)) if has_room(target, units.len()) => {
+                target.extend_from_slice(units)
+            }
+            _ => self.push_any(text),
         }
     }
 
     /// Appends units that are all below 256.
     #[inline]
     pub(crate) fn push_narrow<U: Unit>(&mut self, units: &[U]) {
-        with_vec!(&mut self.0, target => append(target, U::text(units)))
+        with_room!(self, units.len(), target => append(target, U::text(units)))
     }
 
-    fn push_wide(&mut self, text: Text) {
-        if text.width() > self.as_text().width() {
-            self.make_room_for(text.char_bound());
+    fn push_any(&mut self, text: Text) {
+        if self.try_text().is_some_and(|own| text.width() > own.width()) {
+            self.widen_for(text.char_bound());
         }
-        with_vec!(&mut self.0, units => append(units, text))
+        with_room!(self, text.len(), units => append(units, text))
     }
 }
 
@@ -245,5 +327,13 @@ mod tests {
         assert_eq!(buf.as_text().width(), 2);
         buf.push_str("😀");
         assert_eq!(buf.as_text(), "éa€😀");
+    }
+
+    #[test]
+    fn exhaustion_lasts() {
+        let mut buf = TextBuf::from("a");
+        buf.push_repeated(0x20ac, usize::MAX / 4);
+        buf.push_str("b😀");
+        assert!(buf.try_text().is_none() && buf.try_reserve(0).is_err());
     }
 }

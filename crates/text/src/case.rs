@@ -16,9 +16,7 @@ pub enum Case {
 pub fn convert(text: Text, case: Case, flavor: Flavor) -> TextBuf {
     match text {
         Text::Latin1(units) if flavor == Flavor::Bytes || units.is_ascii() => {
-            let mut converted = units.to_vec();
-            convert_ascii(&mut converted, case);
-            TextBuf::from_latin1(converted)
+            TextBuf::edited(units, |copy| convert_ascii(copy, case))
         }
         _ => convert_unicode(text, case),
     }
@@ -26,7 +24,7 @@ pub fn convert(text: Text, case: Case, flavor: Flavor) -> TextBuf {
 
 /// Converts in place, leaving bytes above ASCII alone.
 #[inline]
-pub fn convert_ascii(units: &mut [u8], case: Case) {
+fn convert_ascii(units: &mut [u8], case: Case) {
     match case {
         Case::Lower | Case::Fold => units.make_ascii_lowercase(),
         Case::Upper => units.make_ascii_uppercase(),

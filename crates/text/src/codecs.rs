@@ -67,6 +67,12 @@ pub trait Encoder {
         false
     }
 
+    /// An upper bound on the bytes for each character, on average, of a text of that `width`. With that much room
+    /// reserved, encoding allocates nothing.
+    fn most_bytes_per_char(&self, width: usize) -> usize {
+        4 * width
+    }
+
     /// The size of which an error handler's bytes must be a multiple.
     fn unit_size(&self) -> usize {
         1

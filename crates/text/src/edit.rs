@@ -2,26 +2,16 @@
 
 use crate::{Text, TextBuf, search, short};
 
-/// Why a result could not be built.
+/// A result whose length does not fit an index.
 #[derive(Debug, PartialEq, Eq)]
-pub enum TooLong {
-    /// Its length does not fit an index.
-    Overflow,
-    NoMemory,
-}
+pub struct TooLong;
 
-/// A size for which running out of memory need not be reported.
+/// Below this length, guessing the size of a result costs less than computing it.
 const MODEST: usize = 1 << 16;
 
 #[inline]
 fn buffer(len: Option<usize>) -> Result<TextBuf, TooLong> {
-    if let Some(len @ ..MODEST) = len {
-        return Ok(TextBuf::with_capacity(len));
-    }
-    let mut buf = TextBuf::new();
-    let len = len.filter(|&len| isize::try_from(len).is_ok()).ok_or(TooLong::Overflow)?;
-    buf.try_reserve(len).map_err(|_| TooLong::NoMemory)?;
-    Ok(buf)
+    len.filter(|&len| isize::try_from(len).is_ok()).map(TextBuf::with_capacity).ok_or(TooLong)
 }
 
 /// Replaces the first `limit` matches. `None` means that nothing matched.
@@ -34,15 +24,16 @@ fn replace_from(first: usize, text: Text, old: Text, new: Text, limit: usize) ->
     if let (Text::Latin1(units), Text::Latin1(&[old]), Text::Latin1(&[new])) = (text, old, new)
         && limit >= units.len()
     {
-        return Ok(TextBuf::from_latin1(units.iter().map(|&unit| if unit == old { new } else { unit }).collect()));
+        let swap = |unit: &mut u8| *unit = if *unit == old { new } else { *unit };
+        return Ok(TextBuf::edited(units, |copy| copy.iter_mut().for_each(swap)));
     }
     let rest = text.slice_from(first);
     if let (Text::Latin1(units), Text::Latin1(new)) = (text, new)
         && new.len() == old.len()
     {
-        let mut copy = units.to_vec();
-        search::for_each_match(rest, old, limit, |found| short::copy(&mut copy[first + found..], new));
-        return Ok(TextBuf::from_latin1(copy));
+        return Ok(TextBuf::edited(units, |copy| {
+            search::for_each_match(rest, old, limit, |found| short::copy(&mut copy[first + found..], new));
+        }));
     }
     let growth = match new.len().saturating_sub(old.len()) {
         0 => Some(0),
@@ -121,6 +112,6 @@ mod tests {
     fn padding() {
         assert_eq!(zero_fill(Text::Latin1(b"-1"), 4).unwrap().as_text(), "-001");
         assert_eq!(expand_tabs(Text::Latin1(b"a\tb\n\tc"), 4).unwrap().as_text(), "a   b\n    c");
-        assert_eq!(pad(Text::Latin1(b"a"), isize::MAX as usize, 0, 32).err(), Some(TooLong::Overflow));
+        assert_eq!(pad(Text::Latin1(b"a"), isize::MAX as usize, 0, 32).err(), Some(TooLong));
     }
 }

@@ -101,10 +101,8 @@ pub fn repr(text: Text, flavor: Flavor) -> TextBuf {
 }
 
 /// Escapes every code point above `limit`. With 0x7f, this turns a `repr` into an `ascii`.
-pub fn escape_above(text: Text, limit: u32) -> TextBuf {
-    let mut out = TextBuf::with_capacity(text.len());
-    text.chars().for_each(|code| if code <= limit { out.push(code) } else { push_hex_escape(&mut out, code) });
-    out
+pub fn push_escaped_above(out: &mut TextBuf, text: Text, limit: u32) {
+    text.chars().for_each(|code| if code <= limit { out.push(code) } else { push_hex_escape(out, code) });
 }
 
 #[cfg(test)]
@@ -115,6 +113,8 @@ mod tests {
     fn literals() {
         assert_eq!(repr(Text::Ucs2(&[0x27, 0xe9, 0xd800, 0x0a]), Flavor::Str).as_text(), r#""'é\ud800\n""#);
         assert_eq!(repr(Text::Latin1(b"'\"\xe9\\"), Flavor::Bytes).as_text(), r#"b'\'"\xe9\\'"#);
-        assert_eq!(escape_above(Text::Ucs4(&[0x1f600]), 0x7f).as_text(), r"\U0001f600");
+        let mut escaped = TextBuf::new();
+        push_escaped_above(&mut escaped, Text::Ucs4(&[0x1f600]), 0x7f);
+        assert_eq!(escaped.as_text(), r"\U0001f600");
     }
 }

@@ -24,6 +24,15 @@ fn at_width<U: Unit>(needle: Text<'_>) -> Option<Cow<'_, [U]>> {
     }
 }
 
+/// The bytes that a search allocates for its copy of `needle`.
+pub fn room_needed(haystack: Text, needle: Text) -> usize {
+    if needle.width() == haystack.width() || needle.len() > haystack.len() {
+        0
+    } else {
+        needle.len() * haystack.width()
+    }
+}
+
 /// Knuth-Morris-Pratt: how many haystack units precede the first match.
 #[cold]
 fn find_by_automaton<U: Unit>(haystack: impl Iterator<Item = U>, needle: Vec<U>) -> Option<usize> {

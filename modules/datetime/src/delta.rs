@@ -82,8 +82,8 @@ impl Delta {
         };
         let scaled = Big::from(self.micros())
             .view()
-            .times(factor.view())
-            .and_then(|product| product.view().div_mod_nearest(divisor.view()));
+            .times(factor.view(), &vm.numeric_poll())
+            .and_then(|product| product.view().div_mod_nearest(divisor.view(), &vm.numeric_poll()));
         Self::from_int(vm, &scaled.or_raise(vm)?.0.into_value())
     }
 

@@ -6,7 +6,10 @@ use scoria_numeric::{Big, BigRef};
 use scoria_object::prelude::*;
 
 fn natural(vm: &Vm, number: &Value, name: &str) -> PyResult<Big> {
-    let int = digits(&vm.index(number)?).view().to_big();
+    let int = vm.index(number)?;
+    // For this copy, and for those of the factors.
+    vm.ensure_room(4 * digits(&int).view().room_needed())?;
+    let int = digits(&int).view().to_big();
     if int.view().negative { raise!(vm, ValueError, "{name} must be a non-negative integer") } else { Ok(int) }
 }
 
@@ -14,15 +17,15 @@ fn as_count(vm: &Vm, count: BigRef, description: &str) -> PyResult<u64> {
     count.to_i64().map_or_else(|| raise!(vm, OverflowError, "{description} {}", i64::MAX), |count| Ok(count as u64))
 }
 
-fn greatest_common_divisor(left: &Value, right: &Value) -> Value {
+fn greatest_common_divisor(vm: &Vm, left: &Value, right: &Value) -> PyResult {
     let Some((left, right)) = left.as_small_int().zip(right.as_small_int()) else {
-        return digits(left).view().gcd(digits(right).view()).into_value();
+        return digits(left).view().gcd(digits(right).view(), &vm.numeric_poll()).or_raise(vm)?.try_into_value(vm);
     };
     let (mut left, mut right) = (left.abs(), right.abs());
     while right != 0 {
         (left, right) = (right, left % right);
     }
-    Value::int(left)
+    Ok(Value::int(left))
 }
 
 #[methods]
@@ -32,7 +35,7 @@ pub mod functions {
     fn gcd(vm: &Vm, numbers: &[Value]) -> PyResult {
         numbers
             .iter()
-            .try_fold(Value::int(0), |divisor, number| Ok(greatest_common_divisor(&vm.index(number)?, &divisor)))
+            .try_fold(Value::int(0), |divisor, number| greatest_common_divisor(vm, &vm.index(number)?, &divisor))
     }
 
     /// Return the smallest positive int that all the arguments divide, or zero if one of them is zero.
@@ -43,7 +46,7 @@ pub mod functions {
             if !vm.truth(&number)? {
                 return Ok(number);
             }
-            let missing = vm.binary(&number, &greatest_common_divisor(&multiple, &number), BinaryOp::FloorDiv)?;
+            let missing = vm.binary(&number, &greatest_common_divisor(vm, &multiple, &number)?, BinaryOp::FloorDiv)?;
             vm.binary(&multiple, &vm.absolute(&missing)?, BinaryOp::Mul)
         })
     }
@@ -55,7 +58,7 @@ pub mod functions {
         match number.as_small_int() {
             Some(small @ 0..) => Ok(Value::int(small.isqrt())),
             _ if digits(&number).view().negative => raise!(vm, ValueError, "isqrt() argument must be nonnegative"),
-            _ => Ok(digits(&number).view().isqrt().into_value()),
+            _ => digits(&number).view().isqrt(&vm.numeric_poll()).or_raise(vm)?.try_into_value(vm),
         }
     }
 

@@ -97,6 +97,7 @@ mod random_methods {
             }
         };
         let seed = digits(&seed);
+        vm.ensure_room(2 * seed.view().room_needed())?;
         let mut bytes = vec![0; 4 * (seed.view().bit_length() as usize).div_ceil(32).max(1)];
         seed.view().abs().to_bytes(&mut bytes, true, false);
         random.seed_with(&bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect::<Vec<_>>());
@@ -120,8 +121,9 @@ mod random_methods {
             count @ ..=32 => random.bits(count).into_value(),
             count @ ..=64 => (u64::from(random.bits(32)) | u64::from(random.bits(count - 32)) << 32).into_value(),
             count => {
-                let mut bytes = Vec::new();
-                bytes.try_reserve(count / 8 + 4).or_raise(vm)?;
+                // The bytes, their digits, and the copy of those in an object.
+                vm.ensure_room(count / 2)?;
+                let mut bytes = Vec::with_capacity(count / 8 + 4);
                 bytes.extend((0..count).step_by(32).flat_map(|done| random.bits((count - done).min(32)).to_le_bytes()));
                 Big::from_bytes(&bytes, true, false).into_value()
             }

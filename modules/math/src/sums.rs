@@ -14,6 +14,13 @@ fn float_factors(vm: &Vm, left: &Value, right: &Value) -> PyResult<Option<(f64, 
     Ok(Some((vm.to_f64(left)?, vm.to_f64(right)?)))
 }
 
+fn norm_of(vm: &Vm, mut coordinates: impl ExactSizeIterator<Item = PyResult<f64>>) -> PyResult<f64> {
+    let mut floats = Vec::new();
+    floats.try_reserve_exact(coordinates.len()).or_raise(vm)?;
+    coordinates.try_for_each(|coordinate| coordinate.map(|float| floats.push(float)))?;
+    Ok(norm(&floats))
+}
+
 #[methods]
 pub mod functions {
     /// Return the sum of some floats, rounded only once.
@@ -71,7 +78,7 @@ pub mod functions {
     fn hypot(vm: &Vm, coordinates: &[Value]) -> PyResult<f64> {
         Ok(match coordinates {
             [x, y] => norm(&[vm.to_f64(x)?, vm.to_f64(y)?]),
-            _ => norm(&coordinates.iter().map(|coordinate| vm.to_f64(coordinate)).collect::<PyResult<Vec<_>>>()?),
+            _ => norm_of(vm, coordinates.iter().map(|coordinate| vm.to_f64(coordinate)))?,
         })
     }
 
@@ -83,6 +90,6 @@ pub mod functions {
             return raise!(vm, ValueError, "both points must have the same number of dimensions");
         }
         let offsets = from.iter().zip(to.iter()).map(|(from, to)| Ok(vm.to_f64(from)? - vm.to_f64(to)?));
-        Ok(norm(&offsets.collect::<PyResult<Vec<_>>>()?))
+        norm_of(vm, offsets)
     }
 }

@@ -47,11 +47,7 @@ impl Search {
     /// The span of the next match. After the first `None` there are no more.
     #[inline(always)]
     pub fn advance(&mut self, vm: &Vm, mode: Mode) -> PyResult<Option<Span>> {
-        let text = match self.subject.part((0, self.bounds.1)) {
-            Text::Latin1(units) => scoria_regex::Subject::Narrow(units),
-            Text::Ucs2(units) => scoria_regex::Subject::Medium(units),
-            Text::Ucs4(units) => scoria_regex::Subject::Wide(units),
-        };
+        let text = self.subject.part((0, self.bounds.1));
         let (request, state) = (
             Request { mode, start: self.next_start, must_advance: self.must_advance },
             self.state.get_or_insert_default(),
@@ -193,8 +189,8 @@ impl Match {
     fn text(&self, vm: &Vm, group: Option<&Value>) -> PyResult<Option<Value>> {
         let Some((start, end)) = self.span(self.number(vm, group)?) else { return Ok(None) };
         Ok(Some(match self.string.downcast::<Str>() {
-            Some(string) => string.substring(start..end).into(),
-            None => Subject::new(vm, &self.string)?.slice((start, end)),
+            Some(string) => string.try_substring(vm, start..end)?.into(),
+            None => Subject::new(vm, &self.string)?.slice(vm, (start, end))?,
         }))
     }
 }
@@ -219,10 +215,12 @@ mod match_methods {
     /// Return a tuple of the text of every group, with `default` for those that did not match.
     #[method("(default=None)")]
     fn groups(vm: &Vm, found: &Match, default: Option<Value>) -> PyResult<Ref<Tuple>> {
-        let (subject, default) = (Subject::new(vm, &found.string)?, default.unwrap_or_default());
-        let texts = (1..found.spans.len())
-            .map(|group| found.span(group).map_or_else(|| default.clone(), |span| subject.slice(span)));
-        Ok(Tuple::from_exact_iter(found.re.groups, texts))
+        Subject::new(vm, &found.string)?.groups(
+            vm,
+            found.re.groups,
+            |group| found.span(group),
+            &default.unwrap_or_default(),
+        )
     }
 
     /// Return a dict of the text of every named group, with `default` for those that did not match.
@@ -259,7 +257,7 @@ mod match_methods {
         let (template, subject, mut out) =
             (Template::parse(vm, &found.re, template)?, Subject::new(vm, &found.string)?, TextBuf::default());
         template.expand(vm, &mut out, &subject, found.re.groups, |group| found.span(group))?;
-        Ok(subject.like(out.as_text()))
+        subject.like(vm, &out)
     }
 
     /// The name of the group that closed last.

@@ -121,12 +121,13 @@ mod pattern_methods {
     fn findall(vm: &Vm, pattern: &Pattern, subject: &Value, start: isize, end: isize) -> PyResult<Ref<List>> {
         let (mut search, found) = (Search::new(vm, pattern, subject, start, end)?, List::new());
         while search.advance(vm, Mode::Search)?.is_some() {
-            let text = |group| search.subject.slice(search.span(group).unwrap_or_default());
-            let groups = pattern.groups;
-            found.append(
-                vm,
-                if groups <= 1 { text(groups) } else { Tuple::from_exact_iter(groups, (1..=groups).map(text)).into() },
-            )?;
+            let span = |group| Some(search.span(group).unwrap_or_default());
+            let item = match pattern.groups {
+                group @ (0 | 1) => search.subject.slice(vm, search.span(group).unwrap_or_default())?,
+                count => search.subject.groups(vm, count, span, &Value::none())?.into(),
+            };
+            found.append(vm, item)?;
+            vm.check_signals()?;
         }
         Ok(found)
     }
@@ -139,13 +140,14 @@ mod pattern_methods {
         while (limit == 0 || count < limit)
             && let Some((start, end)) = search.advance(vm, Mode::Search)?
         {
-            pieces.append(vm, search.subject.slice((done, start)))?;
+            pieces.append(vm, search.subject.slice(vm, (done, start))?)?;
+            vm.check_signals()?;
             (1..=pattern.groups).try_for_each(|group| {
-                pieces.append(vm, search.span(group).map(|span| search.subject.slice(span)).unwrap_or_default())
+                pieces.append(vm, search.span(group).map_or(Ok(Value::none()), |span| search.subject.slice(vm, span))?)
             })?;
             (done, count) = (end, count + 1);
         }
-        pieces.append(vm, search.subject.slice((done, search.subject.text().len()))).map(|()| pieces)
+        pieces.append(vm, search.subject.slice(vm, (done, search.subject.text().len()))?).map(|()| pieces)
     }
 
     /// Return the string with matches replaced by a template, or by what a function makes of each.
@@ -184,8 +186,6 @@ mod pattern_methods {
             && let Some((start, end)) = search.advance(vm, Mode::Search)?
         {
             if count == 0 {
-                // The buffer may have to double, and is then copied.
-                vm.ensure_room(4 * length * search.subject.text().width())?;
                 out.try_reserve(length).or_raise(vm)?;
             }
             out.push_text(search.subject.part((done, start)));
@@ -202,10 +202,10 @@ mod pattern_methods {
             (done, count) = (end, count + 1);
         }
         if count == 0 {
-            return Ok((search.subject.slice((0, length)), 0));
+            return Ok((search.subject.slice(vm, (0, length))?, 0));
         }
         out.push_text(search.subject.part((done, length)));
-        Ok((search.subject.like(out.as_text()), count))
+        Ok((search.subject.like(vm, &out)?, count))
     }
 
     /// The numbers of the named groups.

@@ -48,21 +48,51 @@ impl Subject {
     }
 
     #[inline]
-    pub fn slice(&self, span: Span) -> Value {
-        if let Some(string) = self.object.downcast::<Str>() {
-            return string.substring(span.0..span.1).into();
+    pub fn slice(&self, vm: &Vm, span: Span) -> PyResult {
+        if span.1 - span.0 >= 1 << 16 && !self.is_its_own_copy(span) {
+            vm.ensure_room(self.part(span).room_needed())?;
         }
-        let is_whole = span == (0, self.text().len()) && self.object.is_exactly::<Bytes>();
-        if is_whole { self.object.clone() } else { self.like(self.part(span)) }
+        Ok(self.copy(span))
+    }
+
+    fn is_its_own_copy(&self, span: Span) -> bool {
+        span == (0, self.text().len()) && (self.object.is_exactly::<Bytes>() || self.object.is_exactly::<Str>())
+    }
+
+    #[inline]
+    fn copy(&self, span: Span) -> Value {
+        match (self.object.downcast::<Str>(), self.buffer.as_deref().unwrap_or_default()) {
+            (Some(string), _) => string.substring(span.0..span.1).into(),
+            _ if self.is_its_own_copy(span) => self.object.clone(),
+            (_, bytes) => bytes[span.0.min(bytes.len())..span.1.min(bytes.len())].into_value(),
+        }
     }
 
     /// A `str` or a `bytes`, whichever suits the subject.
     #[inline]
-    pub fn like(&self, text: Text) -> Value {
-        match text {
-            Text::Latin1(bytes) if self.is_bytes() => bytes.into_value(),
-            _ => text.into_value(),
+    pub fn like(&self, vm: &Vm, built: &TextBuf) -> PyResult {
+        match built.try_text() {
+            Some(Text::Latin1(bytes)) if self.is_bytes() => bytes.try_into_value(vm),
+            Some(text) => text.try_into_value(vm),
+            None => Err(vm.memory_error()),
         }
+    }
+
+    /// The texts of groups 1 to `count`, with `default` for those that have no span.
+    #[inline]
+    pub fn groups(
+        &self,
+        vm: &Vm,
+        count: usize,
+        span: impl Fn(usize) -> Option<Span>,
+        default: &Value,
+    ) -> PyResult<Ref<Tuple>> {
+        let length = |group| span(group).map_or(0, |(start, end)| end - start);
+        if self.text().len() * count >= 1 << 16 {
+            vm.ensure_room((1..=count).map(length).sum::<usize>() * self.text().width())?;
+        }
+        let text = |group| span(group).map_or_else(|| default.clone(), |span| self.copy(span));
+        Ok(Tuple::from_exact_iter(count, (1..=count).map(text)))
     }
 
     /// Appends a piece of a replacement, which must be of the subject's kind.

@@ -38,7 +38,7 @@ impl Template {
             return Ok(template);
         }
         // Its cache needs something hashable.
-        let exact = Subject::new(vm, replacement).map(|source| source.slice((0, source.text().len())))?;
+        let exact = Subject::new(vm, replacement).and_then(|source| source.slice(vm, (0, source.text().len())))?;
         let template = vm.call(&vm.import_from("re", "_compile_template")?, &[pattern.to_value(), exact.clone()])?;
         let template: Ref<Self> = template.into_ref().or_else(|other| {
             raise!(vm, RuntimeError, "the result of compiling a replacement string is {}", other.type_name())
@@ -61,7 +61,7 @@ impl Template {
                 return raise!(vm, IndexError, "no such group");
             }
             let part = subject.part(span(*group).unwrap_or_default());
-            out.try_reserve(part.len()).or_raise(vm)?;
+
             out.push_text(part);
             subject.append(vm, out, literal)?;
         }

@@ -51,8 +51,8 @@ fn encode_prefix(vm: &Vm, mapping: &Value, text: Text, out: &mut Vec<u8>) -> PyR
     for (index, code) in text.chars().enumerate() {
         let Some(mapped) = look_up(vm, mapping, code)? else { return Ok(index) };
         match (mapped.downcast::<Bytes>(), mapped.as_i64()) {
-            (Some(bytes), _) => out.extend_from_slice(bytes),
-            (_, Some(byte @ 0..256)) => out.push(byte as u8),
+            (Some(bytes), _) => out.try_extend(vm, bytes)?,
+            (_, Some(byte @ 0..256)) => out.try_push(vm, byte as u8)?,
             _ if mapped.is_a::<Int>() => return raise!(vm, TypeError, "character mapping must be in range(256)"),
             _ => {
                 return raise!(
@@ -81,7 +81,7 @@ fn encode_with_mapping(vm: &Vm, mapping: &Value, string: &Str, errors: Option<&s
         let replacement;
         (replacement, at) = recovery.encoding("charmap", string, &fault)?;
         match replacement {
-            Replacement::Bytes(bytes) => out.extend(bytes),
+            Replacement::Bytes(bytes) => out.try_extend(vm, &bytes)?,
             Replacement::Text(text) if encode_prefix(vm, mapping, text.as_text(), &mut out)? == text.len() => {}
             Replacement::Text(_) => return recovery.give_up("charmap", string, &fault),
         }
@@ -121,7 +121,7 @@ pub mod functions {
                 recovery.decoding("charmap", &mut input, &undefined(at..at + 1), &mut out)?
             };
         }
-        Ok((Str::from_text(out.as_text()), data.len()))
+        Ok((Str::try_from_buf(vm, &out)?, data.len()))
     }
 
     #[function("(str, errors=None, mapping=None, /)")]
@@ -132,6 +132,7 @@ pub mod functions {
         mapping: Option<&Value>,
     ) -> PyResult<(Vec<u8>, usize)> {
         let errors = errors.map(|name| name.0);
+        vm.ensure_room(string.len())?;
         let bytes = match (mapping, mapping.and_then(Value::downcast::<EncodingMap>)) {
             (_, Some(map)) => run_encoder(vm, &map.map, string, errors, Vec::new())?,
             (Some(mapping), _) => encode_with_mapping(vm, mapping, string, errors)?,

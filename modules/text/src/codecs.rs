@@ -1,7 +1,7 @@
 //! `_codecs`: the registry and the built-in codecs, as the `codecs` and `encodings` modules call them.
 
 use scoria_builtins_text::codecs::registry::{self, Direction, registry};
-use scoria_builtins_text::codecs::{Everyday, Name, run_decoder, run_encoder};
+use scoria_builtins_text::codecs::{Everyday, Name, encode_wide, run_decoder, run_encoder};
 use scoria_object::Buffer;
 use scoria_object::prelude::*;
 use scoria_text::codecs::ByteOrder::{self, Big, Little};
@@ -25,13 +25,13 @@ fn handler<'a>(errors: Option<Name<'a>>) -> Option<&'a str> {
 /// The bytes of a bytes-like object, or the UTF-8 of a string.
 pub fn text_or_bytes(vm: &Vm, data: &Value) -> PyResult<Buffer> {
     match data.downcast::<Str>() {
-        Some(string) => Buffer::new(vm, &string.to_str(vm)?.as_bytes().into_value()),
+        Some(string) => Buffer::new(vm, &string.to_str(vm)?.as_bytes().try_into_value(vm)?),
         None => Buffer::new(vm, data),
     }
 }
 
 fn encode_everyday(vm: &Vm, encoding: Everyday, string: &Str, errors: Option<Name>) -> PyResult<Encoded> {
-    Ok((Bytes::new(&encoding.encode(vm, string, handler(errors))?), string.len()))
+    Ok((Bytes::try_new(vm, &encoding.encode(vm, string, handler(errors))?)?, string.len()))
 }
 
 fn encode_with(
@@ -40,13 +40,7 @@ fn encode_with(
     string: &Str,
     errors: Option<Name>,
 ) -> PyResult<Encoded> {
-    Ok((Bytes::new(&run_encoder(vm, encoder, string, handler(errors), Vec::new())?), string.len()))
-}
-
-fn encode_wide(vm: &Vm, codec: Wide, string: &Str, errors: Option<Name>) -> PyResult<Encoded> {
-    let mut mark = Vec::new();
-    codec.begin(&mut mark);
-    Ok((Bytes::new(&run_encoder(vm, &codec, string, handler(errors), mark)?), string.len()))
+    Ok((Bytes::try_new(vm, &run_encoder(vm, encoder, string, handler(errors), Vec::new())?)?, string.len()))
 }
 
 fn byte_order(number: i32) -> Option<ByteOrder> {
@@ -200,10 +194,10 @@ mod codecs {
     }
 
     #[function("(data, errors=None, /)")]
-    fn escape_encode(data: &Bytes, _: Option<Name>) -> (Vec<u8>, usize) {
+    fn escape_encode(vm: &Vm, data: &Bytes, _: Option<Name>) -> PyResult<(Vec<u8>, usize)> {
         let mut out = TextBuf::with_capacity(data.len());
         repr::push_escaped(&mut out, Text::Latin1(data), Some(b'\''), Flavor::Bytes);
-        (out.into_latin1(), data.len())
+        Ok((out.try_into_latin1().ok_or_else(|| vm.memory_error())?, data.len()))
     }
 
     #[function("(data, errors=None, /)")]
@@ -211,12 +205,14 @@ mod codecs {
         let data = text_or_bytes(vm, data)?;
         let decoded = decode_bytes_escapes(&data, handler(errors).unwrap_or("strict"));
         let (bytes, first_bad) = decoded.map_err(|message| vm.error(&exc::ValueError, message))?;
+        let bytes = bytes.try_into_latin1().ok_or_else(|| vm.memory_error())?;
         warn_about_escape(vm, first_bad, "b").map(|()| (bytes, data.len()))
     }
 
     #[function("(data, errors=None, /)")]
     fn readbuffer_encode(vm: &Vm, data: &Value, _: Option<Name>) -> PyResult<Encoded> {
-        text_or_bytes(vm, data).map(|data| (Bytes::new(&data), data.len()))
+        let data = text_or_bytes(vm, data)?;
+        Ok((Bytes::try_new(vm, &data)?, data.len()))
     }
 }
 
@@ -227,7 +223,7 @@ macro_rules! wide {
         mod wide {$(
             #[function("(str, errors=None, byteorder=0, /)")]
             fn $encode(vm: &Vm, string: &Str, errors: Option<Name>, order: i32) -> PyResult<Encoded> {
-                encode_wide(vm, Wide::$codec(byte_order(order)), string, errors)
+                Ok((encode_wide(vm, Wide::$codec(byte_order(order)), string, handler(errors))?, string.len()))
             }
 
             #[function("(data, errors=None, final=False, /)")]
@@ -245,7 +241,7 @@ macro_rules! wide {
             $(
                 #[function("(str, errors=None, /)")]
                 fn $encode_fixed(vm: &Vm, string: &Str, errors: Option<Name>) -> PyResult<Encoded> {
-                    encode_wide(vm, Wide::$codec(Some($order)), string, errors)
+                    Ok((encode_wide(vm, Wide::$codec(Some($order)), string, handler(errors))?, string.len()))
                 }
 
                 #[function("(data, errors=None, final=False, /)")]

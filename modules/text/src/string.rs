@@ -1,8 +1,9 @@
 //! `_string`: the parser behind `str.format`, for `string.Formatter`.
 
+use scoria_builtins_text::or_value_error;
 use scoria_object::builtin::mixins::self_iterator;
 use scoria_object::prelude::*;
-use scoria_text::fields::{Accessor, Accessors, Key, Parsed, Template, split_field_name};
+use scoria_text::fields::{Accessor, Accessors, Key, Template, split_field_name};
 
 pub static MODULE: ModuleDef = ModuleDef {
     name: "_string",
@@ -12,7 +13,7 @@ pub static MODULE: ModuleDef = ModuleDef {
 };
 
 /// Parses the next item from the front of the text, and leaves the rest.
-type Step = fn(&mut Text) -> Parsed<Option<Value>>;
+type Step = fn(&Vm, &mut Text) -> PyResult<Option<Value>>;
 
 #[class(name = "formatteriterator", methods(iterator, self_iterator))]
 struct Parser {
@@ -30,26 +31,31 @@ mod iterator {
     #[slot]
     fn __next__(vm: &Vm, parser: &Parser) -> PyResult<Option<Value>> {
         let mut rest = parser.source.text().slice_from(parser.source.len() - parser.left.take());
-        let item = (parser.step)(&mut rest).map_err(|message| vm.error(&exc::ValueError, message))?;
+        let item = (parser.step)(vm, &mut rest)?;
         parser.left.set(rest.len());
         Ok(item)
     }
 }
 
-fn next_piece(text: &mut Text) -> Parsed<Option<Value>> {
+/// Moves on to `rest`, if there is room to copy what comes before it.
+fn advance<'a>(vm: &Vm, text: &mut Text<'a>, rest: Text<'a>) -> PyResult<()> {
+    vm.ensure_room((text.len() - rest.len()) * text.width()).map(|()| *text = rest)
+}
+
+fn next_piece(vm: &Vm, text: &mut Text) -> PyResult<Option<Value>> {
     let mut template = Template(*text);
-    let piece = template.next_piece()?;
-    *text = template.0;
+    let piece = or_value_error(vm, template.next_piece())?;
+    advance(vm, text, template.0)?;
     Ok(piece.map(|piece| match piece.field {
         Some(field) => tuple![piece.literal, field.name, field.spec, field.conversion.map(Str::from_char)].into(),
         None => tuple![piece.literal, (), (), ()].into(),
     }))
 }
 
-fn next_accessor(text: &mut Text) -> Parsed<Option<Value>> {
+fn next_accessor(vm: &Vm, text: &mut Text) -> PyResult<Option<Value>> {
     let mut accessors = Accessors(*text);
-    let accessor = accessors.next_accessor()?;
-    *text = accessors.0;
+    let accessor = or_value_error(vm, accessors.next_accessor())?;
+    advance(vm, text, accessors.0)?;
     Ok(accessor.map(|accessor| match accessor {
         Accessor::Attribute(name) => (true, name).into_value(),
         Accessor::Item(key) => (false, key_value(key)).into_value(),
@@ -80,7 +86,8 @@ mod functions {
     #[function("(name, /)")]
     fn formatter_field_name_split(vm: &Vm, name: Value) -> PyResult<(Value, Ref<Parser>)> {
         let source = expect_string(vm, name)?;
-        let (first, rest) = split_field_name(source.text()).map_err(|message| vm.error(&exc::ValueError, message))?;
+        let (first, rest) = or_value_error(vm, split_field_name(source.text()))?;
+        advance(vm, &mut source.text(), rest.0)?;
         let (first, left) = (key_value(first), Cell::new(rest.0.len()));
         Ok((first, Parser { head: Object::NEW, source, left, step: next_accessor }.create()))
     }

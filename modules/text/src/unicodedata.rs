@@ -1,8 +1,8 @@
 //! `unicodedata`.
 
+use scoria_object::FromArg;
 use scoria_object::native::Mismatch;
 use scoria_object::prelude::*;
-use scoria_object::{BuiltinFunction, FromArg};
 use scoria_ucd::{Form, Version};
 
 pub static MODULE: ModuleDef = ModuleDef {
@@ -11,16 +11,15 @@ pub static MODULE: ModuleDef = ModuleDef {
     classes: &[Database::class],
     initialize: |_, module| {
         // The module's functions are the methods of the current database, with the module as their receiver.
-        for definition in database::TABLE.functions {
-            module
-                .add(definition.name, BuiltinFunction::new(definition, module.to_value(), "unicodedata".into_value()));
-        }
+        module.add_functions("unicodedata", &database::TABLE);
         module.add("unidata_version", Version::Current.number());
         module.add("ucd_3_2_0", Database(Object::NEW).create());
         Ok(())
     },
     ..ModuleDef::EMPTY
 };
+
+const LONGEST_NAME: usize = 256;
 
 /// The database as it was in an earlier version of Unicode.
 #[class(name = "unicodedata.UCD", methods(database))]
@@ -118,7 +117,11 @@ mod database {
     /// Return the character or the sequence that has this name.
     #[method("(name, /)")]
     fn lookup(vm: &Vm, edition: Edition, name: &Value) -> PyResult<TextBuf> {
-        let name = String::from_utf8_lossy(&crate::codecs::text_or_bytes(vm, name)?).into_owned();
+        let name = crate::codecs::text_or_bytes(vm, name)?;
+        if name.len() > LONGEST_NAME {
+            return raise!(vm, KeyError, "name too long");
+        }
+        let name = String::from_utf8_lossy(&name);
         edition
             .0
             .text_named(&name)
@@ -136,11 +139,10 @@ mod database {
             Some("NFKD") => Form::Nfkd,
             _ => return raise!(vm, ValueError, "invalid normalization form"),
         };
-        Ok(if string.is_ascii() || Version::is_surely_normal(string.text(), form) {
-            string.to_exact()
-        } else {
-            Str::from_text(edition.0.normalize(string.text(), form).as_text())
-        })
+        if string.is_ascii() || Version::is_surely_normal(string.text(), form) {
+            return string.try_exact(vm);
+        }
+        Str::try_from_buf(vm, &edition.0.normalize(string.text(), form))
     }
 
     /// Return whether a string is already in a normal form.

@@ -6,7 +6,7 @@ import signal
 from _isolated import failures, listed
 
 SETUP = """
-import array, bisect, collections, csv, decimal, heapq, io, json, marshal, math, operator, pickle, re, sqlite3, statistics
+import array, bisect, collections, csv, decimal, heapq, io, json, marshal, math, operator, pickle, random, re, sqlite3
 from collections import Counter, OrderedDict, deque
 from functools import reduce
 from itertools import *
@@ -20,6 +20,8 @@ def alias(depth=60):
 class Null:
     write = len
 huge, zeros, pairs, forever = (1 << 40_000_000) // 7, repeat(0), repeat((0, 0)), range(10**18)
+vast, long_key = (1 << 700_000_000) // 7, "€" * 10**5
+unrelated = random.getrandbits(20_000_000), random.getrandbits(20_000_000)
 exact = decimal.Context(prec=10**7, Emax=10**9)
 """
 ENDLESS = """
@@ -49,6 +51,9 @@ ENDLESS = """
     re.findall("(?=.*b)", "a" * 10**7) ; re.match(r"(a+)+\\1b", "a" * 99)
     7 ** 10**9 ; pow(3, huge, 10**999 + 1) ; pow(3, 10**999, 10**99999) ; math.factorial(10**8)
     math.comb(10**9, 10**8) ; math.perm(10**9, 10**8)
+    vast * vast ; vast // huge ; vast % huge ; math.isqrt(vast) ; round(vast, -(10**8)) ; math.gcd(*unrelated)
+    pow(unrelated[0], -1, unrelated[1]) ; sorted([long_key + "b", long_key + "a"] * 10**6)
+    sorted([long_key.encode() * 9 + b"b", long_key.encode() * 9 + b"a"] * 10**5)
     exact.exp(1) ; exact.ln(2) ; exact.sqrt(2) ; exact.power(2, decimal.Decimal("0.3")) ; exact.power(7, 10**8)
     wide(list) == wide(list) ; wide(tuple) < wide(tuple) ; wide(deque) == wide(deque) ; repr(wide(list)) ; repr(wide(tuple))
     json.dumps(wide(list)) ; marshal.dumps(wide(list), 2) ; isinstance(1, wide(tuple)) ; issubclass(int, wide(tuple))
@@ -82,3 +87,16 @@ exec(SETUP, names)
 signal.signal(signal.SIGALRM, interrupt)
 found = failures(((source, functools.partial(check, source)) for source in listed(ENDLESS)), seconds=2)
 assert not found, found
+
+# A list of numbers that is sorted in steps keeps its items if it is stopped, and comes out in order if it is not.
+items = list(range(2100, 0, -1)) * 2100
+total = sum(items)
+for key in None, abs:
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.002)
+        items.sort(key=key)
+        signal.pause()
+    except Interrupted:
+        assert len(items) == 2100**2 and sum(items) == total
+items.sort(reverse=True)
+assert items[::2100] == items[2099::2100] == list(range(2100, 0, -1))

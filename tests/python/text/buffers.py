@@ -1,3 +1,6 @@
+import ctypes
+
+
 def raises(kind, call):
     try:
         call()
@@ -39,3 +42,12 @@ class Exporter:
 
 exporter = Exporter()
 assert b"0" + exporter == b"012" and exporter.released == 1
+
+
+class Empty(ctypes.Structure):
+    _fields_ = []
+
+
+# Items of no size, in a format that `struct` does not know.
+assert memoryview(Empty()) != memoryview(Empty())
+assert memoryview((Empty * 3)()) != memoryview((Empty * 3)())

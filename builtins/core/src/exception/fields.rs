@@ -4,6 +4,7 @@ use scoria_object::exc::{Exit, ImportFailure, MissingAttribute, MissingName, Sto
 use scoria_object::prelude::*;
 
 use super::{constructor, describe, initialize, members, reduction, set_arguments};
+use crate::ascii;
 
 pub fn install() {
     let syntax_members = members!(SyntaxFailure: msg, filename, lineno, offset, text, end_lineno, end_offset, print_file_and_line, metadata = "_metadata");
@@ -136,13 +137,16 @@ mod syntax {
     #[slot]
     fn __str__(vm: &Vm, this: &SyntaxFailure) -> PyResult {
         let (message, line) = (vm.str(&this.msg.get())?, this.lineno.get());
-        let file = this
-            .filename
-            .get()
-            .downcast::<Str>()
-            .and_then(|path| path.to_string().rsplit('/').next().map(str::to_owned));
+        let path = this.filename.get();
+        let file = path.downcast::<Str>().map(Str::text).map(|path| {
+            path.slice_from(path.chars().rposition(|code| code == b'/'.into()).map_or(0, |slash| slash + 1))
+        });
         let line = line.is_exactly::<Int>().then(|| format!("line {}", line.as_i64().unwrap_or(-1)));
-        let place: Vec<_> = file.into_iter().chain(line).collect();
-        Ok(if place.is_empty() { message.into() } else { format!("{message} ({})", place.join(", ")).into_value() })
+        if file.is_none() && line.is_none() {
+            return Ok(message.into());
+        }
+        let comma = if file.is_some() && line.is_some() { ", " } else { "" };
+        let ending = format!("{comma}{})", line.unwrap_or_default());
+        TextBuf::concat([message.text(), ascii(" ("), file.unwrap_or(Text::EMPTY), ascii(&ending)]).try_into_value(vm)
     }
 }

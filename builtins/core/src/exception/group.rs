@@ -6,6 +6,8 @@ use scoria_object::builtin::mixins::generic;
 use scoria_object::exc::Group;
 use scoria_object::prelude::*;
 
+use crate::ascii;
+
 pub(super) fn install() {
     exc::BaseExceptionGroup.extend(&group_methods::TABLE);
     exc::BaseExceptionGroup.extend(&generic::TABLE);
@@ -48,7 +50,7 @@ fn subset(vm: &Vm, original: &Group, exceptions: Vec<Value>) -> PyResult<Option<
     if exceptions.is_empty() {
         return Ok(None);
     }
-    let derived = vm.call_method(&original.as_value(), intern!("derive"), &[exceptions.into_value()])?;
+    let derived = vm.call_method(&original.as_value(), intern!("derive"), &[exceptions.try_into_value(vm)?])?;
     let Some(Group { base, .. }) = derived.downcast() else {
         return raise!(vm, TypeError, "derive must return an instance of BaseExceptionGroup");
     };
@@ -77,8 +79,8 @@ fn partition(
     let (mut matching, mut rest) = (Vec::new(), Vec::new());
     for member in members(group).iter() {
         let parts = partition(vm, member, condition, keep_rest)?;
-        matching.extend(parts.0);
-        rest.extend(parts.1);
+        parts.0.map_or(Ok(()), |part| matching.try_push(vm, part))?;
+        parts.1.map_or(Ok(()), |part| rest.try_push(vm, part))?;
     }
     Ok((subset(vm, group, matching)?, subset(vm, group, rest)?))
 }
@@ -141,21 +143,23 @@ mod group_methods {
     }
 
     #[slot]
-    fn __str__(vm: &Vm, group: &Group) -> PyResult<String> {
+    fn __str__(vm: &Vm, group: &Group) -> PyResult<TextBuf> {
         let count = members(group).len();
-        Ok(format!("{} ({count} sub-exception{})", vm.str(&group.message.get())?, if count > 1 { "s" } else { "" }))
+        let summary = format!(" ({count} sub-exception{})", if count > 1 { "s" } else { "" });
+        Ok(TextBuf::concat([vm.str(&group.message.get())?.text(), ascii(&summary)]))
     }
 
     #[slot]
-    fn __repr__(vm: &Vm, group: &Group) -> PyResult<String> {
+    fn __repr__(vm: &Vm, group: &Group) -> PyResult<TextBuf> {
         let shown = match group.exceptions_repr.get().into_ref::<Str>() {
             Ok(shown) => shown,
             _ if matches!(group.base.args().as_slice(), [_, given] if given.is_a::<List>()) => {
-                vm.repr(List::from_slice(&members(group)).value())?
+                vm.repr(List::from_iterable(vm, members(group).value())?.value())?
             }
             _ => vm.repr(&group.exceptions.get())?,
         };
-        Ok(format!("{}({}, {shown})", group.header().class().short_name(), vm.repr(&group.message.get())?))
+        let (name, message) = (group.header().class().short_name(), vm.repr(&group.message.get())?);
+        Ok(TextBuf::concat([name.text(), ascii("("), message.text(), ascii(", "), shown.text(), ascii(")")]))
     }
 
     /// Return a group with the same message and other exceptions.

@@ -131,9 +131,9 @@ mod base {
     }
 
     #[slot]
-    fn __repr__(vm: &Vm, this: &BaseException) -> PyResult<String> {
-        let arguments = crate::joined_reprs(vm, &this.args())?;
-        Ok(format!("{}({arguments})", this.header().class().name().rsplit('.').next().unwrap_or_default()))
+    fn __repr__(vm: &Vm, this: &BaseException) -> PyResult<TextBuf> {
+        let opening = format!("{}(", this.header().class().name().rsplit('.').next().unwrap_or_default());
+        vm.repr_items(&opening, this.args().iter().cloned(), ")")
     }
 
     #[getter]

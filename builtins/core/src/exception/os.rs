@@ -4,6 +4,7 @@ use scoria_object::exc::OsFailure;
 use scoria_object::prelude::*;
 
 use super::{describe, members, reduction};
+use crate::ascii;
 
 pub fn install() {
     exc::OSError.extend(&os_error::TABLE);
@@ -76,13 +77,14 @@ mod os_error {
         if !(this.filename.is_set() || this.errno.is_set() && this.strerror.is_set()) {
             return describe(vm, &this.base).map(Value::from);
         }
-        let mut text =
-            format!("[Errno {}] {}", vm.str(&this.errno.get_or_none())?, vm.str(&this.strerror.get_or_none())?);
+        let (errno, message) = (vm.str(&this.errno.get_or_none())?, vm.str(&this.strerror.get_or_none())?);
+        let mut text = TextBuf::concat([ascii("[Errno "), errno.text(), ascii("] "), message.text()]);
         for (separator, path) in [(": ", &this.filename), (" -> ", &this.filename2)] {
             let Some(path) = path.get() else { break };
-            text += &format!("{separator}{}", vm.repr(&path)?);
+            text.push_str(separator);
+            vm.push_repr(&mut text, &path)?;
         }
-        Ok(text.into_value())
+        text.try_into_value(vm)
     }
 
     #[method]

@@ -39,9 +39,14 @@ pub fn parse(vm: &Vm, source: &Value, literal: &[u8], base: u32) -> PyResult {
     }
     let limit = RUNTIME.int_max_str_digits.get();
     match Big::parse(literal, base, limit) {
-        Ok(int) => Ok(int.into_value()),
+        Ok(int) => int.try_into_value(vm),
+        Err(ParseError::NoMemory) => Err(vm.memory_error()),
         Err(ParseError::Invalid) => {
-            let shown = vm.repr(&if source.is_a::<Str>() { source.clone() } else { literal.into_value() })?;
+            let shown = vm.repr(&if source.is_a::<Str>() {
+                source.clone()
+            } else {
+                literal[..literal.len().min(200)].into_value()
+            })?;
             raise!(
                 vm,
                 ValueError,
@@ -103,13 +108,11 @@ fn is_little_endian(vm: &Vm, order: Option<&Str>) -> PyResult<bool> {
 fn decimal(vm: &Vm, int: &Value) -> PyResult<Ref<Str>> {
     match int.as_small_int() {
         Some(small) => Ok(Str::new(itoa::Buffer::new().format(small))),
-        None => Ok(Str::new(&digits(int).view().to_decimal(RUNTIME.int_max_str_digits.get()).or_raise(vm)?)),
+        None => {
+            let text = digits(int).view().to_decimal(RUNTIME.int_max_str_digits.get()).or_raise(vm)?;
+            Str::try_from_text(vm, Text::Latin1(text.as_bytes()))
+        }
     }
-}
-
-/// Raises `MemoryError` unless there is room for as many digits again, and for their copy in an object.
-fn ensure_copies(vm: &Vm, int: &Value) -> PyResult<()> {
-    vm.ensure_room(8 * digits(int).view().digits.len())
 }
 
 #[methods]
@@ -122,7 +125,10 @@ pub(crate) mod int_methods {
             (Some(value), None) => convert(vm, value)?,
             (Some(value), Some(base)) => convert_with_base(vm, value, base)?,
         };
-        Ok(if class.is(Int::class()) { int } else { Int::new_as(class, digits(&int).view()).into() })
+        if class.is(Int::class()) {
+            return Ok(int);
+        }
+        vm.ensure_room(digits(&int).view().room_needed()).map(|()| Int::new_as(class, digits(&int).view()).into())
     }
 
     #[slot]
@@ -160,24 +166,19 @@ pub(crate) mod int_methods {
 
     #[slot]
     fn __neg__(vm: &Vm, int: &Value) -> PyResult {
-        int.as_small_int().map_or_else(
-            || ensure_copies(vm, int).map(|()| Int::from_big(-digits(int).view())),
-            |small| Ok(Value::int(-small)),
-        )
+        int.as_small_int().map_or_else(|| (-digits(int).view()).try_into_value(vm), |small| Ok(Value::int(-small)))
     }
 
     #[slot]
     fn __abs__(vm: &Vm, int: &Value) -> PyResult {
-        int.as_small_int().map_or_else(
-            || ensure_copies(vm, int).map(|()| Int::from_big(digits(int).view().abs())),
-            |small| Ok(Value::int(small.abs())),
-        )
+        int.as_small_int()
+            .map_or_else(|| digits(int).view().abs().try_into_value(vm), |small| Ok(Value::int(small.abs())))
     }
 
     #[slot]
     fn __invert__(vm: &Vm, int: &Value) -> PyResult {
         int.as_small_int().map_or_else(
-            || ensure_copies(vm, int).map(|()| (!digits(int).view()).into_value()),
+            || vm.ensure_room(2 * digits(int).view().room_needed()).map(|()| (!digits(int).view()).into_value()),
             |small| Ok(Value::int(!small)),
         )
     }
@@ -219,8 +220,8 @@ pub(crate) mod int_methods {
             [Some(base), Some(exponent), Some(modulus)] => base
                 .view()
                 .pow_mod(exponent.view(), modulus.view(), &vm.numeric_poll())
-                .or_raise(vm)
-                .map(Big::into_value),
+                .or_raise(vm)?
+                .try_into_value(vm),
             _ => Ok(Value::not_implemented()),
         }
     }
@@ -239,9 +240,11 @@ pub(crate) mod int_methods {
                 let (units, rest) = (int.div_euclid(unit), int.rem_euclid(unit));
                 Ok(Value::int((units + i64::from(2 * rest + (units & 1) > unit)) * unit))
             }
-            Some(places @ ..0) => {
-                digits(int).view().round_to_power_of_ten(places.unsigned_abs() as u64).or_raise(vm).map(Big::into_value)
-            }
+            Some(places @ ..0) => digits(int)
+                .view()
+                .round_to_power_of_ten(places.unsigned_abs() as u64, &vm.numeric_poll())
+                .or_raise(vm)?
+                .try_into_value(vm),
             _ => vm.index(int),
         }
     }
@@ -301,7 +304,7 @@ pub(crate) mod int_methods {
             None => vm.call_one(&Bytes::class().as_value(), source)?,
         };
         let bytes = bytes.downcast::<Bytes>().expect("`bytes` makes bytes");
-        vm.ensure_room(4 * bytes.len())?;
+        vm.ensure_room(3 * bytes.len())?;
         crate::construct(vm, class, Big::from_bytes(bytes, little_endian, signed).into_value())
     }
 

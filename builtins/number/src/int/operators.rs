@@ -16,7 +16,7 @@ fn apply<W: IntoValue, B: IntoValue>(
 ) -> PyResult {
     dispatch(left, right, word, |left, right| {
         vm.ensure_room(8 * (left.digits.len() + right.digits.len()))?;
-        big(left, right).or_raise(vm).map(B::into_value)
+        big(left, right).or_raise(vm)?.try_into_value(vm)
     })
 }
 
@@ -68,7 +68,7 @@ fn sum(vm: &Vm, left: BigRef, right: BigRef) -> PyResult {
 fn product(vm: &Vm, left: BigRef, right: BigRef) -> PyResult {
     match left.short_product_length(right) {
         Some(length) => Int::build(vm, length, |digits| left.multiply_into(right, digits)),
-        None => left.times(right).or_raise(vm).map(IntoValue::into_value),
+        None => left.times(right, &vm.numeric_poll()).or_raise(vm)?.try_into_value(vm),
     }
 }
 
@@ -147,9 +147,9 @@ operator_table! { OPERATORS:
     ADD RADD |vm, left, right| dispatch(left, right, i128::checked_add, |left, right| sum(vm, left, right));
     SUB RSUB |vm, left, right| dispatch(left, right, i128::checked_sub, |left, right| sum(vm, left, -right));
     MUL RMUL |vm, left, right| dispatch(left, right, i128::checked_mul, |left, right| product(vm, left, right));
-    FLOORDIV RFLOORDIV |vm, left, right| apply(vm, left, right, |left, right| Some(floor_div_mod(left, right)?.0), |left, right| left.floor_div(right));
-    MOD RMOD |vm, left, right| apply(vm, left, right, |left, right| Some(floor_div_mod(left, right)?.1), |left, right| left.modulo(right));
-    DIVMOD RDIVMOD |vm, left, right| apply(vm, left, right, floor_div_mod, |left, right| left.div_mod(right));
+    FLOORDIV RFLOORDIV |vm, left, right| apply(vm, left, right, |left, right| Some(floor_div_mod(left, right)?.0), |left, right| left.floor_div(right, &vm.numeric_poll()));
+    MOD RMOD |vm, left, right| apply(vm, left, right, |left, right| Some(floor_div_mod(left, right)?.1), |left, right| left.modulo(right, &vm.numeric_poll()));
+    DIVMOD RDIVMOD |vm, left, right| apply(vm, left, right, floor_div_mod, |left, right| left.div_mod(right, &vm.numeric_poll()));
     TRUEDIV RTRUEDIV true_divide;
     POW RPOW power;
     LSHIFT RLSHIFT shift_left;

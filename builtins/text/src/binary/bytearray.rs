@@ -65,6 +65,7 @@ fn assign_slice(vm: &Vm, array: &ByteArray, slice: &Slice, source: &Value) -> Py
 
 fn reduce(vm: &Vm, array: &ByteArray, protocol: i32) -> PyResult<Ref<Tuple>> {
     let state = vm.call_method(&array.as_value(), intern!("__getstate__"), &[])?;
+    vm.ensure_room(array.len())?;
     let arguments = array.with_bytes(|bytes| match protocol {
         _ if bytes.is_empty() => Tuple::empty(),
         // Python 2 reads these protocols, and had no way to spell bytes.
@@ -121,8 +122,7 @@ pub mod bytearray {
     }
 
     #[slot]
-    fn __repr__(vm: &Vm, array: &ByteArray) -> PyResult<TextBuf> {
-        vm.ensure_room(8 * array.len())?;
+    fn __repr__(array: &ByteArray) -> TextBuf {
         let mut out = TextBuf::from(array.header().class().short_name().text());
         array.with_bytes(|bytes| {
             let quote = repr::choose_quote(Text::Latin1(bytes)).into();
@@ -130,13 +130,13 @@ pub mod bytearray {
             repr::push_escaped(&mut out, Text::Latin1(bytes), Some(b'\''), Flavor::Bytes);
             out.extend([quote, b')'.into()]);
         });
-        Ok(out)
+        out
     }
 
     #[slot]
     fn __str__(vm: &Vm, array: &ByteArray) -> PyResult<TextBuf> {
         warn_about_bytes(vm, "str() on a bytearray instance")?;
-        __repr__(vm, array)
+        Ok(__repr__(array))
     }
 
     #[slot]
@@ -148,8 +148,10 @@ pub mod bytearray {
     fn __getitem__(vm: &Vm, array: &ByteArray, key: &Value) -> PyResult {
         if let Some(slice) = key.downcast_exact::<Slice>() {
             let selection = slice.bounds(vm)?.clamp(array.len());
-            vm.ensure_room(selection.length * if selection.step == 1 { 1 } else { 2 })?;
-            return Ok(array.with_bytes(|bytes| ByteArray::new(&select(bytes, selection))).into());
+            return array.with_bytes(|bytes| {
+                let picked = select(vm, bytes, selection)?;
+                vm.ensure_room(picked.len()).map(|()| ByteArray::new(&picked).into())
+            });
         }
         Ok(array.get(position(vm, array, subscript(vm, key, "bytearray")?)?).into_value())
     }
@@ -200,7 +202,7 @@ pub mod bytearray {
         match source.downcast::<Str>() {
             Some(string) if string.is_empty() => Ok(()),
             Some(_) => raise!(vm, TypeError, "expected iterable of integers; got: 'str'"),
-            None if source.is(&array.as_value()) => array.extend(vm, &array.to_vec()),
+            None if source.is(&array.as_value()) => inplace_repeat(vm, array.to_ref(), 2).map(drop),
             None if source.is_buffer() => match (array.len(), Buffer::new(vm, source)) {
                 // `__buffer__` may have grown the array.
                 (end, Ok(bytes)) if end < array.len() => array.splice(vm, end..end, &bytes),

@@ -13,12 +13,6 @@ use crate::iterators::BytesIterator;
 use crate::shared::Subject;
 use crate::warn_about_bytes;
 
-#[inline]
-pub fn copy_of_view(vm: &Vm, view: &View, order: Order) -> PyResult<Ref<Bytes>> {
-    let copies = if view.is_contiguous(order) { 1 } else { 2 };
-    vm.ensure_room(copies * view.size_in_bytes()).map(|()| Bytes::new(&view.bytes(order)))
-}
-
 #[methods]
 pub mod bytes {
     #[new("(source=b'', encoding='utf-8', errors='strict')")]
@@ -33,9 +27,10 @@ pub mod bytes {
             && (source.is_exactly::<ByteArray>() || source.is_exactly::<MemoryView>())
             && class.is(Bytes::class())
         {
+            let copy = |view: &View| Bytes::try_new(vm, &view.try_bytes(vm, Order::C)?);
             return match source.downcast_exact::<MemoryView>() {
-                Some(memory) => memory.with_view(vm, |view| copy_of_view(vm, view, Order::C))?,
-                None => copy_of_view(vm, &View::acquire(vm, source, request::FULL_READONLY)?, Order::C),
+                Some(memory) => memory.with_view(vm, copy)?,
+                None => copy(&View::acquire(vm, source, request::FULL_READONLY)?),
             };
         }
         let own = source.filter(|_| encoding.is_none() && errors.is_none()).map(|source| call_bytes_method(vm, source));
@@ -47,10 +42,14 @@ pub mod bytes {
                 }
                 Contents::Zeros(count) => Bytes::build(vm, count, |_| ())?,
                 Contents::Encoded(bytes) => bytes,
-                Contents::Of(source) => Bytes::new(&collect_bytes(vm, source, "bytes")?),
+                Contents::Of(source) => Bytes::try_new(vm, &collect_bytes(vm, source, "bytes")?)?,
             },
         };
-        Ok(if class.is(Bytes::class()) { bytes } else { Bytes::new_as(class, &bytes) })
+        if class.is(Bytes::class()) {
+            Ok(bytes)
+        } else {
+            vm.ensure_room(bytes.len()).map(|()| Bytes::new_as(class, &bytes))
+        }
     }
 
     #[slot]
@@ -82,15 +81,14 @@ pub mod bytes {
     }
 
     #[slot]
-    fn __repr__(vm: &Vm, bytes: &Bytes) -> PyResult<TextBuf> {
-        // Each byte may take four characters, in a buffer and then in the string.
-        vm.ensure_room(8 * bytes.len()).map(|()| repr::repr(Text::Latin1(bytes), Flavor::Bytes))
+    fn __repr__(bytes: &Bytes) -> TextBuf {
+        repr::repr(Text::Latin1(bytes), Flavor::Bytes)
     }
 
     #[slot]
     fn __str__(vm: &Vm, bytes: &Bytes) -> PyResult<TextBuf> {
         warn_about_bytes(vm, "str() on a bytes instance")?;
-        __repr__(vm, bytes)
+        Ok(__repr__(bytes))
     }
 
     #[slot]
@@ -104,7 +102,7 @@ pub mod bytes {
             let selection = slice.bounds(vm)?.clamp(bytes.len());
             return match selection.as_range() {
                 Some(range) => Subject::Bytes(bytes).try_piece(vm, range),
-                None => vm.ensure_room(2 * selection.length).map(|()| Bytes::new(&select(bytes, selection)).into()),
+                None => select(vm, bytes, selection)?.as_ref().try_into_value(vm),
             };
         }
         match wrap_index(subscript(vm, key, "byte")?, bytes.len()) {
@@ -115,12 +113,12 @@ pub mod bytes {
 
     /// Return the same bytes as an exact `bytes`.
     #[method]
-    fn __bytes__(bytes: &Bytes) -> Value {
-        Subject::Bytes(bytes).whole()
+    fn __bytes__(vm: &Vm, bytes: &Bytes) -> PyResult {
+        Subject::Bytes(bytes).whole(vm)
     }
 
     #[method]
-    fn __getnewargs__(bytes: &Bytes) -> Ref<Tuple> {
-        tuple![bytes.as_slice()]
+    fn __getnewargs__(vm: &Vm, bytes: &Bytes) -> PyResult<Ref<Tuple>> {
+        Ok(tuple![Bytes::try_new(vm, bytes)?])
     }
 }

@@ -33,11 +33,11 @@ fn value_of(digit: u8) -> u8 {
 
 pub fn to_hex(vm: &Vm, bytes: &[u8], separator: Option<&Value>, group: i32) -> PyResult<TextBuf> {
     let separator = separator.map(|separator| separator_byte(vm, separator)).transpose()?.filter(|_| group != 0);
-    vm.ensure_room(bytes.len() * if separator.is_none() { 4 } else { 7 })?;
+    vm.ensure_room(bytes.len() * if separator.is_none() { 2 } else { 3 })?;
     if separator.is_none() {
         return Ok(TextBuf::from_latin1(bytes.iter().flat_map(|&byte| digits_of(byte)).collect()));
     }
-    let mut out = Vec::with_capacity(bytes.len() * 2);
+    let mut out = Vec::with_capacity(bytes.len() * 3);
     for (index, &byte) in bytes.iter().enumerate() {
         let counted = if group > 0 { bytes.len() - index } else { index };
         out.extend(separator.filter(|_| index > 0 && counted.is_multiple_of(group.unsigned_abs() as usize)));
@@ -77,6 +77,7 @@ pub fn from_hex(vm: &Vm, digits: &Value) -> PyResult<Vec<u8>> {
             );
         }
     };
+    vm.ensure_room(digits.len() / 2)?;
     if let Some(bytes) = from_hex_pairs(digits) {
         return Ok(bytes);
     }

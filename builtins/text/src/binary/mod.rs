@@ -37,13 +37,15 @@ pub fn call_bytes_method(vm: &Vm, value: &Value) -> PyResult<Option<Ref<Bytes>>>
 pub fn collect_bytes(vm: &Vm, source: &Value, target: &str) -> PyResult<Vec<u8>> {
     if source.is_buffer() {
         let view = View::acquire(vm, source, request::FULL_READONLY)?;
-        return vm.ensure_room(2 * view.size_in_bytes()).map(|()| view.bytes(Order::C).into_owned());
+        return vm.ensure_room(view.size_in_bytes()).map(|()| view.bytes(Order::C).into_owned());
     }
     let plain = |items: &[Value]| {
         let are_bytes = items.iter().all(|item| matches!(item.as_small_int(), Some(0..256)));
         are_bytes.then(|| items.iter().map(|item| item.as_small_int().unwrap_or(0) as u8).collect())
     };
-    if let Some(bytes) = source.downcast_exact::<List>().and_then(|list| list.with_items(plain)) {
+    if let Some(list) = source.downcast_exact::<List>()
+        && let Some(bytes) = vm.ensure_room(list.len()).map(|()| list.with_items(plain))?
+    {
         return Ok(bytes);
     }
     let items = if source.is_a::<Str>() { None } else { vm.iterate(source).catch(vm, &exc::TypeError)? };
@@ -52,8 +54,7 @@ pub fn collect_bytes(vm: &Vm, source: &Value, target: &str) -> PyResult<Vec<u8>>
     };
     let (mut bytes, noun) = (Vec::new(), if target == "bytes" { "bytes" } else { "byte" });
     for item in items {
-        bytes.try_reserve(1).or_raise(vm)?;
-        bytes.push(to_byte(vm, &item?, noun)?);
+        bytes.try_push(vm, to_byte(vm, &item?, noun)?)?;
     }
     Ok(bytes)
 }
@@ -94,12 +95,13 @@ fn subscript(vm: &Vm, key: &Value, kind: &str) -> PyResult<isize> {
     vm.to_index(key, &exc::IndexError)
 }
 
-pub fn select(bytes: &[u8], selection: Selection) -> Cow<'_, [u8]> {
+pub fn select<'a>(vm: &Vm, bytes: &'a [u8], selection: Selection) -> PyResult<Cow<'a, [u8]>> {
     if let Some(range) = selection.as_range() {
-        return bytes[range].into();
+        return Ok(bytes[range].into());
     }
+    vm.ensure_room(selection.length)?;
     let (start, step) = (selection.start as usize, selection.step.unsigned_abs());
-    match selection.length {
+    Ok(match selection.length {
         // All but the last item are followed by a whole step, so these loops need no check of bounds.
         length @ 2.. if selection.step > 0 => {
             let (mut picked, last) = (Vec::with_capacity(length), start + (length - 1) * step);
@@ -118,7 +120,7 @@ pub fn select(bytes: &[u8], selection: Selection) -> Cow<'_, [u8]> {
             reversed.into()
         }
         _ => selection.positions().map(|index| bytes[index]).collect(),
-    }
+    })
 }
 
 /// Fills `target` with copies of its first `period` bytes.
@@ -176,7 +178,7 @@ pub mod common {
         }
         let right = concat_operand(vm, left.class(), right)?;
         match scoria_object::native::receiver(vm, left)? {
-            left @ Subject::Bytes(_) if right.is_empty() => Ok(left.whole()),
+            left @ Subject::Bytes(_) if right.is_empty() => left.whole(vm),
             Subject::Bytes(left) if left.is_empty() && right.owner().is_exactly::<Bytes>() => Ok(right.owner().clone()),
             left => left.joined(vm, &[], [left.bytes(), &right].into_iter()),
         }
@@ -186,7 +188,7 @@ pub mod common {
     fn repeat(vm: &Vm, subject: Subject, count: isize) -> PyResult {
         let bytes = subject.bytes();
         match (bytes.len() as isize).checked_mul(count.max(0)) {
-            _ if count == 1 => Ok(subject.whole()),
+            _ if count == 1 => subject.whole(vm),
             Some(0) => Ok(subject.piece(0..0)),
             Some(length) => subject.build(vm, length as usize, |target| {
                 target[..bytes.len()].copy_from_slice(bytes);
@@ -201,7 +203,7 @@ pub mod common {
     fn __rmod__(vm: &Vm, argument: &Value, template: &Value) -> PyResult {
         match Subject::of(vm, template)? {
             Some(subject) if !template.is_a::<Str>() && template.is_a::<Bytes>() == argument.is_a::<Bytes>() => {
-                Ok(subject.make(crate::percent::format(vm, &subject, argument)?.as_text()))
+                subject.make(vm, &crate::percent::format(vm, &subject, argument)?)
             }
             _ => Ok(Value::not_implemented()),
         }
@@ -223,18 +225,19 @@ pub mod common {
                 separator.joined(vm, separator.bytes(), parts).map(Ok)
             }
             // Asking other objects for their memory can run Python.
-            _ => Ok(Err(items.to_vec())),
+            _ => vm.ensure_room(size_of_val(items)).map(|()| Err(items.to_vec())),
         })?;
         let items = match plain {
             Ok(joined) => return Ok(joined),
             Err(items) => items,
         };
-        let parts = items.iter().enumerate().map(|(index, item)| {
-            Buffer::new(vm, item).or_else(|_| {
+        let mut parts = Vec::new();
+        for (index, item) in items.iter().enumerate() {
+            let part = Buffer::new(vm, item).or_else(|_| {
                 raise!(vm, TypeError, "sequence item {index}: expected a bytes-like object, {} found", item.type_name())
-            })
-        });
-        let parts = parts.collect::<PyResult<Vec<_>>>()?;
+            });
+            parts.try_push(vm, part?)?;
+        }
         if iterable.downcast_exact::<List>().is_some_and(|list| list.len() != parts.len()) {
             return raise!(vm, RuntimeError, "sequence changed size during iteration");
         }
@@ -257,13 +260,13 @@ pub mod common {
         };
         let mut kept = [true; 256];
         delete.iter().flat_map(|delete| delete.iter()).for_each(|&byte| kept[usize::from(byte)] = false);
-        vm.ensure_room(2 * subject.bytes().len())?;
+        vm.ensure_room(subject.bytes().len())?;
         let mut bytes = subject.bytes().to_vec();
         if delete.is_some() {
             bytes.retain(|&byte| kept[usize::from(byte)]);
         }
         bytes.iter_mut().for_each(|byte| *byte = table[usize::from(*byte)]);
-        Ok(if bytes == subject.bytes() { subject.whole() } else { subject.make(Text::Latin1(&bytes)) })
+        if bytes == subject.bytes() { subject.whole(vm) } else { subject.make(vm, &TextBuf::from_latin1(bytes)) }
     }
 
     /// Return a table for `translate` that maps each byte of `frm` to the byte of `to` at the same place.
@@ -288,6 +291,7 @@ pub mod common {
     #[classmethod("(string, /)")]
     fn fromhex(vm: &Vm, class: &Type, digits: &Value) -> PyResult {
         let bytes = hex::from_hex(vm, digits)?;
+        vm.ensure_room(bytes.len())?;
         let base: Value =
             if class.extends::<Bytes>() { Bytes::new(&bytes).into() } else { ByteArray::new(&bytes).into() };
         if class.is(base.class()) { Ok(base) } else { vm.call_one(&class.as_value(), &base) }

@@ -60,15 +60,18 @@ fn set_up(failure: &UnicodeFailure, encoding: Option<&Str>, object: Value, start
     failure.reason.set(reason.to_value());
 }
 
-fn describe(vm: &Vm, failure: &UnicodeFailure, verb: &str) -> PyResult<String> {
+fn describe(vm: &Vm, failure: &UnicodeFailure, verb: &str) -> PyResult<TextBuf> {
     if !failure.object.is_set() {
-        return Ok(String::new());
+        return Ok(TextBuf::new());
     }
     let reason = vm.str(&failure.reason.get_or_none())?;
-    let codec = if verb == "translate" {
-        String::new()
-    } else {
-        format!("'{}' codec ", vm.str(&failure.encoding.get_or_none())?)
+    let mut text = match verb {
+        "translate" => TextBuf::new(),
+        _ => TextBuf::concat([
+            Text::Latin1(b"'"),
+            vm.str(&failure.encoding.get_or_none())?.text(),
+            Text::Latin1(b"' codec "),
+        ]),
     };
     let (start, end) = (failure.start.get(), failure.end.get());
     let single = usize::try_from(start).ok().filter(|_| start.checked_add(1) == Some(end));
@@ -84,10 +87,12 @@ fn describe(vm: &Vm, failure: &UnicodeFailure, verb: &str) -> PyResult<String> {
         });
         (shown, "characters")
     };
-    Ok(match one {
-        Some(one) => format!("{codec}can't {verb} {one} in position {start}: {reason}"),
-        None => format!("{codec}can't {verb} {many} in position {start}-{}: {reason}", end.wrapping_sub(1)),
-    })
+    text.push_str(&match one {
+        Some(one) => format!("can't {verb} {one} in position {start}: "),
+        None => format!("can't {verb} {many} in position {start}-{}: ", end.wrapping_sub(1)),
+    });
+    text.push_text(reason.text());
+    Ok(text)
 }
 
 #[methods]
@@ -99,7 +104,7 @@ mod encode_error {
     }
 
     #[slot]
-    fn __str__(vm: &Vm, failure: &UnicodeFailure) -> PyResult<String> {
+    fn __str__(vm: &Vm, failure: &UnicodeFailure) -> PyResult<TextBuf> {
         describe(vm, failure, "encode")
     }
 }
@@ -117,13 +122,14 @@ mod decode_error {
         reason: &Str,
     ) -> PyResult<()> {
         failure.base.args.set(tuple![encoding, object, start, end, reason]);
-        let bytes = if object.is_a::<Bytes>() { object.clone() } else { Bytes::new(&Buffer::new(vm, object)?).into() };
+        let bytes =
+            if object.is_a::<Bytes>() { object.clone() } else { Bytes::try_new(vm, &Buffer::new(vm, object)?)?.into() };
         set_up(failure, Some(encoding), bytes, start, end, reason);
         Ok(())
     }
 
     #[slot]
-    fn __str__(vm: &Vm, failure: &UnicodeFailure) -> PyResult<String> {
+    fn __str__(vm: &Vm, failure: &UnicodeFailure) -> PyResult<TextBuf> {
         describe(vm, failure, "decode")
     }
 }
@@ -137,7 +143,7 @@ mod translate_error {
     }
 
     #[slot]
-    fn __str__(vm: &Vm, failure: &UnicodeFailure) -> PyResult<String> {
+    fn __str__(vm: &Vm, failure: &UnicodeFailure) -> PyResult<TextBuf> {
         describe(vm, failure, "translate")
     }
 }

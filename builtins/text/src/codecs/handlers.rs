@@ -5,6 +5,7 @@ use scoria_object::prelude::*;
 use scoria_text::codecs::{Handler, Replacement};
 
 use super::errors::{clamped_range, subject_of};
+use super::recovery::ensure_repair;
 
 fn unhandled<T>(vm: &Vm, exception: &Value) -> PyResult<T> {
     raise!(vm, TypeError, "don't know how to handle {} in error callback", exception.type_name())
@@ -24,7 +25,7 @@ fn handle(vm: &Vm, handler: Handler, exception: &Value) -> PyResult<(Value, usiz
     {
         let (bytes, mut out) = (subject_of::<Bytes>(vm, failure)?, TextBuf::new());
         let end = handler.repair_decoding(&encoding(failure), &bytes, clamped_range(failure, bytes.len()), &mut out);
-        return Ok((out.into_value(), end.ok_or_else(|| stands(failure))?));
+        return Ok((out.try_into_value(vm)?, end.ok_or_else(|| stands(failure))?));
     }
     let translates = matches!(handler, Handler::Ignore | Handler::Replace | Handler::BackslashReplace);
     let translating = failure(exception, &exc::UnicodeTranslateError).filter(|_| translates);
@@ -33,10 +34,13 @@ fn handle(vm: &Vm, handler: Handler, exception: &Value) -> PyResult<(Value, usiz
     };
     let string = subject_of::<Str>(vm, failure)?;
     let range = clamped_range(failure, string.len());
+    ensure_repair(vm, handler, range.len())?;
     let replacement = match handler.repair_encoding(&encoding(failure), string.text().slice(range.clone())) {
-        _ if translating.is_some() && handler == Handler::Replace => "\u{fffd}".repeat(range.len()).into_value(),
-        Some(Replacement::Text(text)) => text.into_value(),
-        Some(Replacement::Bytes(bytes)) => bytes.into_value(),
+        _ if translating.is_some() && handler == Handler::Replace => {
+            Str::from_char(0xfffd).repeat(vm, range.len())?.into()
+        }
+        Some(Replacement::Text(text)) => text.try_into_value(vm)?,
+        Some(Replacement::Bytes(bytes)) => bytes.try_into_value(vm)?,
         None => return Err(stands(failure)),
     };
     Ok((replacement, range.end))

@@ -119,17 +119,23 @@ pub fn check_names(vm: &Vm, encoding: &str, errors: Option<&str>) -> PyResult<()
     registry::lookup_error(vm, errors.unwrap_or("strict")).map(drop)
 }
 
+/// UTF-16 or UTF-32, after a byte order mark if the codec leaves the order open.
+pub fn encode_wide(vm: &Vm, codec: Wide, string: &Str, errors: Option<&str>) -> PyResult<Ref<Bytes>> {
+    let mut out = Vec::new();
+    out.try_reserve(recovery::room_to_encode(&codec, string.text()) + codec.unit_size()).or_raise(vm)?;
+    codec.begin(&mut out);
+    Bytes::try_new(vm, &run_encoder(vm, &codec, string, errors, out)?)
+}
+
 /// `string.encode(encoding, errors)`.
 pub fn encode(vm: &Vm, string: &Str, encoding: &str, errors: Option<&str>) -> PyResult<Ref<Bytes>> {
     check_names(vm, encoding, errors)?;
     if let Some(everyday) = Everyday::named(encoding) {
         let encoded = everyday.encode(vm, string, errors)?;
-        return vm.ensure_room(encoded.len()).map(|()| Bytes::new(&encoded));
+        return Bytes::try_new(vm, &encoded);
     }
     if let Some(codec) = wide_named(encoding) {
-        let mut mark = Vec::new();
-        codec.begin(&mut mark);
-        return Ok(Bytes::new(&run_encoder(vm, &codec, string, errors, mark)?));
+        return encode_wide(vm, codec, string, errors);
     }
     let codec = registry::lookup_text(vm, encoding, Some("codecs.encode()"))?;
     registry::apply(vm, &codec, registry::Direction::Encode, &string.as_value(), encoding, errors)?.into_ref().or_else(|other| {
@@ -148,8 +154,7 @@ pub fn decode(vm: &Vm, input: &[u8], encoding: &str, errors: Option<&str>) -> Py
         return Ok(run_decoder(vm, &mut codec, input, errors, true)?.0);
     }
     let codec = registry::lookup_text(vm, encoding, Some("codecs.decode()"))?;
-    vm.ensure_room(input.len())?;
-    let input = scoria_object::MemoryView::of(vm, &input.into_value())?;
+    let input = scoria_object::MemoryView::of(vm, &input.try_into_value(vm)?)?;
     registry::apply(vm, &codec, registry::Direction::Decode, input.value(), encoding, errors)?.into_ref().or_else(|other| {
         let found = other.type_name();
         raise!(vm, TypeError, "'{encoding}' decoder returned '{found}' instead of 'str'; use codecs.decode() to decode to arbitrary types")
@@ -198,12 +203,19 @@ pub fn fspath(vm: &Vm, path: &Value) -> PyResult {
     })
 }
 
+fn with_room_for_nul(vm: &Vm, bytes: &[u8]) -> PyResult<Vec<u8>> {
+    let mut copy = Vec::new();
+    copy.try_reserve_exact(bytes.len() + 1).or_raise(vm)?;
+    copy.extend_from_slice(bytes);
+    Ok(copy)
+}
+
 /// `os.fsencode(path)`, for the operating system.
 pub fn fs_c_string(vm: &Vm, path: &Value) -> PyResult<std::ffi::CString> {
     let path = fspath(vm, path)?;
     let bytes = match path.downcast::<Str>() {
-        Some(string) => fs_encode(vm, string)?.into_owned(),
-        None => scoria_object::Buffer::new(vm, &path)?.to_vec(),
+        Some(string) => with_room_for_nul(vm, &fs_encode(vm, string)?)?,
+        None => with_room_for_nul(vm, &scoria_object::Buffer::new(vm, &path)?)?,
     };
     scoria_object::HOOKS.path_used.get()(&bytes);
     std::ffi::CString::new(bytes).or_else(|_| raise!(vm, ValueError, "embedded null byte"))

@@ -34,7 +34,7 @@ impl<'a> Recovery<'a> {
         &mut self,
         class: &Type,
         encoding: &str,
-        input: impl FnOnce() -> Value,
+        input: impl FnOnce() -> PyResult,
         fault: &Fault,
     ) -> PyResult<Ref<UnicodeFailure>> {
         let Fault { range, reason } = fault.clone();
@@ -44,7 +44,7 @@ impl<'a> Recovery<'a> {
             exception.reason.set(reason.into_value());
             return Ok(exception.clone());
         }
-        let exception = self.vm.call(&class.as_value(), &tuple![encoding, input(), range.start, range.end, reason])?;
+        let exception = self.vm.call(&class.as_value(), &tuple![encoding, input()?, range.start, range.end, reason])?;
         Ok(self.exception.insert(exception.into_ref().expect("the class is a Unicode error")).clone())
     }
 
@@ -74,19 +74,19 @@ impl<'a> Recovery<'a> {
         out: &mut TextBuf,
     ) -> PyResult<usize> {
         const COMPLAINT: &str = "decoding error handler must return (str, int) tuple";
-        let standard = self.standard();
+        let (vm, standard) = (self.vm, self.standard());
         if let Some(end) =
             standard.and_then(|handler| handler.repair_decoding(encoding, input, fault.range.clone(), out))
         {
             return Ok(end);
         }
-        let exception = self.describe(&exc::UnicodeDecodeError, encoding, || (&**input).into_value(), fault)?;
+        let exception = self.describe(&exc::UnicodeDecodeError, encoding, || (&**input).try_into_value(vm), fault)?;
         let before = exception.object.get_or_none();
         let (replacement, position) = self.consult(&exception, COMPLAINT)?;
         let Some(replacement) = replacement.downcast::<Str>() else { return raise!(self.vm, TypeError, "{COMPLAINT}") };
         let after = subject_of::<Bytes>(self.vm, &exception)?;
         if !after.value().is(&before) {
-            *input = after.to_vec().into();
+            *input = vm.ensure_room(after.len()).map(|()| after.to_vec())?.into();
         }
         out.push_text(replacement.text());
         self.resume_at(position, input.len())
@@ -101,23 +101,31 @@ impl<'a> Recovery<'a> {
             let bad = string.text().slice(fault.range.clone());
             let escapable = bad.chars().take_while(|code| (0xdc80..=0xdcff).contains(code)).count();
             let end = end.max(fault.range.start + escapable);
+            ensure_repair(self.vm, handler, end - fault.range.start)?;
             if let Some(replacement) = handler.repair_encoding(encoding, string.text().slice(fault.range.start..end)) {
-                return Ok((replacement, end));
+                return Ok((self.complete(replacement)?, end));
             }
         }
-        let exception = self.describe(&exc::UnicodeEncodeError, encoding, || string.to_value(), fault)?;
+        let exception = self.describe(&exc::UnicodeEncodeError, encoding, || Ok(string.to_value()), fault)?;
         let (replacement, position) = self.consult(&exception, COMPLAINT)?;
         let replacement = match (replacement.downcast::<Str>(), replacement.downcast::<Bytes>()) {
-            (Some(text), _) => Replacement::Text(text.text().into()),
-            (_, Some(bytes)) => Replacement::Bytes(bytes.to_vec()),
+            (Some(text), _) => self.complete(Replacement::Text(text.text().into()))?,
+            (_, Some(bytes)) => Replacement::Bytes(self.vm.ensure_room(bytes.len()).map(|()| bytes.to_vec())?),
             _ => return raise!(self.vm, TypeError, "{COMPLAINT}"),
         };
         Ok((replacement, self.resume_at(position, string.len())?))
     }
 
+    fn complete(&self, replacement: Replacement) -> PyResult<Replacement> {
+        match &replacement {
+            Replacement::Text(text) if text.try_text().is_none() => Err(self.vm.memory_error()),
+            _ => Ok(replacement),
+        }
+    }
+
     /// Raises the fault itself, when its replacement cannot be encoded either.
     pub fn give_up<T>(&mut self, encoding: &str, string: &Str, fault: &Fault) -> PyResult<T> {
-        let exception = self.describe(&exc::UnicodeEncodeError, encoding, || string.to_value(), fault)?;
+        let exception = self.describe(&exc::UnicodeEncodeError, encoding, || Ok(string.to_value()), fault)?;
         Err(self.vm.throw(exception.base.to_ref()))
     }
 }
@@ -130,22 +138,29 @@ pub fn run_decoder(
     errors: Option<&str>,
     last: bool,
 ) -> PyResult<(Ref<Str>, usize)> {
-    // The buffer may be widened, and is then copied.
-    vm.ensure_room(4 * input.len())?;
     let (mut out, mut input, mut start) = (TextBuf::with_capacity(input.len()), Cow::Borrowed(input), 0);
     let (mut recovery, given) = (Recovery::new(vm, errors), input.len());
     loop {
         match decoder.decode(&input, start, last, &mut out) {
-            Ok(used) => return Ok((Str::from_text(out.as_text()), if last { given } else { used })),
+            Ok(used) => return Ok((Str::try_from_buf(vm, &out)?, if last { given } else { used })),
             Err(fault)
                 if let Some(handler) = recovery.standard().filter(|_| last)
                     && decoder.decode_handling(&input[fault.range.start..], handler, &mut out) =>
             {
-                return Ok((Str::from_text(out.as_text()), given));
+                return Ok((Str::try_from_buf(vm, &out)?, given));
             }
             Err(fault) => start = recovery.decoding(decoder.name(), &mut input, &fault, &mut out)?,
         }
     }
+}
+
+/// Raises `MemoryError` unless there is room for the bytes that stand in for `count` surrogates, in a buffer that doubles.
+pub(super) fn ensure_repair(vm: &Vm, handler: Handler, count: usize) -> PyResult<()> {
+    vm.ensure_room(if matches!(handler, Handler::SurrogateEscape | Handler::SurrogatePass) { 8 * count } else { 0 })
+}
+
+pub(super) fn room_to_encode(encoder: &dyn Encoder, text: Text) -> usize {
+    text.len() * encoder.most_bytes_per_char(text.width()) + 8
 }
 
 /// Appends to `out`.
@@ -157,10 +172,7 @@ pub fn run_encoder(
     mut out: Vec<u8>,
 ) -> PyResult<Vec<u8>> {
     let (mut recovery, mut start) = (Recovery::new(vm, errors), 0);
-    let expected = string.len() * string.text().width().max(encoder.unit_size()) + 8;
-    // The buffer may have to double, and is then copied.
-    vm.ensure_room(3 * expected)?;
-    out.reserve(expected);
+    out.try_reserve(room_to_encode(encoder, string.text())).or_raise(vm)?;
     while let Err(fault) = encoder.encode(string.text(), start, &mut out) {
         if let Some(handler) = recovery.standard()
             && encoder.encode_handling(string.text().slice_from(fault.range.start), handler, &mut out)
@@ -180,6 +192,11 @@ pub fn run_encoder(
         }
         let replacement;
         (replacement, start) = recovery.encoding(encoder.name(), string, &fault)?;
+        let size = match &replacement {
+            Replacement::Text(text) => room_to_encode(encoder, text.as_text()),
+            Replacement::Bytes(bytes) => bytes.len(),
+        };
+        out.try_reserve(size + room_to_encode(encoder, string.text().slice_from(start))).or_raise(vm)?;
         if !replacement.write(encoder, &mut out) {
             return recovery.give_up(encoder.name(), string, &fault);
         }

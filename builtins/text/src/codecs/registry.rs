@@ -32,12 +32,15 @@ pub fn is_standard_handler(name: &str) -> bool {
 }
 
 pub fn lookup_error(vm: &Vm, name: &str) -> PyResult {
+    vm.ensure_room(8 * name.len())?;
     let handler = registry().error_handlers.get_str(&Str::intern(name));
     handler.ok_or_else(|| vm.error(&exc::LookupError, format_args!("unknown error handler name '{name}'")))
 }
 
 /// `codecs.lookup`.
 pub fn lookup(vm: &Vm, encoding: &str) -> PyResult<Ref<Tuple>> {
+    // The name is copied, in words and then whole.
+    vm.ensure_room(32 * encoding.len())?;
     let words = encoding.split(|c: char| !c.is_ascii_alphanumeric() && c != '.').filter(|word| !word.is_empty());
     let name = Str::intern(&words.collect::<Vec<_>>().join("_").to_ascii_lowercase());
     if let Some(Ok(known)) = registry().cache.get_str(&name).map(Value::into_ref) {
@@ -86,7 +89,7 @@ pub fn apply(
     errors: Option<&str>,
 ) -> PyResult {
     let (activity, function) = [("encoding", "encoder"), ("decoding", "decoder")][direction as usize];
-    let arguments = [input.clone(), errors.into_value()];
+    let arguments = [input.clone(), errors.try_into_value(vm)?];
     let Ok(result) = vm.call(&codec[direction as usize], &arguments[..1 + usize::from(errors.is_some())]) else {
         let (error, note) = (vm.take_error(), format!("{activity} with '{encoding}' codec failed"));
         vm.call_method(error.value(), intern!("add_note"), &[note.into_value()])?;

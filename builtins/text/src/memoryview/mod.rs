@@ -86,23 +86,30 @@ fn assign_slice(vm: &Vm, memory: &MemoryView, slice: &Slice, source: &Value) -> 
     if !same_items || !shape_of(&source).eq(shape_of(&target)) {
         return raise!(vm, ValueError, "memoryview assignment: lvalue and rvalue have different structures");
     }
+    let is_direct = source.is_contiguous(Order::C) && target.is_contiguous(Order::C);
+    vm.ensure_room(if is_direct { 0 } else { source.size_in_bytes() })?;
     target.copy_from(&source);
     Ok(())
 }
 
 fn nested_lists(vm: &Vm, view: &View, format: Format, positions: &mut Vec<usize>) -> PyResult {
     let Some(length) = shape_of(view).nth(positions.len()) else { return format.unpack(vm, view.item(positions)) };
+    let list = List::new();
+    list.reserve(vm, length)?;
     if shape_of(view).count() == 1 && view.is_contiguous(Order::C) {
-        let (list, bytes) = (List::new(), view.bytes(Order::C));
-        list.reserve(vm, length)?;
-        bytes.chunks_exact(format.size).try_for_each(|item| format.unpack(vm, item).map(|item| list.push(item)))?;
+        for item in view.bytes(Order::C).chunks_exact(format.size) {
+            vm.check_signals()?;
+            list.push(format.unpack(vm, item)?);
+        }
         return Ok(list.into());
     }
-    let items = (0..length).map(|index| {
+    for index in 0..length {
+        vm.check_signals()?;
         positions.push(index);
-        nested_lists(vm, view, format, positions).inspect(|_| _ = positions.pop())
-    });
-    items.collect::<PyResult<Vec<_>>>().map(IntoValue::into_value)
+        list.push(nested_lists(vm, view, format, positions)?);
+        positions.pop();
+    }
+    Ok(list.into())
 }
 
 fn have_equal_items(vm: &Vm, left: &View, right: &View) -> PyResult<bool> {
@@ -111,15 +118,18 @@ fn have_equal_items(vm: &Vm, left: &View, right: &View) -> PyResult<bool> {
     }
     let format = Format::parse(left.format());
     if format == Format::parse(right.format()) && format.is_some_and(Format::compares_by_bytes) {
-        return Ok(left.bytes(Order::C) == right.bytes(Order::C));
+        return Ok(left.try_bytes(vm, Order::C)? == right.try_bytes(vm, Order::C)?);
     }
     let unpack = |view: &View, item: &[u8]| match Format::parse(view.format()) {
         Some(format) => format.unpack(vm, item).map(Some),
         None => item::unpack_with_struct(vm, view.format(), item).catch(vm, &exc::Exception),
     };
+    // Copies, since unpacking can run Python. An item may have no bytes at all.
+    vm.ensure_room(left.size_in_bytes() + right.size_in_bytes())?;
     let [left_items, right_items] = [left, right].map(|view| view.bytes(Order::C).into_owned());
-    for (first, second) in left_items.chunks(left.item_size()).zip(right_items.chunks(right.item_size())) {
-        match (unpack(left, first)?, unpack(right, second)?) {
+    let item = |view: &View, items: &[u8], index| unpack(view, &items[index * view.item_size()..][..view.item_size()]);
+    for index in 0..shape_of(left).product::<usize>() {
+        match (item(left, &left_items, index)?, item(right, &right_items, index)?) {
             (Some(first), Some(second)) if vm.compare_bool(&first, &second, CompareOp::Eq)? => {}
             _ => return Ok(false),
         }
@@ -257,7 +267,7 @@ pub mod memory {
                     return raise!(vm, ValueError, "memoryview: hashing is restricted to formats 'B', 'b' or 'c'");
                 }
                 vm.hash(view.owner())?;
-                Ok(scoria_object::builtin::string::hash_bytes(&view.bytes(Order::C)))
+                Ok(scoria_object::builtin::string::hash_bytes(&view.try_bytes(vm, Order::C)?))
             })??);
         }
         Ok(memory.hash.get())
@@ -294,14 +304,14 @@ pub mod memory {
                 None | Some("C" | "A") => Order::C,
                 _ => return raise!(vm, ValueError, "order must be 'C', 'F' or 'A'"),
             };
-            crate::binary::bytes::copy_of_view(vm, view, order)
+            Bytes::try_new(vm, &view.try_bytes(vm, order)?)
         })?
     }
 
     /// Return two hexadecimal digits for each byte, grouped as `bytes.hex` does.
     #[method("(sep=<unrepresentable>, bytes_per_sep=1)")]
     fn hex(vm: &Vm, memory: &MemoryView, separator: Option<&Value>, group: i32) -> PyResult<TextBuf> {
-        memory.with_view(vm, |view| crate::binary::to_hex(vm, &view.bytes(Order::C), separator, group))?
+        memory.with_view(vm, |view| crate::binary::to_hex(vm, &view.try_bytes(vm, Order::C)?, separator, group))?
     }
 
     /// Return the items as a list, nested once for each further dimension.

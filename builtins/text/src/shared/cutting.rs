@@ -6,16 +6,13 @@ use scoria_object::prelude::*;
 use scoria_text::split::{self, Side};
 use scoria_text::{Flavor, search};
 
-use super::{Subject, limit};
+use super::{LONG, Subject, limit};
 
 #[inline(always)]
 fn separator<'a>(vm: &Vm, subject: &Subject, value: &'a Value, complaint: &str) -> PyResult<Subject<'a>> {
-    let separator = subject.operand(vm, value, complaint)?;
+    let separator = subject.needle(vm, value, complaint)?;
     if separator.text().is_empty() { raise!(vm, ValueError, "empty separator") } else { Ok(separator) }
 }
-
-/// The pieces of a longer text than this may not fit in memory.
-const LONG: usize = 1 << 16;
 
 type Emit<'a> = &'a mut dyn FnMut(Range<usize>);
 
@@ -66,8 +63,8 @@ fn three_parts(vm: &Vm, subject: &Subject, at: &Value, side: Side) -> PyResult<R
     };
     let (start, end) = found.map_or((edge, edge), |start| (start, start + at.text().len()));
     let middle = match at {
-        Subject::Str(at) if found.is_some() => at.to_exact().into(),
-        _ => subject.piece(start..end),
+        Subject::Str(at) if found.is_some() => at.try_exact(vm)?.into(),
+        _ => subject.try_piece(vm, start..end)?,
     };
     Ok(Tuple::new([subject.try_piece(vm, 0..start)?, middle, subject.try_piece(vm, end..text.len())?]))
 }

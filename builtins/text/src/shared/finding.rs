@@ -49,7 +49,7 @@ fn with_needle<R>(
         }
         return Ok(look(Text::Latin1(&[byte_value(vm, needle)?])));
     }
-    Ok(look(subject.operand(vm, needle, complaint)?.text()))
+    Ok(look(subject.needle(vm, needle, complaint)?.text()))
 }
 
 type Bounds = (Option<Bound>, Option<Bound>);
@@ -117,7 +117,7 @@ pub mod table {
         if subject.flavor() == Flavor::Bytes && needle.class().slot(slots::INDEX).is_some() {
             return Ok(search::find_char(subject.text(), byte_value(vm, needle)?.into()).is_some());
         }
-        let needle = subject.operand(vm, needle, "'in <string>' requires string as left operand, not {}")?;
+        let needle = subject.needle(vm, needle, "'in <string>' requires string as left operand, not {}")?;
         Ok(search::find(subject.text(), needle.text()).is_some())
     }
 

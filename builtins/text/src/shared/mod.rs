@@ -15,6 +15,9 @@ pub use shaping::replaced;
 
 pub static TABLES: [&MethodTable; 3] = [&finding::table::TABLE, &cutting::table::TABLE, &shaping::table::TABLE];
 
+/// Copies and pieces of a longer text than this may not fit in memory.
+const LONG: usize = 1 << 16;
+
 /// A receiver or an operand of a shared method.
 pub enum Subject<'a> {
     Str(&'a Str),
@@ -91,14 +94,28 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// An operand to search for, which is copied if it is of another width.
+    #[inline(always)]
+    pub fn needle<'b>(&self, vm: &Vm, value: &'b Value, complaint: &str) -> PyResult<Subject<'b>> {
+        let needle = self.operand(vm, value, complaint)?;
+        self.ensure_search(vm, needle.text()).map(|()| needle)
+    }
+
+    #[inline(always)]
+    fn ensure_search(&self, vm: &Vm, needle: Text) -> PyResult<()> {
+        if needle.len() > LONG { vm.ensure_room(scoria_text::search::room_needed(self.text(), needle)) } else { Ok(()) }
+    }
+
     /// An object of the receiver's base type.
     #[inline]
-    pub fn make(&self, text: Text<'_>) -> Value {
-        match (self, text) {
+    pub fn make(&self, vm: &Vm, built: &TextBuf) -> PyResult {
+        let text = built.try_text().ok_or_else(|| vm.memory_error())?;
+        vm.ensure_room(text.room_needed())?;
+        Ok(match (self, text) {
             (Self::Bytes(_), Text::Latin1(bytes)) => Bytes::new(bytes).into(),
             (Self::Buffer(_), Text::Latin1(bytes)) => ByteArray::new(bytes).into(),
             _ => Str::from_text(text).into(),
-        }
+        })
     }
 
     #[inline(always)]
@@ -114,39 +131,32 @@ impl<'a> Subject<'a> {
     /// As [`Subject::piece`], where the piece may be too long for the memory that is left.
     #[inline(always)]
     pub fn try_piece(&self, vm: &Vm, range: Range<usize>) -> PyResult {
-        let is_same = range.len() == self.text().len() && !matches!(self, Self::Buffer(_));
-        vm.ensure_room(if is_same { 0 } else { range.len() * self.text().width() }).map(|()| self.piece(range))
+        if range.len() > LONG && !(range.len() == self.text().len() && self.is_its_own_copy()) {
+            vm.ensure_room(range.len() * self.text().width())?;
+        }
+        Ok(self.piece(range))
+    }
+
+    fn is_its_own_copy(&self) -> bool {
+        match self {
+            Self::Str(string) => string.is_exact(),
+            Self::Bytes(bytes) => bytes.is_exact(),
+            Self::Buffer(_) => false,
+        }
     }
 
     #[inline]
-    pub fn try_whole(&self, vm: &Vm) -> PyResult {
+    pub fn whole(&self, vm: &Vm) -> PyResult {
         self.try_piece(vm, 0..self.text().len())
-    }
-
-    #[inline]
-    fn try_make(&self, vm: &Vm, text: Text<'_>) -> PyResult {
-        ensure_copies(vm, text, 1).map(|()| self.make(text))
-    }
-
-    #[inline]
-    pub fn whole(&self) -> Value {
-        self.piece(0..self.text().len())
     }
 
     #[inline]
     fn make_or_raise(&self, vm: &Vm, built: Result<TextBuf, TooLong>) -> PyResult {
         match built {
-            Ok(built) => self.try_make(vm, built.as_text()),
-            Err(TooLong::Overflow) => raise!(vm, OverflowError, "new string is too long"),
-            Err(TooLong::NoMemory) => Err(vm.memory_error()),
+            Ok(built) => self.make(vm, &built),
+            Err(TooLong) => raise!(vm, OverflowError, "new string is too long"),
         }
     }
-}
-
-/// Raises `MemoryError` unless there is room for that many copies of the text.
-#[inline(always)]
-pub fn ensure_copies(vm: &Vm, text: Text<'_>, copies: usize) -> PyResult<()> {
-    vm.ensure_room(copies * text.len() * text.width())
 }
 
 /// A count in which a negative number means no limit.

@@ -4,14 +4,14 @@ use scoria_object::prelude::*;
 use scoria_text::case::{self, Case};
 use scoria_text::{Flavor, edit};
 
-use super::{Subject, ensure_copies, limit};
+use super::{Subject, limit};
 
 #[inline(never)]
 pub fn replaced(vm: &Vm, subject: &Subject, old: Text, new: Text, count: isize) -> PyResult {
-    ensure_copies(vm, subject.text(), 1)?;
+    subject.ensure_search(vm, old)?;
     match edit::replace(subject.text(), old, new, limit(count)).transpose() {
         Some(built) => subject.make_or_raise(vm, built),
-        None => subject.try_whole(vm),
+        None => subject.whole(vm),
     }
 }
 
@@ -35,15 +35,6 @@ fn fill_character(vm: &Vm, subject: &Subject, fill: &Value, method: &str) -> PyR
     }
 }
 
-/// A buffer of `length` characters is reserved narrow, and widening it for the subject cannot fail gracefully.
-#[inline]
-fn ensure_widening(vm: &Vm, subject: &Subject, length: isize) -> PyResult<()> {
-    match subject.text().width() {
-        1 => Ok(()),
-        width => vm.ensure_room((length as usize).saturating_mul(width + 1)),
-    }
-}
-
 /// `left_share` says how much of the missing width goes on the left.
 fn padded(
     vm: &Vm,
@@ -55,10 +46,10 @@ fn padded(
 ) -> PyResult {
     let fill = fill.map_or(Ok(b' '.into()), |fill| fill_character(vm, subject, fill, method))?;
     match (width.max(0) as usize).saturating_sub(subject.text().len()) {
-        0 => subject.try_whole(vm),
+        0 => subject.whole(vm),
         missing => {
             let left = left_share(missing);
-            ensure_widening(vm, subject, width)?;
+
             subject.make_or_raise(vm, edit::pad(subject.text(), left, missing - left, fill))
         }
     }
@@ -81,17 +72,14 @@ fn in_case(vm: &Vm, subject: &Subject, case: Case) -> PyResult {
 }
 
 fn converted(vm: &Vm, subject: &Subject, case: Case) -> PyResult {
-    ensure_copies(vm, subject.text(), 2)?;
-    subject.try_make(vm, case::convert(subject.text(), case, subject.flavor()).as_text())
+    subject.make(vm, &case::convert(subject.text(), case, subject.flavor()))
 }
 
 #[methods]
 pub mod table {
     #[slot]
     fn __mod__(vm: &Vm, template: Subject, arguments: &Value) -> PyResult {
-        ensure_copies(vm, template.text(), 2)?;
-        let formatted = crate::percent::format(vm, &template, arguments)?;
-        template.try_make(vm, formatted.as_text())
+        template.make(vm, &crate::percent::format(vm, &template, arguments)?)
     }
 
     /// Return a copy centred in `width` characters.
@@ -116,9 +104,9 @@ pub mod table {
     #[method("(width, /)")]
     fn zfill(vm: &Vm, subject: Subject, width: isize) -> PyResult {
         if width <= subject.text().len() as isize {
-            return subject.try_whole(vm);
+            return subject.whole(vm);
         }
-        ensure_widening(vm, &subject, width)?;
+
         subject.make_or_raise(vm, edit::zero_fill(subject.text(), width as usize))
     }
 
@@ -126,7 +114,7 @@ pub mod table {
     #[method("(tabsize=8)")]
     fn expandtabs(vm: &Vm, subject: Subject, tab_size: i32) -> PyResult {
         if scoria_text::search::find_char(subject.text(), b'\t'.into()).is_none() {
-            return subject.try_whole(vm);
+            return subject.whole(vm);
         }
         subject.make_or_raise(vm, edit::expand_tabs(subject.text(), tab_size.max(0) as usize))
     }

@@ -36,7 +36,7 @@ pub fn expand(vm: &Vm, template: &Str, source: Source) -> PyResult<Ref<Str>> {
         template.text(),
         2,
     )?;
-    Ok(if out.as_text() == template.text() { template.to_exact() } else { Str::from_text(out.as_text()) })
+    if out.try_text() == Some(template.text()) { template.try_exact(vm) } else { Str::try_from_buf(vm, &out) }
 }
 
 fn parse_spec(vm: &Vm, spec: Text, default_kind: u8, type_name: &str) -> PyResult<Spec<'static>> {
@@ -48,7 +48,8 @@ pub fn push_string(vm: &Vm, out: &mut TextBuf, string: &Str, spec: Text) -> PyRe
     let name = if string.is_exact() { "str".into() } else { string.header().class().name() };
     let spec = parse_spec(vm, spec, b's', &name)?;
     spec.check_for_str(&name).or_raise(vm)?;
-    push_padded(vm, out, string.text(), &spec)
+    push_padded(out, string.text(), &spec);
+    Ok(())
 }
 
 impl Expander<'_> {
@@ -65,7 +66,7 @@ impl Expander<'_> {
             if field.nested {
                 let mut spec = TextBuf::new();
                 self.expand(&mut spec, field.spec, depth - 1)?;
-                self.render(out, &value, spec.as_text())?;
+                self.render(out, &value, spec.try_text().ok_or_else(|| self.vm.memory_error())?)?;
             } else {
                 self.render(out, &value, field.spec)?;
             }
@@ -91,7 +92,11 @@ impl Expander<'_> {
             (_, Some(float)) if is_plain => {
                 parse_spec(vm, spec, 0, "float")?.write_float(&mut self.digits, float, "float")
             }
-            _ => return vm.format(value, &Str::from_text(spec)).map(|formatted| out.push_text(formatted.text())),
+            _ => {
+                return vm
+                    .format(value, &*Str::try_from_text(vm, spec)?)
+                    .map(|formatted| out.push_text(formatted.text()));
+            }
         }
         .or_raise(vm)?;
         out.push_text(Text::Latin1(&self.digits));
@@ -105,9 +110,9 @@ impl Expander<'_> {
         let mut value = self.argument(first)?;
         while let Some(accessor) = or_value_error(vm, accessors.next_accessor())? {
             value = match accessor {
-                Accessor::Attribute(name) => vm.get_attr(&value, &Str::from_text(name).interned())?,
+                Accessor::Attribute(name) => vm.get_attr(&value, &Str::try_from_text(vm, name)?.interned())?,
                 Accessor::Item(Key::Index(index)) => vm.get_item(&value, &index.into_value())?,
-                Accessor::Item(Key::Name(name)) => vm.get_item(&value, &name.into_value())?,
+                Accessor::Item(Key::Name(name)) => vm.get_item(&value, &name.try_into_value(vm)?)?,
             };
         }
         let Some(conversion) = field.conversion else { return Ok(value) };
@@ -149,10 +154,13 @@ impl Expander<'_> {
 
     fn named(&self, name: Text) -> PyResult {
         match self.source {
-            Source::Mapping(mapping) => self.vm.get_item(mapping, &name.into_value()),
+            Source::Mapping(mapping) => self.vm.get_item(mapping, &name.try_into_value(self.vm)?),
             Source::Call(args) => {
                 let found = args.keywords().find(|(keyword, _)| keyword.text() == name);
-                found.map(|(_, value)| value.clone()).ok_or_else(|| self.vm.key_error(&name.into_value()))
+                found.map_or_else(
+                    || Err(self.vm.key_error(&name.try_into_value(self.vm)?)),
+                    |(_, value)| Ok(value.clone()),
+                )
             }
         }
     }

@@ -13,7 +13,7 @@ use scoria_text::{Flavor, repr, unicode};
 
 use crate::codecs::{self, Name};
 use crate::iterators::{AsciiIterator, StrIterator};
-use crate::shared::ensure_copies;
+
 use crate::shared::{Subject, replaced};
 
 #[inline]
@@ -23,18 +23,13 @@ pub fn or_value_error<T>(vm: &Vm, parsed: Result<T, &str>) -> PyResult<T> {
 
 /// Appends `text`, cut to the spec's precision and padded to its width.
 #[inline]
-pub fn push_padded(vm: &Vm, out: &mut TextBuf, text: Text, spec: &Spec) -> PyResult<()> {
+pub fn push_padded(out: &mut TextBuf, text: Text, spec: &Spec) {
     let text = spec.precision.map_or(text, |precision| text.slice(0..precision.min(text.len())));
-    if spec.width <= text.len() {
-        out.push_text(text);
-        return Ok(());
-    }
-    out.try_reserve(spec.width).or_raise(vm)?;
+
     let (before, after) = spec.padding(text.len());
     out.push_repeated(spec.fill, before);
     out.push_text(text);
     out.push_repeated(spec.fill, after);
-    Ok(())
 }
 
 /// Appends `str(value)` if the value is an exact string or a small int, and says whether it is.
@@ -54,7 +49,7 @@ fn join_items(vm: &Vm, separator: &Str, items: &[Value]) -> PyResult<Ref<Str>> {
         return raise!(vm, TypeError, "sequence item {index}: expected str instance, {found} found");
     }
     match items {
-        [only] if let Some(only) = only.downcast::<Str>() => Ok(only.to_exact()),
+        [only] if let Some(only) = only.downcast::<Str>() => only.try_exact(vm),
         _ => Str::join(vm, Some(separator), items.iter().filter_map(Value::downcast)),
     }
 }
@@ -73,6 +68,18 @@ pub fn with_join_items<R>(vm: &Vm, iterable: &Value, join: impl FnOnce(&[Value])
     }
 }
 
+/// `str(object, encoding, errors)`.
+#[inline(never)]
+fn decoded(vm: &Vm, object: &Value, encoding: &str, errors: Option<Name>) -> PyResult<Ref<Str>> {
+    if object.is_a::<Str>() {
+        return raise!(vm, TypeError, "decoding str is not supported");
+    }
+    match Buffer::try_new(vm, object)? {
+        Some(bytes) => codecs::decode(vm, &bytes, encoding, errors.map(|name| name.0)),
+        None => raise!(vm, TypeError, "decoding to str: need a bytes-like object, {} found", object.type_name()),
+    }
+}
+
 #[methods]
 pub mod string {
     #[new("(object='', encoding='utf-8', errors='strict')")]
@@ -83,37 +90,15 @@ pub mod string {
         encoding: Option<Name>,
         errors: Option<Name>,
     ) -> PyResult<Ref<Str>> {
-        match object.filter(|_| encoding.is_none() && errors.is_none() && class.is(Str::class())) {
-            Some(object) => vm.str(object),
-            None => construct(vm, class, object, encoding, errors),
-        }
-    }
-
-    #[inline(never)]
-    fn construct(
-        vm: &Vm,
-        class: &Type,
-        object: Option<&Value>,
-        encoding: Option<Name>,
-        errors: Option<Name>,
-    ) -> PyResult<Ref<Str>> {
         let string = match object {
             None => Str::empty().to_ref(),
             Some(object) if encoding.is_none() && errors.is_none() => vm.str(object)?,
-            Some(object) if object.is_a::<Str>() => return raise!(vm, TypeError, "decoding str is not supported"),
-            Some(object) => match Buffer::try_new(vm, object)? {
-                Some(bytes) => codecs::decode(vm, &bytes, Name::or_utf8(encoding), errors.map(|name| name.0))?,
-                None => {
-                    return raise!(
-                        vm,
-                        TypeError,
-                        "decoding to str: need a bytes-like object, {} found",
-                        object.type_name()
-                    );
-                }
-            },
+            Some(object) => decoded(vm, object, Name::or_utf8(encoding), errors)?,
         };
-        Ok(if class.is(Str::class()) { string } else { Str::new_as(class, string.text()) })
+        if class.is(Str::class()) {
+            return Ok(string);
+        }
+        vm.ensure_room(string.text().room_needed()).map(|()| Str::new_as(class, string.text()))
     }
 
     #[slot]
@@ -136,13 +121,13 @@ pub mod string {
     }
 
     #[slot]
-    fn __str__(string: &Str) -> Ref<Str> {
-        string.to_exact()
+    fn __str__(vm: &Vm, string: &Str) -> PyResult<Ref<Str>> {
+        string.try_exact(vm)
     }
 
     #[slot]
-    fn __repr__(vm: &Vm, string: &Str) -> PyResult<TextBuf> {
-        ensure_copies(vm, string.text(), 3).map(|()| repr::repr(string.text(), Flavor::Str))
+    fn __repr__(string: &Str) -> TextBuf {
+        repr::repr(string.text(), Flavor::Str)
     }
 
     #[slot]
@@ -167,14 +152,14 @@ pub mod string {
         if let Some(slice) = key.downcast_exact::<Slice>() {
             let (text, selection) = (string.text(), slice.bounds(vm)?.clamp(string.len()));
             if let Some(range) = selection.as_range() {
-                return vm.ensure_room(range.len() * text.width()).map(|()| string.substring(range));
+                return string.try_substring(vm, range);
             }
-            vm.ensure_room(3 * selection.length * text.width())?;
+
             let picked = match text {
-                Text::Latin1(units) => TextBuf::from_latin1(crate::binary::select(units, selection).into_owned()),
+                Text::Latin1(units) => TextBuf::from_latin1(crate::binary::select(vm, units, selection)?.into_owned()),
                 _ => selection.positions().map(|index| text.get(index)).collect(),
             };
-            return Ok(Str::from_text(picked.as_text()));
+            return Str::try_from_buf(vm, &picked);
         }
         if key.as_small_int().is_none() && key.class().slot(slots::INDEX).is_none() {
             return raise!(vm, TypeError, "string indices must be integers, not '{}'", key.type_name());
@@ -188,8 +173,8 @@ pub mod string {
     #[slot]
     fn concat(vm: &Vm, left: &Str, right: &Value) -> PyResult<Ref<Str>> {
         match right.downcast::<Str>() {
-            Some(right) if right.is_empty() => Ok(left.to_exact()),
-            Some(right) if left.is_empty() => Ok(right.to_exact()),
+            Some(right) if right.is_empty() => left.try_exact(vm),
+            Some(right) if left.is_empty() => right.try_exact(vm),
             Some(right) => Str::concat(vm, [left, right].into_iter()),
             None => raise!(vm, TypeError, "can only concatenate str (not \"{}\") to str", right.type_name()),
         }
@@ -197,7 +182,7 @@ pub mod string {
 
     #[slot]
     fn repeat(vm: &Vm, string: &Str, count: isize) -> PyResult<Ref<Str>> {
-        string.repeat(vm, count.max(0) as usize)
+        if count == 1 { string.try_exact(vm) } else { string.repeat(vm, count.max(0) as usize) }
     }
 
     #[slot]
@@ -211,15 +196,14 @@ pub mod string {
         if spec.is_empty() {
             return vm.str(&string.as_value());
         }
-        ensure_copies(vm, string.text(), 2)?;
         let mut out = TextBuf::with_capacity(string.len() + 32);
         format::push_string(vm, &mut out, string, spec)?;
-        Ok(Str::from_text(out.as_text()))
+        Str::try_from_buf(vm, &out)
     }
 
     #[method]
-    fn __getnewargs__(string: &Str) -> Ref<Tuple> {
-        tuple![string.text()]
+    fn __getnewargs__(vm: &Vm, string: &Str) -> PyResult<Ref<Tuple>> {
+        Ok(tuple![Str::try_from_text(vm, string.text())?])
     }
 
     /// Return the size of the string in memory, in bytes.
@@ -245,7 +229,7 @@ pub mod string {
     #[method("(old, new, /, count=-1)")]
     fn replace(vm: &Vm, string: &Str, old: &Str, new: &Str, count: isize) -> PyResult {
         if std::ptr::eq(old, new) || old.len() == 1 && !string.contains_char(old.text().get(0)) {
-            return Ok(string.to_exact().into());
+            return string.try_exact(vm).map(Value::from);
         }
         if let Some(replaced) = (count < 0).then(|| string.replace_ascii(old, new)).flatten() {
             return Ok(replaced.into());
@@ -255,8 +239,8 @@ pub mod string {
 
     /// Return a copy for comparisons that ignore case.
     #[method]
-    fn casefold(vm: &Vm, string: &Str) -> PyResult<TextBuf> {
-        ensure_copies(vm, string.text(), 2).map(|()| case::convert(string.text(), Case::Fold, Flavor::Str))
+    fn casefold(string: &Str) -> TextBuf {
+        case::convert(string.text(), Case::Fold, Flavor::Str)
     }
 
     /// Return whether there is at least one character, and all are decimal digits.

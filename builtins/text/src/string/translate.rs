@@ -49,7 +49,7 @@ pub fn translate(vm: &Vm, text: Text, table: &Value) -> PyResult<TextBuf> {
             (Some(answer @ &mut UNKNOWN), _) => {
                 let start = out.len();
                 push_mapped(vm, &mut out, table, code)?;
-                match out.as_text().slice_from(start) {
+                match out.try_text().ok_or_else(|| vm.memory_error())?.slice_from(start) {
                     added if added.is_empty() => *answer = DELETED,
                     added if added.len() == 1 && added.get(0) < 0x80 => *answer = added.get(0) as u8,
                     _ => {}

@@ -1,7 +1,7 @@
 //! Conversions between big integers and machine integers, floats and bytes.
 
-use super::{Big, BigRef, DIGIT_BITS, DIGIT_MASK, Digits, magnitude, zeroed};
-use crate::{Error, Result, float};
+use super::{Big, BigRef, DIGIT_BITS, DIGIT_MASK, Digits, check_size, magnitude, zeroed};
+use crate::{Error, Result, UNINTERRUPTED, float};
 use std::cmp::Ordering;
 
 impl From<u128> for Big {
@@ -107,20 +107,25 @@ impl BigRef<'_> {
 
     /// Fills `out` with the low bytes in two's complement, and tells whether they hold the whole value.
     pub fn to_bytes(self, out: &mut [u8], little_endian: bool, signed: bool) -> bool {
-        let inverted = self.negative.then(|| !self);
-        let bits = inverted.as_ref().map_or(self, Big::view);
-        let flip = if self.negative { u64::MAX } else { 0 };
-        out.fill(flip as u8);
+        out.fill(0);
         let mut chunks = out.chunks_mut(8);
-        magnitude::to_pieces(bits.digits, 64, |word| {
+        magnitude::to_pieces(self.digits, 64, |word| {
             if let Some(chunk) = chunks.next() {
-                chunk.copy_from_slice(&(word ^ flip).to_le_bytes()[..chunk.len()]);
+                chunk.copy_from_slice(&word.to_le_bytes()[..chunk.len()]);
             }
         });
+        if self.negative
+            && let Some(lowest) = out.iter().position(|&byte| byte != 0)
+        {
+            out[lowest] -= 1;
+            out[lowest..].iter_mut().for_each(|byte| *byte = !*byte);
+        }
         if !little_endian {
             out.reverse();
         }
-        self.is_zero() || (signed || !self.negative) && bits.bit_length() + u64::from(signed) <= out.len() as u64 * 8
+        // The least number of each size is the one whose magnitude needs the sign's bit.
+        let sign_bits = u64::from(signed && !(self.negative && self.bit_count() == 1));
+        self.is_zero() || (signed || !self.negative) && self.bit_length() + sign_bits <= out.len() as u64 * 8
     }
 
     /// The magnitude's top 64 bits, the lowest of them set if any lower one is, and how many bits were dropped.
@@ -156,13 +161,14 @@ impl BigRef<'_> {
         } else if scale > 1100 {
             return Err(TOO_LARGE);
         } else {
+            check_size(self.bit_length())?;
             // A quotient of 58 or 59 bits, and a sticky bit for the rest, decide the rounding.
             let exponent = scale - 58;
             let (dividend, lost_bits) = match u64::try_from(exponent) {
                 Ok(count) => (self.abs().shift_right(count), self.has_bits_below(count)),
                 Err(_) => (self.abs().shift_left(exponent.unsigned_abs())?, false),
             };
-            let (quotient, remainder) = dividend.view().div_mod(divisor.abs())?;
+            let (quotient, remainder) = dividend.view().div_mod(divisor.abs(), UNINTERRUPTED)?;
             let inexact = lost_bits || !remainder.view().is_zero();
             float::compose(quotient.view().wrapping_u64() | u64::from(inexact), exponent).ok_or(TOO_LARGE)?
         };

@@ -1,18 +1,17 @@
 //! Floor division and rounding.
 
 use super::magnitude::{self, to_u128};
-use super::{Big, BigRef, DIGIT_BITS, DIGIT_MASK, Digits, wide, zeroed};
-use crate::{Error, Result};
-use dashu_int::ops::DivRem;
+use super::{Big, BigRef, DIGIT_BITS, DIGIT_MASK, Digits, check_size, wide, zeroed};
+use crate::{Error, Poll, Result};
 use std::cmp::Ordering;
 
 impl BigRef<'_> {
     /// `divmod(self, divisor)`: the quotient rounds down, and the remainder has the divisor's sign.
-    pub fn div_mod(self, divisor: BigRef) -> Result<(Big, Big)> {
+    pub fn div_mod(self, divisor: BigRef, poll: Poll) -> Result<(Big, Big)> {
         if divisor.is_zero() {
             return Err(Error::DIVISION_BY_ZERO);
         }
-        let (mut quotient, remainder) = divide(self.digits, divisor.digits);
+        let (mut quotient, remainder) = divide(self.digits, divisor.digits, poll)?;
         let mut remainder = Big::new(self.negative, remainder);
         let negative = self.negative != divisor.negative;
         if negative && !remainder.digits.is_empty() {
@@ -22,21 +21,21 @@ impl BigRef<'_> {
         Ok((Big::new(negative, quotient), remainder))
     }
 
-    pub fn floor_div(self, divisor: BigRef) -> Result<Big> {
+    pub fn floor_div(self, divisor: BigRef, poll: Poll) -> Result<Big> {
         match short_quotient(self.digits, divisor.digits) {
             Some(quotient) if self.negative == divisor.negative => Ok(Big::from(quotient)),
             Some(quotient) => Ok(Big::from(quotient + 1).with_sign(true)),
-            None => Ok(self.div_mod(divisor)?.0),
+            None => Ok(self.div_mod(divisor, poll)?.0),
         }
     }
 
-    pub fn modulo(self, divisor: BigRef) -> Result<Big> {
-        Ok(self.div_mod(divisor)?.1)
+    pub fn modulo(self, divisor: BigRef, poll: Poll) -> Result<Big> {
+        Ok(self.div_mod(divisor, poll)?.1)
     }
 
     /// The quotient rounded half to even, and the matching remainder.
-    pub fn div_mod_nearest(self, divisor: BigRef) -> Result<(Big, Big)> {
-        let (quotient, remainder) = self.div_mod(divisor)?;
+    pub fn div_mod_nearest(self, divisor: BigRef, poll: Poll) -> Result<(Big, Big)> {
+        let (quotient, remainder) = self.div_mod(divisor, poll)?;
         let twice = remainder.view() + remainder.view();
         let round_up = match magnitude::compare(&twice.digits, divisor.digits) {
             Ordering::Equal => quotient.view().is_odd(),
@@ -46,12 +45,12 @@ impl BigRef<'_> {
     }
 
     /// `round(self, -places)`.
-    pub fn round_to_power_of_ten(self, places: u64) -> Result<Big> {
+    pub fn round_to_power_of_ten(self, places: u64, poll: Poll) -> Result<Big> {
         if places > self.bit_length() / 3 + 1 {
             return Ok(Big::default());
         }
-        let unit = BigRef { negative: false, digits: &[10] }.pow_u64(places)?;
-        Ok(self - self.div_mod_nearest(unit.view())?.1.view())
+        let unit = BigRef { negative: false, digits: &[10] }.pow(Big::from(places).view(), poll)?;
+        Ok(self - self.div_mod_nearest(unit.view(), poll)?.1.view())
     }
 }
 
@@ -68,21 +67,22 @@ fn short_quotient(dividend: &[u32], divisor: &[u32]) -> Option<u128> {
 }
 
 /// Truncating division of magnitudes by a nonzero divisor.
-fn divide(dividend: &[u32], divisor: &[u32]) -> (Digits, Digits) {
+fn divide(dividend: &[u32], divisor: &[u32], poll: Poll) -> Result<(Digits, Digits)> {
+    check_size(dividend.len().max(divisor.len()) as u64 * u64::from(DIGIT_BITS))?;
     if dividend.len() < divisor.len() {
-        return (Digits::new(), Digits::from_slice(dividend));
+        return Ok((Digits::new(), Digits::from_slice(dividend)));
     }
     if divisor.len() <= 2 {
         let mut quotient = Digits::from_slice(dividend);
         let remainder = divide_in_place(&mut quotient, to_u128(divisor) as u64);
-        return (quotient, Big::from(remainder).digits);
+        return Ok((quotient, Big::from(remainder).digits));
     }
     let steps = dividend.len() - divisor.len() + 1;
     if steps > 4 && steps * divisor.len() > 100 {
-        let (quotient, remainder) = wide::pack(dividend).div_rem(wide::pack(divisor));
-        return (wide::unpack(&quotient), wide::unpack(&remainder));
+        let (quotient, remainder) = wide::divide(wide::pack(dividend), &wide::pack(divisor), poll)?;
+        return Ok((wide::unpack(&quotient), wide::unpack(&remainder)));
     }
-    long_division(dividend, divisor, steps)
+    Ok(long_division(dividend, divisor, steps))
 }
 
 /// Divides by a value of at most two digits, two digits a step, and returns the remainder.

@@ -8,6 +8,7 @@
 mod bits;
 mod convert;
 mod divide;
+mod euclid;
 mod magnitude;
 mod power;
 mod radix;
@@ -17,7 +18,7 @@ mod wide;
 
 pub use radix::ParseError;
 
-use crate::{Error, Result};
+use crate::{Error, Poll, Result};
 use smallvec::SmallVec;
 use std::cmp::Ordering;
 use std::ops::{Add, Neg, Sub};
@@ -126,7 +127,8 @@ impl<'a> BigRef<'a> {
         self.negative != other.negative
     }
 
-    pub fn times(self, other: BigRef) -> Result<Big> {
+    pub fn times(self, other: BigRef, poll: Poll) -> Result<Big> {
+        check_size(self.bit_length() + other.bit_length())?;
         let (long, short) = longer_first(self.digits, other.digits);
         let digits = match short {
             [] => Digits::new(),
@@ -135,8 +137,8 @@ impl<'a> BigRef<'a> {
             }
             _ if short.len() < 4 || long.len().saturating_mul(short.len()) < 200 => magnitude::multiply(long, short),
             _ => {
-                check_size(self.bit_length() + other.bit_length())?;
-                wide::multiply(long, short)
+                let (packed, other) = (wide::pack(long), (!std::ptr::eq(long, short)).then(|| wide::pack(short)));
+                wide::unpack(&wide::multiply(&packed, other.as_ref().unwrap_or(&packed), poll)?)
             }
         };
         Ok(Big::new(self.negative != other.negative, digits))
@@ -191,10 +193,18 @@ fn longer_first<'a>(left: &'a [u32], right: &'a [u32]) -> (&'a [u32], &'a [u32])
 }
 
 /// Refuses a result of `bits` bits that could not be computed, since a failed allocation would abort.
+#[inline]
 pub(crate) fn check_size(bits: u64) -> Result<()> {
-    const ALWAYS_FITS: u64 = 1 << 27;
-    // Half a byte a bit leaves room for the digits, their copy in an object, and scratch space.
-    let fits = bits < ALWAYS_FITS || bits <= MAX_BITS && Vec::<u8>::new().try_reserve(bits as usize / 2).is_ok();
+    const ALWAYS_FITS: u64 = 1 << 22;
+    if bits < ALWAYS_FITS { Ok(()) } else { check_room(bits) }
+}
+
+#[cold]
+fn check_room(bits: u64) -> Result<()> {
+    // Half a byte a bit leaves room for the digits and their copies.
+    let mut probe = Vec::<u8>::new();
+    let fits = bits <= MAX_BITS && probe.try_reserve(bits as usize / 2).is_ok();
+    std::hint::black_box(probe);
     if fits { Ok(()) } else { Err(Error::Memory) }
 }
 

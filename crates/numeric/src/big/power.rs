@@ -1,11 +1,10 @@
-//! Powers, modular arithmetic, greatest common divisors and square roots.
+//! Powers, modular powers and square roots.
 
 use super::{Big, BigRef, DIGIT_BITS, check_size, wide};
 use crate::{Error, Poll, Result};
 use dashu_int::UBig;
 use dashu_int::fast_div::ConstDivisor;
 use dashu_int::modular::Reduced;
-use dashu_int::ops::{Gcd, SquareRoot};
 
 /// A power of more bits than this is computed in steps, with a poll between them.
 const BITS_AT_ONCE: u64 = 1 << 21;
@@ -18,7 +17,7 @@ impl BigRef<'_> {
         // Any stand-in of the same parity serves for a huge exponent: only 0, 1 and -1 survive it.
         let exponent = exponent.abs().to_u64().unwrap_or(u64::MAX - u64::from(!exponent.is_odd()));
         let bits = self.bit_length().saturating_mul(exponent);
-        if bits <= BITS_AT_ONCE || exponent <= 2 || self.bit_count() <= 1 {
+        if bits <= BITS_AT_ONCE || exponent <= 1 || self.bit_count() <= 1 {
             return self.pow_u64(exponent);
         }
         check_size(bits)?;
@@ -28,12 +27,15 @@ impl BigRef<'_> {
         let odd = base >> twos;
         for bit in (0..=exponent.ilog2()).rev() {
             poll()?;
-            power = if exponent >> bit & 1 == 1 { power.sqr() * &odd } else { power.sqr() };
+            power = wide::multiply(&power, &power, poll)?;
+            if exponent >> bit & 1 == 1 {
+                power = wide::multiply(&power, &odd, poll)?;
+            }
         }
         Ok(wide::to_big(&(power << (twos * exponent as usize))).with_sign(self.negative && exponent % 2 == 1))
     }
 
-    pub fn pow_u64(self, exponent: u64) -> Result<Big> {
+    pub(crate) fn pow_u64(self, exponent: u64) -> Result<Big> {
         let negative = self.negative && exponent % 2 == 1;
         if exponent == 0 {
             return Ok(Big::from(1u64));
@@ -60,7 +62,13 @@ impl BigRef<'_> {
         if modulus.digits == [1] {
             return Ok(Big::default());
         }
-        let base = if exponent.negative { self.inverse_mod(modulus.abs())? } else { self.modulo(modulus.abs())? };
+        // Room for the table of small powers.
+        check_size(8 * modulus.bit_length() + exponent.bit_length())?;
+        let base =
+            if exponent.negative { self.inverse_mod(modulus.abs(), poll)? } else { self.modulo(modulus.abs(), poll)? };
+        if exponent.digits == [1] {
+            return base.view().modulo(modulus, poll);
+        }
         let power = match base.view().to_u64().zip(modulus.abs().to_u64()) {
             Some((base, modulus)) => Big::from(word_pow_mod(base, exponent, modulus)),
             None => {
@@ -77,30 +85,13 @@ impl BigRef<'_> {
         Ok(if modulus.negative && !power.digits.is_empty() { power.view() + modulus } else { power })
     }
 
-    /// The inverse modulo a `modulus` greater than one.
-    fn inverse_mod(self, modulus: BigRef) -> Result<Big> {
-        let reduced = self.modulo(modulus)?;
-        let ring = ConstDivisor::new(wide::pack(modulus.digits));
-        let inverse = ring.reduce(wide::pack(&reduced.digits)).inv();
-        let inverse = inverse.ok_or(Error::value("base is not invertible for the given modulus"))?;
-        Ok(wide::to_big(&inverse.residue()))
-    }
-
-    pub fn gcd(self, other: BigRef) -> Big {
-        match (self.magnitude_u128(), other.magnitude_u128()) {
-            (Some(0), _) => other.abs().to_big(),
-            (_, Some(0)) => self.abs().to_big(),
-            (Some(left), Some(right)) => Big::from(left.gcd(right)),
-            _ => wide::to_big(&wide::pack(self.digits).gcd(wide::pack(other.digits))),
-        }
-    }
-
     /// The floor of the magnitude's square root.
-    pub fn isqrt(self) -> Big {
-        match self.magnitude_u128() {
+    pub fn isqrt(self, poll: Poll) -> Result<Big> {
+        check_size(self.bit_length())?;
+        Ok(match self.magnitude_u128() {
             Some(value) => Big::from(value.isqrt()),
-            None => wide::to_big(&wide::pack(self.digits).sqrt()),
-        }
+            None => wide::to_big(&wide::square_root(&wide::pack(self.digits), poll)?),
+        })
     }
 }
 

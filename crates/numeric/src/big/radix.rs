@@ -1,6 +1,6 @@
 //! Integers as text.
 
-use super::{Big, BigRef, DIGIT_BITS, Digits, magnitude, wide};
+use super::{Big, BigRef, DIGIT_BITS, Digits, check_size, magnitude, wide};
 use crate::{Error, Result, split_sign, trim, without_underscores};
 use dashu_int::UBig;
 use std::fmt::{self, Write};
@@ -10,6 +10,7 @@ pub enum ParseError {
     Invalid,
     /// The text has this many digits, which is over the caller's limit.
     TooManyDigits(usize),
+    NoMemory,
 }
 
 fn digit_value(byte: u8) -> u32 {
@@ -43,6 +44,7 @@ impl Big {
         } else if max_digits != 0 && text.len() > max_digits {
             return Err(ParseError::TooManyDigits(text.len()));
         } else if text.len() > 200 {
+            check_size(4 * text.len() as u64 * u64::from(radix.ilog2() + 1)).or(Err(ParseError::NoMemory))?;
             let value = str::from_utf8(&text).ok().and_then(|text| UBig::from_str_radix(text, radix).ok());
             wide::unpack(&value.ok_or(ParseError::Invalid)?)
         } else {
@@ -59,7 +61,7 @@ impl Big {
 
 impl BigRef<'_> {
     /// Appends the magnitude in lower case, with no prefix, for a radix from 2 to 36.
-    pub fn write_magnitude(self, out: &mut String, radix: u32) {
+    pub(crate) fn write_magnitude(self, out: &mut String, radix: u32) {
         if self.is_zero() {
             out.push('0');
         } else if radix.is_power_of_two() {
@@ -82,11 +84,12 @@ impl BigRef<'_> {
     }
 
     /// Appends the decimal magnitude, unless it has more than `max_digits` digits (zero means no limit).
-    pub fn write_decimal_magnitude(self, out: &mut String, max_digits: usize) -> Result<()> {
+    pub(crate) fn write_decimal_magnitude(self, out: &mut String, max_digits: usize) -> Result<()> {
         let start = out.len();
         let over_limit = |digits: usize| max_digits != 0 && digits > max_digits;
         // Three tenths of the bits is a lower bound, which refuses huge values without converting them.
         if !over_limit(self.bit_length() as usize * 3 / 10) {
+            check_size(4 * self.bit_length())?;
             self.write_magnitude(out, 10);
             if !over_limit(out.len() - start) {
                 return Ok(());
@@ -106,8 +109,8 @@ impl BigRef<'_> {
     }
 
     /// `bin`, `oct` or `hex`, for a radix of 2, 8 or 16.
-    pub fn to_prefixed(self, radix: u32) -> String {
-        let mut text = String::with_capacity(self.bit_length() as usize / radix.ilog2() as usize + 4);
+    pub fn to_prefixed(self, radix: u32) -> Result<String> {
+        let mut text = self.room_for_digits(radix)?;
         text.push_str(if self.negative { "-0" } else { "0" });
         text.push(match radix {
             2 => 'b',
@@ -115,7 +118,14 @@ impl BigRef<'_> {
             _ => 'x',
         });
         self.write_magnitude(&mut text, radix);
-        text
+        Ok(text)
+    }
+
+    /// An empty string that can take a sign, a prefix and the digits in a radix that is a power of two.
+    pub(crate) fn room_for_digits(self, radix: u32) -> Result<String> {
+        let mut text = String::new();
+        text.try_reserve(self.bit_length() as usize / radix.ilog2() as usize + 4).or(Err(Error::Memory))?;
+        Ok(text)
     }
 }
 

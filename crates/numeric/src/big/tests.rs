@@ -1,6 +1,7 @@
 //! The digit loops, checked against `dashu` on operands rich in carries.
 
 use super::*;
+use crate::UNINTERRUPTED;
 use dashu_int::IBig;
 
 fn samples() -> Vec<Big> {
@@ -36,12 +37,12 @@ fn binary_operations_agree_with_the_oracle() {
         assert_eq!(left.cmp(&right), x.cmp(y));
         assert_eq!([left + right, left - right].each_ref().map(oracle), [x + y, x - y]);
         assert_eq!([left & right, left | right, left ^ right].each_ref().map(oracle), [x & y, x | y, x ^ y]);
-        assert_eq!(oracle(&left.times(right).unwrap()), x * y);
-        if let Ok((quotient, remainder)) = left.div_mod(right) {
+        assert_eq!(oracle(&left.times(right, UNINTERRUPTED).unwrap()), x * y);
+        if let Ok((quotient, remainder)) = left.div_mod(right, UNINTERRUPTED) {
             assert_eq!(oracle(&quotient) * y + oracle(&remainder), *x);
             assert!(remainder.view().abs() < right.abs());
             assert!(remainder.view().is_zero() || remainder.negative == right.negative);
-            assert_eq!(left.floor_div(right), Ok(quotient));
+            assert_eq!(left.floor_div(right, UNINTERRUPTED), Ok(quotient));
         }
     }
 }
@@ -55,7 +56,7 @@ fn shifts_text_and_bytes_agree_with_the_oracle() {
             assert_eq!(oracle(&view.shift_right(count)), &expected >> count as usize);
         }
         assert_eq!(view.to_string(), expected.to_string());
-        for text in [view.to_string(), view.to_prefixed(2), view.to_prefixed(8), view.to_prefixed(16)] {
+        for text in [2, 8, 16].map(|radix| view.to_prefixed(radix).unwrap()).into_iter().chain([view.to_string()]) {
             assert_eq!(big(&text), value);
         }
         let mut bytes = vec![0; view.bit_length() as usize / 8 + 1];
@@ -81,15 +82,43 @@ fn floats_round_half_to_even() {
 #[test]
 fn number_theory() {
     let pow_mod =
-        |base, exponent, modulus| big(base).view().pow_mod(big(exponent).view(), big(modulus).view(), &|| Ok(()));
+        |base, exponent, modulus| big(base).view().pow_mod(big(exponent).view(), big(modulus).view(), UNINTERRUPTED);
     assert_eq!(pow_mod("38", "-1", "97"), Ok(big("23")));
     assert_eq!(pow_mod("-2", "3", "-5"), Ok(big("-3")));
     assert_eq!(pow_mod("3", "0x1fffffffffffffffffffffe", "0x1ffffffffffffffffffffff"), Ok(big("1")));
     assert!(pow_mod("2", "-1", "4").is_err() && pow_mod("0", "-1", "4").is_err());
     let huge = big("-6").view().pow_u64(200).unwrap();
-    assert_eq!(Ok(huge.view().isqrt()), big("6").view().pow_u64(100));
-    assert_eq!(huge.view().gcd(big("-1500").view()), big("12"));
-    assert_eq!(big("-250").view().round_to_power_of_ten(2), Ok(big("-200")));
+    assert_eq!(huge.view().isqrt(UNINTERRUPTED), big("6").view().pow_u64(100));
+    assert_eq!(huge.view().gcd(big("-1500").view(), UNINTERRUPTED), Ok(big("12")));
+    assert_eq!(big("-250").view().round_to_power_of_ten(2, UNINTERRUPTED), Ok(big("-200")));
+}
+
+#[test]
+fn work_in_steps_agrees_with_the_oracle() {
+    use dashu_int::ops::{Gcd, SquareRoot, UnsignedAbs};
+    let power = |value: &Big, exponent| value.view().abs().pow_u64(exponent).unwrap();
+    let bases: Vec<_> = samples().into_iter().filter(|value| value.digits.len() > 6).take(12).collect();
+    let mut operands: Vec<_> = bases.iter().flat_map(|base| [1, 3, 8].map(|exponent| power(base, exponent))).collect();
+    operands.extend([0, 1, 2].map(|less| power(&big("2"), 5000).view() - Big::from(less as u64).view()));
+    for (left, right) in operands.iter().flat_map(|left| operands.iter().map(move |right| (left.view(), right.view())))
+    {
+        let [x, y] = [left, right].map(|operand| oracle(&operand.to_big()));
+        let product = left.times(right, UNINTERRUPTED).unwrap();
+        assert_eq!(oracle(&product), &x * &y);
+        for dividend in [left.to_big(), product.view() - BigRef::ONE, product] {
+            let ((quotient, remainder), whole) =
+                (dividend.view().div_mod(right, UNINTERRUPTED).unwrap(), oracle(&dividend));
+            assert_eq!((oracle(&quotient), oracle(&remainder)), (&whole / &y, &whole % &y));
+            assert_eq!(oracle(&dividend.view().isqrt(UNINTERRUPTED).unwrap()).unsigned_abs(), whole.sqrt());
+        }
+        let divisor = (&x).gcd(&y);
+        assert_eq!(oracle(&left.gcd(right, UNINTERRUPTED).unwrap()).unsigned_abs(), divisor);
+        let inverse = left.inverse_mod(right, UNINTERRUPTED).ok().map(|inverse| oracle(&inverse));
+        assert_eq!(
+            inverse.map(|inverse| inverse < y && (inverse * &x % &y).is_one()),
+            divisor.is_one().then_some(true)
+        );
+    }
 }
 
 #[test]

@@ -59,8 +59,11 @@ fn rounded_digits(magnitude: f64, count: usize) -> (String, i32) {
 
 impl Style {
     pub fn write(self, out: &mut String, magnitude: f64) -> Result<()> {
-        if let Notation::Fixed(places) | Notation::Scientific(places) = self.notation {
-            out.try_reserve(places + 24).map_err(|_| Error::Memory)?;
+        if let (Notation::Fixed(places) | Notation::Scientific(places), _) | (Notation::General(places), true) =
+            (self.notation, self.alternate)
+        {
+            // A long text has room for every digit before the point too, so that it never has to double.
+            out.try_reserve(places + if places < 32 { 24 } else { 320 }).map_err(|_| Error::Memory)?;
         }
         self.write_unchecked(out, magnitude);
         Ok(())

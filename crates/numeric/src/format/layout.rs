@@ -105,9 +105,12 @@ impl Spec<'_> {
             place(whole_at + whole.len(), tail);
             return Ok(());
         }
+        // A locale's separator may take three bytes after every digit, of the zeros that pad too.
+        let most_bytes = if self.locale.is_some() { 4 } else { 2 };
+        self.reserve(out, self.width.saturating_add(whole.len() + tail.len() + 8).saturating_mul(most_bytes))?;
         out.extend_from_slice(sign.as_bytes());
         out.extend_from_slice(prefix.as_bytes());
-        let localized = self.localized_tail(tail);
+        let localized = self.localized_tail(tail)?;
         let tail = localized.as_deref().unwrap_or(tail);
         let groups = match (self.locale, &self.grouping) {
             (Some(locale), _) => Some((locale.thousands_separator.as_bytes(), &locale.grouping[..])),
@@ -132,14 +135,18 @@ impl Spec<'_> {
     }
 
     /// The tail with the locale's point or with its fraction grouped, if either applies.
-    fn localized_tail(&self, tail: &[u8]) -> Option<Vec<u8>> {
-        let fraction = tail.strip_prefix(b".")?;
-        if let Some(locale) = self.locale {
-            return Some([locale.decimal_point.as_bytes(), fraction].concat());
+    fn localized_tail(&self, tail: &[u8]) -> Result<Option<Vec<u8>>> {
+        let applies = self.locale.is_some() || self.fraction_grouping.is_some();
+        let Some(fraction) = tail.strip_prefix(b".").filter(|_| applies) else { return Ok(None) };
+        let (mut text, (digits, suffix)) = (Vec::new(), split_digits(fraction));
+        text.try_reserve(tail.len() + tail.len() / 3 + 4).map_err(|_| Error::Memory)?;
+        text.extend(self.locale.map_or(".", |locale| &locale.decimal_point).as_bytes());
+        for (index, group) in digits.chunks(3).enumerate() {
+            text.extend(self.fraction_grouping.filter(|_| index > 0));
+            text.extend(group);
         }
-        let separator = self.fraction_grouping?;
-        let (digits, suffix) = split_digits(fraction);
-        Some([&b"."[..], &digits.chunks(3).collect::<Vec<_>>().join(&separator), suffix].concat())
+        text.extend(suffix);
+        Ok(Some(text))
     }
 }
 

@@ -44,7 +44,7 @@ impl Spec<'_> {
             _ => return Err(self.unknown_kind(type_name)),
         };
         self.check_for_int()?;
-        let mut digits = String::new();
+        let mut digits = if radix == 10 { String::new() } else { value.room_for_digits(radix)? };
         if radix == 10 {
             value.write_decimal_magnitude(&mut digits, max_digits)?;
         } else {
@@ -141,7 +141,7 @@ impl Spec<'_> {
         if self.align == Align::AfterSign {
             return Err(Error::value("'=' alignment flag is not allowed in complex format specifier"));
         }
-        self.reserve(out, 0)?;
+
         let start = out.len();
         let mut part = Spec { width: 0, ..*self };
         let has_real = self.kind != 0 || value.re.to_bits() != 0;
@@ -152,6 +152,7 @@ impl Spec<'_> {
             part.sign = Some(Sign::Plus);
         }
         part.write_real(out, value.im, style)?;
+        self.reserve(out, 2)?;
         out.push(b'j');
         out.extend(bracketed.then_some(b')'));
         self.pad(out, start, 0);

@@ -149,7 +149,7 @@ impl Spec<'_> {
         spec.kind = cursor.take(Some).unwrap_or(default_kind.into());
         if !cursor.rest.is_empty() {
             let shown = text.iter().map(|&unit| char::from_u32(unit.into()).unwrap_or(char::REPLACEMENT_CHARACTER));
-            let shown: String = shown.collect();
+            let shown: String = shown.take(1 << 16).collect();
             return Err(Error::value(format!("Invalid format specifier '{shown}' for object of type '{type_name}'")));
         }
         if spec.grouping.or(spec.fraction_grouping).is_some() {

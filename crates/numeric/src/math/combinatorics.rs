@@ -17,7 +17,7 @@ pub fn falling_factorial(top: BigRef, count: u64, poll: Poll) -> Result<Big> {
             let lower = falling_factorial((top - Big::from(half).view()).view(), count - half, poll)?;
             let upper = falling_factorial(top, half, poll)?;
             poll()?;
-            upper.view().times(lower.view())
+            upper.view().times(lower.view(), poll)
         }
     }
 }
@@ -56,30 +56,34 @@ pub fn binomial(total: BigRef, count: u64, poll: Poll) -> Result<Big> {
         return Ok(Big::from(ways));
     }
     if count <= 64 {
-        return falling_factorial(total, count, poll)?.view().floor_div(factorial(count, poll)?.view());
+        return falling_factorial(total, count, poll)?.view().floor_div(factorial(count, poll)?.view(), poll);
     }
     check_size(count)?;
     // Choosing in two rounds counts each outcome once for every way to split it, and keeps the operands small.
     let half = count / 2;
     let second_round = binomial((total - Big::from(half).view()).view(), count - half, poll)?;
-    let both_rounds = binomial(total, half, poll)?.view().times(second_round.view())?;
+    let both_rounds = binomial(total, half, poll)?.view().times(second_round.view(), poll)?;
     poll()?;
-    both_rounds.view().floor_div(binomial(Big::from(count).view(), half, poll)?.view())
+    both_rounds.view().floor_div(binomial(Big::from(count).view(), half, poll)?.view(), poll)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::UNINTERRUPTED;
 
     #[test]
     fn binomials_are_ratios_of_factorials() {
-        assert_eq!(factorial(25, &|| Ok(())).unwrap().view().to_string(), "15511210043330985984000000");
-        let divisor =
-            factorial(200, &|| Ok(())).unwrap().view().times(factorial(300, &|| Ok(())).unwrap().view()).unwrap();
+        assert_eq!(factorial(25, UNINTERRUPTED).unwrap().view().to_string(), "15511210043330985984000000");
+        let divisor = factorial(200, UNINTERRUPTED)
+            .unwrap()
+            .view()
+            .times(factorial(300, UNINTERRUPTED).unwrap().view(), UNINTERRUPTED)
+            .unwrap();
         assert_eq!(
-            binomial(Big::from(500u64).view(), 200, &|| Ok(())),
-            factorial(500, &|| Ok(())).unwrap().view().floor_div(divisor.view())
+            binomial(Big::from(500u64).view(), 200, UNINTERRUPTED),
+            factorial(500, UNINTERRUPTED).unwrap().view().floor_div(divisor.view(), UNINTERRUPTED)
         );
-        assert_eq!(factorial(1 << 60, &|| Ok(())), Err(crate::Error::Memory));
+        assert_eq!(factorial(1 << 60, UNINTERRUPTED), Err(crate::Error::Memory));
     }
 }

@@ -266,8 +266,16 @@ impl View {
             if self.is_contiguous(order) {
                 return Cow::Borrowed(std::slice::from_raw_parts(self.data, self.size_in_bytes()));
             }
-            self.addresses(order).flat_map(|item| std::slice::from_raw_parts(item, self.item_size)).copied().collect()
+            let mut bytes = Vec::with_capacity(self.size_in_bytes());
+            bytes.extend(self.addresses(order).flat_map(|item| std::slice::from_raw_parts(item, self.item_size)));
+            bytes.into()
         }
+    }
+
+    /// As [`View::bytes`], for a view of any size.
+    #[inline]
+    pub fn try_bytes(&self, vm: &Vm, order: Order) -> PyResult<Cow<'_, [u8]>> {
+        vm.ensure_room(if self.is_contiguous(order) { 0 } else { self.size_in_bytes() }).map(|()| self.bytes(order))
     }
 
     /// Overwrites every item with those of a view of the same size, which may overlap this one.
@@ -280,7 +288,7 @@ impl View {
                 return self.data.copy_from(source.data, size);
             }
             let items = source.bytes(Order::C).into_owned();
-            for (address, item) in self.addresses(Order::C).zip(items.chunks_exact(self.item_size)) {
+            for (address, item) in self.addresses(Order::C).zip(items.chunks_exact(self.item_size.max(1))) {
                 address.copy_from(item.as_ptr(), item.len());
             }
         }

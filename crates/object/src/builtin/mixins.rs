@@ -53,8 +53,10 @@ impl Vm {
     pub fn repr_items(&self, open: &str, items: impl IntoIterator<Item = Value>, close: &str) -> PyResult<TextBuf> {
         let mut text = TextBuf::from(open);
         for (index, item) in items.into_iter().enumerate() {
-            text.push_str(if index > 0 { ", " } else { "" });
-            text.push_text(self.repr(&item)?.text());
+            if index > 0 {
+                text.push_str(", ");
+            }
+            self.push_repr(&mut text, &item)?;
         }
         text.push_str(close);
         Ok(text)

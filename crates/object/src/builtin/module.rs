@@ -32,11 +32,8 @@ impl ModuleDef {
 
     /// Fills `module` with what this declares.
     pub fn execute(&self, vm: &Vm, module: &Module) -> PyResult<()> {
-        let name = Str::intern(self.name);
         module.add("__doc__", self.doc);
-        for definition in self.tables.iter().flat_map(|table| table.functions) {
-            module.add(definition.name, BuiltinFunction::new(definition, module.to_value(), name.to_value()));
-        }
+        self.tables.iter().for_each(|table| module.add_functions(self.name, table));
         self.classes.iter().for_each(|class| module.add_class(class()));
         (self.initialize)(vm, module)
     }
@@ -72,6 +69,14 @@ impl Module {
 
     pub fn add(&self, name: &str, value: impl IntoValue) {
         self.dict.define(name, value);
+    }
+
+    /// Adds a table's functions, with `name` as their `__module__`.
+    pub fn add_functions(&self, name: &str, table: &'static MethodTable) {
+        let name = Str::intern(name);
+        for definition in table.functions {
+            self.add(definition.name, BuiltinFunction::new(definition, self.to_value(), name.to_value()));
+        }
     }
 
     pub fn add_class(&self, class: &Type) {

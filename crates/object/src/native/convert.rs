@@ -182,13 +182,13 @@ into_value! {
     for (): |()| Value::none();
     for bool: |truth| Value::bool(truth);
     for f64: |float| Value::float(float);
-    for Big: |int| Int::from_big(int.view());
-    for BigRef<'_>: |int| Int::from_big(int);
+    for Big: |int| Int::from_big(int.view()), needs int.view().room_needed();
+    for BigRef<'_>: |int| Int::from_big(int), needs size_of_val(int.digits);
     for scoria_numeric::Complex: |value| Complex::new(value).into();
     for &str: |text| Str::new(text).into(), needs room_for_utf8(text);
     for String: |text| Str::new(&text).into(), needs room_for_utf8(text);
     for Text<'_>: |text| Str::from_text(text).into(), needs text.len() * text.width();
-    for TextBuf: |text| Str::from_text(text.as_text()).into(), needs text.as_text().room_needed();
+    for TextBuf: |text| Str::from_text(text.as_text()).into(), needs text.try_text().map_or(text.len(), |text| text.room_needed());
     for &[u8]: |bytes| Bytes::new(bytes).into(), needs bytes.len();
     for Vec<u8>: |bytes| Bytes::new(&bytes).into(), needs bytes.len();
     for Vec<Value>: |items| List::from_vec(items).into(), needs size_of_val(&items[..]);

@@ -189,7 +189,7 @@ impl Vm {
             return Ok(if int.is_exact() && int.view().digits.len() > 3 {
                 value.clone()
             } else {
-                Int::from_big(int.view())
+                crate::IntoValue::try_into_value(int.view(), self)?
             });
         }
         let Some(index) = value.class().slot(slots::INDEX) else {

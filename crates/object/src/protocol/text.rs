@@ -1,7 +1,7 @@
 //! Turning values into strings.
 
 use crate::slots::{self, Slot, Unary};
-use crate::{Class, PyResult, Ref, Str, Value, Vm, intern, raise};
+use crate::{Class, OrRaise, PyResult, Ref, Str, TextBuf, Value, Vm, intern, raise};
 
 impl Vm {
     fn describe(&self, value: &Value, slot: Slot<Unary>, method: &str) -> PyResult<Ref<Str>> {
@@ -25,19 +25,28 @@ impl Vm {
         self.describe(value, slots::STR, "__str__")
     }
 
+    /// Appends `repr(value)`, without making a string for the commonest items.
+    #[inline]
+    pub fn push_repr(&self, out: &mut TextBuf, value: &Value) -> PyResult<()> {
+        // This stops a loop over items as soon as the buffer is exhausted.
+        out.try_reserve(32).or_raise(self)?;
+        match (value.as_small_int(), value.downcast_exact::<Str>().filter(|string| string.len() < 1 << 16)) {
+            (Some(int), _) => out.push_int(int),
+            (_, Some(string)) => scoria_text::repr::push_repr(out, string.text(), scoria_text::Flavor::Str),
+            _ => out.push_text(self.repr(value)?.text()),
+        }
+        Ok(())
+    }
+
     /// `ascii(value)`.
     pub fn ascii(&self, value: &Value) -> PyResult<Ref<Str>> {
         let repr = self.repr(value)?;
         if repr.is_ascii() {
             return Ok(repr);
         }
-        let escape = |code: u32| match code {
-            0..0x80 => char::from(code as u8).to_string(),
-            0x80..0x100 => format!("\\x{code:02x}"),
-            0x100..0x1_0000 => format!("\\u{code:04x}"),
-            _ => format!("\\U{code:08x}"),
-        };
-        Ok(Str::new(&repr.text().chars().map(escape).collect::<String>()))
+        let mut escaped = TextBuf::with_capacity(repr.len());
+        scoria_text::repr::push_escaped_above(&mut escaped, repr.text(), 0x7f);
+        Str::try_from_buf(self, &escaped)
     }
 
     /// `format(value, spec)`.

@@ -125,7 +125,7 @@ impl Encoder for UnicodeEscape {
     fn encode(&self, text: Text, start: usize, out: &mut Vec<u8>) -> Result<(), Fault> {
         let mut escaped = TextBuf::from_latin1(std::mem::take(out));
         if self.raw {
-            escaped.push_text(repr::escape_above(text.slice_from(start), 0xff).as_text());
+            repr::push_escaped_above(&mut escaped, text.slice_from(start), 0xff);
         } else {
             repr::push_escaped(&mut escaped, text.slice_from(start), None, Flavor::Bytes);
         }
@@ -135,7 +135,7 @@ impl Encoder for UnicodeEscape {
 }
 
 /// Decodes the inside of a bytes literal. The error is the message of a `ValueError`.
-pub fn decode_bytes_escapes(input: &[u8], errors: &str) -> Result<(Vec<u8>, Option<BadEscape>), String> {
+pub fn decode_bytes_escapes(input: &[u8], errors: &str) -> Result<(TextBuf, Option<BadEscape>), String> {
     let (mut out, mut first_bad, mut rest) = (TextBuf::with_capacity(input.len()), None, input);
     while let Some(plain) = memchr::memchr(b'\\', rest) {
         out.push_text(Text::Latin1(&rest[..plain]));
@@ -160,5 +160,5 @@ pub fn decode_bytes_escapes(input: &[u8], errors: &str) -> Result<(Vec<u8>, Opti
         rest = &rest[used..];
     }
     out.push_text(Text::Latin1(rest));
-    Ok((out.into_latin1(), first_bad))
+    Ok((out, first_bad))
 }

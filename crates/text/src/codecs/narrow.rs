@@ -47,6 +47,10 @@ impl<T: Narrow> Encoder for T {
         }
     }
 
+    fn most_bytes_per_char(&self, _: usize) -> usize {
+        1
+    }
+
     fn encode_handling(&self, text: Text, handler: Handler, out: &mut Vec<u8>) -> bool {
         with_units!(text, units => encode_all(self, units, handler, out))
     }
@@ -59,7 +63,10 @@ fn encode_all<T: Narrow, U: Unit>(codec: &T, units: &[U], handler: Handler, out:
         Handler::Replace if let Some(mark) = codec.byte_for(b'?'.into()) => {
             out.extend(units.iter().map(|unit| byte_for(unit).unwrap_or(mark)));
         }
-        Handler::BackslashReplace | Handler::XmlCharRefReplace if T::KEEPS_CODES => {
+        // A character takes up to ten bytes.
+        Handler::BackslashReplace | Handler::XmlCharRefReplace
+            if T::KEEPS_CODES && out.try_reserve(10 * units.len()).is_ok() =>
+        {
             let (mut text, mut rest) = (TextBuf::from_latin1(std::mem::take(out)), units);
             while let Some(bad) = rest.iter().position(|unit| byte_for(unit).is_none()) {
                 text.push_narrow(&rest[..bad]);
@@ -86,8 +93,25 @@ impl Decoder for Ascii {
     }
 
     fn decode_handling(&self, input: &[u8], handler: Handler, out: &mut TextBuf) -> bool {
+        if handler == Handler::Ignore {
+            push_only_ascii(out, input);
+            return true;
+        }
         let read = |rest: &[u8]| rest.first().filter(|byte| byte.is_ascii()).map(|&byte| (byte.into(), 1));
         push_handling(out, input, handler, read, |rest| rest.first().map(|_| 1))
+    }
+}
+
+/// With no branch on each byte, since those to leave out come at no regular places.
+fn push_only_ascii(out: &mut TextBuf, input: &[u8]) {
+    let mut block = [0; 256];
+    for chunk in input.chunks(block.len() - 1) {
+        let mut kept = 0_u8;
+        for &byte in chunk {
+            block[usize::from(kept)] = byte;
+            kept += 1 - (byte >> 7);
+        }
+        out.push_text(Text::Latin1(&block[..kept.into()]));
     }
 }
 

@@ -191,6 +191,10 @@ impl Encoder for Utf8 {
         }
     }
 
+    fn most_bytes_per_char(&self, width: usize) -> usize {
+        (width + 1).min(4)
+    }
+
     fn encode_replacement(&self, text: Text, out: &mut Vec<u8>) -> bool {
         text.is_ascii() && self.encode(text, 0, out).is_ok()
     }

@@ -77,6 +77,9 @@ impl Wide {
         let count = whole + units[whole..].iter().take_while(|unit| is_single(unit)).count();
         let codes = units[..count].iter().map(|unit| unit.code());
         match (self.size, self.order.unwrap_or(NATIVE)) {
+            (2, NATIVE) if let Some(same) = u16::units(U::text(&units[..count])) => {
+                out.extend_from_slice(bytemuck::cast_slice(same))
+            }
             (2, ByteOrder::Little) => out.extend(codes.flat_map(|code| (code as u16).to_le_bytes())),
             (2, ByteOrder::Big) => out.extend(codes.flat_map(|code| (code as u16).to_be_bytes())),
             (_, ByteOrder::Little) => out.extend(codes.flat_map(u32::to_le_bytes)),
@@ -169,6 +172,10 @@ impl Encoder for Wide {
 
     fn encode_replacement(&self, text: Text, out: &mut Vec<u8>) -> bool {
         text.is_ascii() && self.encode(text, 0, out).is_ok()
+    }
+
+    fn most_bytes_per_char(&self, width: usize) -> usize {
+        self.size.max(width)
     }
 
     fn unit_size(&self) -> usize {

@@ -1,6 +1,6 @@
 //! Bounds, defaults and alias values, which are evaluated when first asked for.
 
-use scoria_builtins_core::alias::{type_repr, type_reprs};
+use scoria_builtins_core::alias::{push_type, push_types};
 use scoria_object::prelude::*;
 
 /// The `annotationlib` format that asks for source text.
@@ -57,11 +57,17 @@ struct Constant {
 mod constant {
     #[call("(format, /)")]
     fn call(vm: &Vm, this: &Constant, format: i32) -> PyResult {
-        Ok(match this.value.downcast::<Tuple>() {
-            _ if format != STRING_FORMAT => this.value.clone(),
-            Some(several) => format!("({})", type_reprs(vm, several, ", ")?).into_value(),
-            None => type_repr(vm, &this.value)?.into_value(),
-        })
+        let mut text = TextBuf::new();
+        match this.value.downcast::<Tuple>() {
+            _ if format != STRING_FORMAT => return Ok(this.value.clone()),
+            Some(several) => {
+                text.push_str("(");
+                push_types(vm, &mut text, several, ", ")?;
+                text.push_str(")");
+            }
+            None => push_type(vm, &mut text, &this.value)?,
+        }
+        text.try_into_value(vm)
     }
 
     #[slot]

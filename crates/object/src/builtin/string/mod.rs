@@ -221,6 +221,10 @@ impl Str {
     /// The string as UTF-8, or `UnicodeEncodeError`.
     #[inline]
     pub fn to_str(&self, vm: &Vm) -> PyResult<&str> {
+        if !self.is_ascii() && self.utf8_cache().is_some_and(|cache| cache.bytes.get().is_null()) {
+            // The encoding is collected in a buffer that doubles, and then copied.
+            vm.ensure_room(3 * self.len() * (self.width() + 1))?;
+        }
         self.as_str().ok_or_else(|| {
             let start = self.text().chars().take_while(|&code| char::from_u32(code).is_some()).count();
             vm.error_with(
@@ -277,6 +281,7 @@ impl fmt::Display for Str {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.as_ascii() {
             Some(ascii) => formatter.pad(ascii),
+            None if formatter.width().or(formatter.precision()).is_none() => fmt::Display::fmt(&self.text(), formatter),
             None => formatter.pad(&self.text().to_string()),
         }
     }
