@@ -174,6 +174,14 @@ impl Record {
         self.handlers.get(position).filter(|handler| handler.instructions.contains(&index))
     }
 
+    /// Whether an exception at the instruction would run an `except`, a `finally` or an `__exit__` of this code.
+    pub fn is_protected(&self, instruction: &Instruction) -> bool {
+        // A generator's outermost handler, which only replaces `StopIteration`, is its last code.
+        let is_implicit =
+            |handler: &Handler| self.is_generator && self.handlers.iter().all(|other| other.target <= handler.target);
+        self.handler_for(instruction).is_some_and(|handler| !is_implicit(handler))
+    }
+
     /// The loops, yields and sends after which an activation can enter compiled code at `index`.
     pub fn resume_points(&self, index: usize) -> impl Iterator<Item = &Instruction> {
         let leads_there = move |(position, instruction): &(usize, &Instruction)| match instruction.op.get() {

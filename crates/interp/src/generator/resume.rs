@@ -156,10 +156,7 @@ impl Resumable {
         !self.is_suspended()
             || unsafe {
                 let (record, site) = (self.running().record(), self.running().instruction());
-                // The outermost handler, which only replaces `StopIteration`, is the last code in the function.
-                let outermost = record.handlers.iter().map(|handler| handler.target).max();
-                !site.has(Instruction::DELEGATING)
-                    && record.handler_for(site).is_none_or(|handler| Some(handler.target) == outermost)
+                !site.has(Instruction::DELEGATING) && !record.is_protected(site)
             }
     }
 

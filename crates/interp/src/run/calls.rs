@@ -46,6 +46,14 @@ impl<'a> Prepared<'a> {
         result
     }
 
+    /// As [`Prepared::call_entry`], for the interpreter. Compiled code answers signals after a call only where it has a
+    /// handler itself.
+    #[inline(always)]
+    unsafe fn call_entry_for_instruction(self, vm: &Vm) -> PyResult {
+        let result = self.call_entry(vm)?;
+        vm.check_signals().map(|()| result)
+    }
+
     /// Makes it the innermost activation.
     #[inline(always)]
     unsafe fn push(self, vm: &Vm, flags: usize) -> PyResult<Running> {
@@ -169,7 +177,7 @@ pub unsafe fn call_directly<'a>(vm: &Vm, frame: Running, instruction: &Instructi
         pushed.place(index as u16).write(frame.acquire_operand(operand).into_word());
     }
     if has_entry {
-        let result = Prepared { frame: pushed, flags, function, record }.call_entry(vm);
+        let result = Prepared { frame: pushed, flags, function, record }.call_entry_for_instruction(vm);
         return Called::Finished(result.map(|result| {
             frame.clear(instruction.b);
             frame.set(instruction.a, result);
@@ -271,7 +279,7 @@ unsafe fn call_python(
     let Ok(call) = call else { return Flow::Raised };
     frame.release_operands(instruction.operands());
     if call.has_native_entry(vm) {
-        let result = call.call_entry(vm);
+        let result = call.call_entry_for_instruction(vm);
         let result =
             if flags == 0 { result } else { result.and_then(|result| constructed(vm, frame, instruction, &result)) };
         return finish(frame, instruction, result);

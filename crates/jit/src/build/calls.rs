@@ -33,8 +33,8 @@ struct Callee<'a> {
     record: &'a Record,
     /// The function itself, if it is a watched constant.
     constant: Option<&'a Function>,
-    /// Its globals and builtins, if they are known.
-    scope: Option<(&'a Dict, &'a Value)>,
+    /// Its globals, if they are known.
+    globals: Option<&'a Dict>,
 }
 
 /// An argument: an operand of the instruction, or a value borrowed from one.
@@ -55,25 +55,25 @@ impl<'a> Builder<'a> {
         let function = self.constant_as::<Function>(id)?;
         let record = Record::existing(function.code())?;
         function.watch(self.dependent.clone());
-        Some(Callee { id, record, constant: Some(function), scope: Some((&function.globals, &function.builtins)) })
+        Some(Callee { id, record, constant: Some(function), globals: Some(&function.globals) })
     }
 
     /// Guards that a function has the code that the call has always seen.
     fn expect_code(&mut self, id: Id) -> Option<Callee<'a>> {
-        let (instruction, context) = (self.instruction(), self.context());
-        let (record, scope) = (Record::with_id(instruction.feedback.get())?, (context.globals, context.builtins));
+        let instruction = self.instruction();
+        let record = Record::with_id(instruction.feedback.get())?;
         let code = self.load(Region::Header, id, Function::CODE_OFFSET);
         self.guard_equal(code, record.code().address(), Reason::Callee);
         if !std::ptr::eq(record, self.start.record()) {
             self.keep_alive.push(record.code().to_value());
         }
-        let scope = Some(scope)
+        let globals = Some(self.context().globals)
             .filter(|_| !instruction.has_seen(seen::FOREIGN) && self.may_exit() && self.is_worth_inlining(record));
-        if let Some((globals, _)) = scope {
+        if let Some(globals) = globals {
             let actual = self.load(Region::Fixed, id, Function::GLOBALS_OFFSET);
             self.guard_equal(actual, globals.address(), Reason::Callee);
         }
-        Some(Callee { id, record, constant: None, scope })
+        Some(Callee { id, record, constant: None, globals })
     }
 
     fn is_worth_inlining(&self, record: &Record) -> bool {
@@ -130,6 +130,16 @@ impl<'a> Builder<'a> {
         let arguments = [function, self.scratch_with(&values), self.word(values.len()), self.word(0)];
         let result = self.call(address!(operations::call), &arguments);
         self.complete(Held::owned(result))
+    }
+
+    /// Ends an instruction whose call was really made. That may have been long, and the next poll could be inside the
+    /// `finally` that is to clean up after Ctrl-C.
+    fn complete_call(&mut self, result: Held) -> Path {
+        let path = self.complete(result);
+        if self.contexts.iter().any(|context| context.record.is_protected(&context.record.instructions[context.at])) {
+            self.poll(self.next_index());
+        }
+        path
     }
 
     /// Ends the instruction whose Python function has returned `result`.
@@ -235,13 +245,13 @@ impl<'a> Builder<'a> {
         is_constructor: bool,
     ) -> Option<Path> {
         let plan = self.plan(callee, arguments.len() - keywords.map_or(0, |names| names.len()), keywords)?;
-        let scope = callee.scope.filter(|_| self.is_worth_inlining(callee.record));
-        let parameters = self.bind(callee, &plan, arguments, scope.is_none() || !callee.record.cells.is_empty());
-        let Some((globals, builtins)) = scope else {
+        let globals = callee.globals.filter(|_| self.is_worth_inlining(callee.record));
+        let parameters = self.bind(callee, &plan, arguments, globals.is_none() || !callee.record.cells.is_empty());
+        let Some(globals) = globals else {
             let entry = self.pointer(&raw const callee.record.entry);
             return Some(self.call_entry(callee.id, entry, &parameters, is_constructor));
         };
-        self.push_context(callee.record, globals, builtins, self.state.registers.len());
+        self.push_context(callee.record, globals, self.state.registers.len());
         self.context_mut().is_constructor = is_constructor;
         self.enter_registers(parameters, Held::borrowed(callee.id));
         self.state.finished.retain(|held| held.is_owned);
@@ -258,13 +268,13 @@ impl<'a> Builder<'a> {
         let (entry, arguments) = (self.load(Region::Volatile, entry, 0), [function, self.scratch_with(&words)]);
         if !is_constructor {
             let result = self.call_address(entry, &arguments, Resume::WithResult);
-            return self.complete(Held::owned(result));
+            return self.complete_call(Held::owned(result));
         }
         let result = self.call_address(entry, &arguments, Resume::WithInstance);
         let is_none = self.op_with(Op::Equal, result, Value::none().into_word());
         self.either(is_none, |_| result, |builder| builder.call(address!(operations::reject_init_result), &[result]));
         let instance = self.take(self.instruction().source_b());
-        self.complete(instance)
+        self.complete_call(instance)
     }
 
     pub(super) fn return_from_inlined(&mut self, source: Source) -> Path {
@@ -340,7 +350,7 @@ impl<'a> Builder<'a> {
         let names = self.pointer(keywords.map_or(std::ptr::null(), std::ptr::from_ref));
         let arguments = [callee, self.scratch_with(&values), self.word(values.len()), names];
         let result = self.call(function, &arguments);
-        self.complete(Held::owned(result))
+        self.complete_call(Held::owned(result))
     }
 
     fn call_known(&mut self, sources: &[Source], keywords: Option<&Tuple>) -> Option<Path> {
@@ -364,7 +374,8 @@ impl<'a> Builder<'a> {
                 }
                 seen::BOUND_FUNCTION => {
                     let method = self.expect_class(source, Method::class());
-                    let [function, receiver] = [16, 24].map(|offset| self.load(Region::Fixed, method, offset));
+                    let [function, receiver] = [offset_of!(Method, function), offset_of!(Method, receiver)]
+                        .map(|offset| self.load(Region::Fixed, method, offset as i64));
                     let actual = self.type_word(function);
                     self.guard_equal(actual, Function::class().address(), Reason::Callee);
                     arguments.insert(0, Argument::Value(receiver));
@@ -470,7 +481,7 @@ impl<'a> Builder<'a> {
             self.pointer(definition),
         ];
         let result = self.call(definition.entry as usize, &arguments);
-        self.complete(Held::owned(result))
+        self.complete_call(Held::owned(result))
     }
 
     /// Ends a call that was translated to a value.

@@ -24,7 +24,7 @@ impl Builder<'_> {
             _ if [List::class(), Dict::class(), ByteArray::class()].iter().any(|sized| sized.is(class)) => {
                 (Region::Header, List::LENGTH_OFFSET)
             }
-            _ if class.is(Set::class()) => (Region::Header, 24),
+            _ if class.is(Set::class()) => (Region::Header, Set::LENGTH_OFFSET),
             _ if class.is(Array::class()) => (Region::Header, Array::LENGTH_OFFSET),
             _ => return None,
         })

@@ -151,6 +151,12 @@ impl Builder<'_> {
         Path::Ended
     }
 
+    /// Answers requests. An exception belongs to the current instruction, and otherwise the interpreter would go on at `next`.
+    pub(super) fn poll(&mut self, next: usize) {
+        let site = self.site(Resume::At(next as u32), Reason::Interrupted);
+        self.emit(Node::new(Op::Poll, Rep::Nothing, &[]).at(site));
+    }
+
     fn prefixed(leading: &[Id], arguments: &[Id]) -> SmallVec<[Id; 8]> {
         let mut all = SmallVec::from_slice(leading);
         all.extend_from_slice(arguments);

@@ -73,7 +73,7 @@ impl Builder<'_> {
     pub(super) fn build_function(&mut self) {
         let (record, function) = (self.start.record(), self.start.function());
         self.vm = self.argument(0);
-        self.push_context(record, &function.globals, &function.builtins, 0);
+        self.push_context(record, &function.globals, 0);
         self.context_mut().at = self.start.index();
         match self.start {
             Start::Call(..) => {
@@ -92,7 +92,7 @@ impl Builder<'_> {
     /// Adds the current context's registers to the state, as a call leaves them.
     pub(super) fn enter_registers(&mut self, parameters: Vec<Held>, function: Held) {
         let (record, base, empty) = (self.context().record, self.context().base, self.empty());
-        self.typed(function.id, Kind::object::<Function>());
+        self.learn(function.id, Kind::object::<Function>());
         self.state.registers.extend(parameters);
         self.state.registers.resize(base + usize::from(record.register_count), empty);
         self.state.registers.push(function);

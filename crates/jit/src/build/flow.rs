@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use scoria_interp::code::{Op as Bytecode, Record, Source, mark, seen};
-use scoria_object::{Dict, Value};
+use scoria_object::Dict;
 use smallvec::SmallVec;
 
 use super::{Builder, Context, Held, Kind, Path, State};
 use crate::history::{History, Mistake};
-use crate::ir::{BlockId, Id, Node, Op, Reason, Rep, Resume, Terminator};
+use crate::ir::{BlockId, Id, Op, Reason, Rep, Resume, Terminator};
 
 /// A loop of at most this many instructions may have its first iteration peeled.
 const MAX_PEELED: usize = 24;
@@ -53,7 +53,7 @@ pub struct LoopHints {
 }
 
 impl<'a> Builder<'a> {
-    pub(super) fn push_context(&mut self, record: &'a Record, globals: &'a Dict, builtins: &'a Value, base: usize) {
+    pub(super) fn push_context(&mut self, record: &'a Record, globals: &'a Dict, base: usize) {
         let back_edges =
             record.instructions.iter().enumerate().filter(|(_, instruction)| instruction.op.get() == Bytecode::Loop);
         let mut loop_ends: BTreeMap<_, _> =
@@ -64,12 +64,14 @@ impl<'a> Builder<'a> {
             loop_ends.extend(end.map(|end| (header, end)));
         }
         record.is_in_compiled_code.set(true);
+        let had_wide_floats = self.has_wide_floats();
         History::of(self.start.record()).learn_from(record);
+        // What has been built so far assumed that boxing allocates nothing.
+        self.hints_changed |= !self.contexts.is_empty() && self.has_wide_floats() != had_wide_floats;
         let (waiting, open_loops, restarting) = Default::default();
         self.contexts.push(Context {
             record,
             globals,
-            builtins,
             base,
             at: 0,
             is_constructor: false,
@@ -370,8 +372,7 @@ impl<'a> Builder<'a> {
             .iter_mut()
             .filter(|held| held.id != empty)
             .for_each(|held| *held = Held::borrowed(empty));
-        let site = self.site_here(Reason::Interrupted);
-        self.emit(Node::new(Op::Poll, Rep::Nothing, &[]).at(site));
+        self.poll(self.context().at);
         self.context_mut().at = header;
 
         let Some(open) = self.context().open_loops.iter().rfind(|open| open.index == header) else {
@@ -383,7 +384,10 @@ impl<'a> Builder<'a> {
         // What goes round in one register is allocated, and so changes in the others that have it.
         for (position, wanted) in expected.iter().enumerate() {
             let id = self.state.registers[position].id;
-            if id != wanted.held.id && self.kind(id).is_unallocated() {
+            let kind = self.kind(id);
+            if id != wanted.held.id
+                && (kind.is_unallocated() || wanted.is_parameter && self.allocates(kind, wanted.kind))
+            {
                 self.make_word(id);
             }
         }

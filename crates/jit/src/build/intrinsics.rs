@@ -3,7 +3,8 @@
 
 use scoria_interp::code::Source;
 use scoria_object::{
-    BuiltinFunction, Class, CompareOp, Float, Int, List, MethodDescriptor, Module, Ref, Str, Tuple, Type, Value, intern,
+    BuiltinFunction, Class, CompareOp, Float, Int, List, MethodDescriptor, Module, Object, Ref, Str, Tuple, Type,
+    Value, intern,
 };
 
 use super::emit::address;
@@ -176,7 +177,10 @@ impl<'a> Builder<'a> {
     fn type_of(&mut self, word: Id) -> Id {
         let [int, float] = [Int::class(), Float::class()].map(|class| self.word(class.address()));
         let (is_int, is_object) = (self.has_tag(Op::IsInt, word), self.has_tag(Op::IsObject, word));
-        let choice = [is_object, self.type_word(word), self.op(Op::Select, &[is_int, int, float])];
+        // Nothing watches this class, so assigning `__class__` would not invalidate the code.
+        let readable = self.or_decoy(is_object, word);
+        let class = self.load(Region::Header, readable, Object::CLASS_OFFSET);
+        let choice = [is_object, class, self.op(Op::Select, &[is_int, int, float])];
         self.op(Op::Select, &choice)
     }
 

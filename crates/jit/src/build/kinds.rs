@@ -1,5 +1,7 @@
 //! What is known about a value's type, how to find out more, and changing its representation.
 
+use std::mem::offset_of;
+
 use scoria_interp::activation::EMPTY;
 use scoria_interp::code::Source;
 use scoria_object::value::decode_float;
@@ -123,7 +125,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Records the kind that a new value has wherever it is used.
+    /// Records the kind that a new value has wherever it is used. What a guard shows about an older value is for `learn`.
     pub(super) fn typed(&mut self, id: Id, kind: Kind) -> Id {
         self.info(id).kind = kind;
         id
@@ -232,7 +234,8 @@ impl<'a> Builder<'a> {
             let int = builder.op(Op::Untag, &[id]);
             builder.op(Op::IntToFloat, &[int])
         };
-        let from_box = |builder: &mut Self| builder.load_as(Width::Float, Region::Fixed, id, 16);
+        let from_box =
+            |builder: &mut Self| builder.load_as(Width::Float, Region::Fixed, id, offset_of!(Float, value) as i64);
         match self.kind(id) {
             Kind::Unboxed | Kind::UnboxedOrEmpty => return id,
             Kind::Float => return self.op(Op::Decode, &[id]),

@@ -11,7 +11,7 @@ use scoria_object::{Class, List, Range, Str, Tuple, Type};
 
 use super::emit::address;
 use super::{Builder, Held, Kind, Path};
-use crate::ir::{Id, Op, Reason, Region};
+use crate::ir::{Id, Node, Op, Reason, Region};
 use crate::runtime::operations;
 
 /// The mode of a loop that has only ever had one.
@@ -41,7 +41,8 @@ impl Builder<'_> {
     /// An int that a loop can count to without overflow.
     fn expect_counted(&mut self, value: Id) -> Id {
         let int = self.expect_int(value);
-        if self.graph[int].op != Op::Tag || self.graph[self.graph[int].arguments[0]].op != Op::Load {
+        let is_size = |node: &Node| node.op == Op::Load && node.region != Region::Volatile;
+        if self.graph[int].op != Op::Tag || !is_size(&self.graph[self.graph[int].arguments[0]]) {
             let shifted = self.op_with(Op::Add, int, 2 * MAX_COUNTED);
             let is_counted = self.op_with(Op::Below, shifted, 4 * MAX_COUNTED);
             self.guard(is_counted, Reason::Range);
@@ -91,7 +92,8 @@ impl Builder<'_> {
         let held = match only_mode(instruction).filter(|_| self.may_speculate()) {
             Some(LoopMode::Range) if instruction.has_seen(seen::OTHER) => {
                 let range = self.expect_class(source, Range::class());
-                let bounds = [16, 24, 32].map(|offset| self.load(Region::Fixed, range, offset));
+                let bounds = [offset_of!(Range, start), offset_of!(Range, stop), offset_of!(Range, step)]
+                    .map(|offset| self.load(Region::Fixed, range, offset as i64));
                 Held::borrowed(self.start_range(instruction, bounds))
             }
             Some(mode @ (LoopMode::List | LoopMode::Tuple | LoopMode::Str)) => {

@@ -58,7 +58,6 @@ pub struct Built<'a> {
 struct Context<'a> {
     record: &'a Record,
     globals: &'a Dict,
-    builtins: &'a Value,
     /// Where its registers start in the state. Its function follows them.
     base: usize,
     /// The index of the current instruction.

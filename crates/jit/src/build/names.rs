@@ -3,7 +3,7 @@
 use scoria_interp::cache::name_of;
 use scoria_interp::code::{NO_REGISTER, Source};
 use scoria_object::builtin::dict::Entry;
-use scoria_object::{CellObject, Class, Dict, Str};
+use scoria_object::{CellObject, Class, Dict, RUNTIME, Str};
 
 use super::emit::address;
 use super::{Builder, Held, Path};
@@ -44,11 +44,11 @@ impl Builder<'_> {
     }
 
     pub(super) fn load_name(&mut self) -> Path {
-        let (name, globals, builtins) =
-            (name_of(self.context().record, self.instruction()), self.context().globals, self.context().builtins);
+        let (record, globals) = (self.context().record, self.context().globals);
+        let name = name_of(record, self.instruction());
+        let builtins = (!record.code().has_own_builtins.get()).then(|| RUNTIME.builtins());
         if self.uses_globals() && !crate::history::History::of(self.start.record()).is_volatile() {
-            let value =
-                self.watched_value(globals, name).or_else(|| self.watched_value(builtins.downcast_exact()?, name));
+            let value = self.watched_value(globals, name).or_else(|| self.watched_value(builtins?, name));
             if let Some(value) = value {
                 return self.produce(&[], Held::borrowed(value));
             }

@@ -116,14 +116,14 @@ impl Op {
 named_enum! {
     /// Memory that a load reads or a node changes. Different regions never overlap.
     Region {
-        /// Never changes once its object is made. An object's type counts, since assigning `__class__`
-        /// invalidates the code.
+        /// Never changes once its object is made. An object's type counts if it is only compared with watched
+        /// classes, since assigning `__class__` then invalidates the code.
         Fixed,
         /// An instance's shape and capacity.
         Shape,
         /// An instance's attribute. Different offsets never overlap.
         Slot,
-        /// The length, buffer, capacity and exposure of a resizable container.
+        /// Any other field that can change, such as the length, buffer and capacity of a list.
         Header,
         /// The items of a list or an array.
         Items,

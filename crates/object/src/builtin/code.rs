@@ -71,11 +71,13 @@ pub struct Code {
     pub qualname: Ref<Str>,
     /// Cython writes an int at 192.
     #[untraced]
-    c_reserved_136: [usize; 8],
+    c_reserved_136: [u32; 15],
+    /// Whether any function has had this code with other builtins than the interpreter's.
+    #[untraced]
+    pub has_own_builtins: Cell<bool>,
 }
 
-assert_offsets!(Code: flags @ 48, arg_count @ 52, first_line @ 68, filename @ 112, name @ 120);
-const _: () = assert!(size_of::<Code>() >= 196);
+assert_offsets!(Code: flags @ 48, arg_count @ 52, first_line @ 68, filename @ 112, name @ 120, has_own_builtins @ 196);
 
 impl Code {
     pub const RECORD_OFFSET: i32 = 16;
@@ -106,6 +108,7 @@ impl Code {
             name: header.name,
             qualname: header.qualname,
             c_reserved_136: [0; _],
+            has_own_builtins: Cell::new(false),
         }
         .create()
     }

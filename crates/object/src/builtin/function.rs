@@ -52,6 +52,15 @@ impl Trace for CodeField {
     }
 }
 
+/// Compiled code is shared by all of a code object's functions, and assumes the interpreter's builtins unless told this.
+#[inline]
+fn note_builtins(code: &Code, builtins: &Value) {
+    let usual = RUNTIME.builtins();
+    if builtins.word() != usual.address() as u64 && !code.has_own_builtins.replace(true) && code.record.get() != 0 {
+        watch::notify(usual.address(), Aspect::Whole);
+    }
+}
+
 impl Function {
     pub const GLOBALS_OFFSET: i32 = 16;
     pub const CODE_OFFSET: i32 = 48;
@@ -69,6 +78,7 @@ impl Function {
 
     #[inline]
     pub fn with_builtins(code: Ref<Code>, globals: Ref<Dict>, builtins: Value) -> Ref<Self> {
+        note_builtins(&code, &builtins);
         Self {
             head: Object::NEW,
             module: Field::new(globals.get_str(intern!("__name__")).unwrap_or_default()),
@@ -101,6 +111,7 @@ impl Function {
     /// `code` must have as many free variables as the closure has cells.
     pub fn set_code(&self, code: Ref<Code>) {
         self.will_change();
+        note_builtins(&code, &self.builtins);
         self.name.set(self.name());
         self.qualname.set(self.qualname());
         self.doc.set(self.docstring());

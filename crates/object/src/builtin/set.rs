@@ -472,6 +472,8 @@ impl Trace for SetTable {
 }
 
 impl Set {
+    pub const LENGTH_OFFSET: i32 = std::mem::offset_of!(Self, table.length) as i32;
+
     pub fn new() -> Ref<Self> {
         Self::default().create()
     }
