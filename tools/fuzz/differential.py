@@ -13,52 +13,75 @@ from typing import NamedTuple
 from programs import Generator
 from shrink import shrink
 from templates import THEMES
+from world import CENSUS
 
-type Command = list[str]
+# Compiled code keeps a few dozen more blocks than the interpreter, whatever the program.
+MAX_EXTRA_BLOCKS = 100
+# A program that runs this many times as long as it does in the interpreter, and a few seconds more, has hung.
+PATIENCE = 20
+
+
+class Runtime(NamedTuple):
+    command: list[str]
+    variables: dict[str, str]
 
 
 class Outcome(NamedTuple):
     status: int | None  # None after a timeout
     output: str
+    blocks: int  # still allocated at the end
+    seconds: float
 
 
-def outcome(command: Command, source: str) -> Outcome:
-    environment = os.environ | {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
+def run(runtime: Runtime, source: str, timeout: float) -> Outcome:
+    environment = os.environ | {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"} | runtime.variables
+    started = time.monotonic()
     try:
         result = subprocess.run(
-            [*command, "-"], input=source.encode(), capture_output=True, timeout=60, check=False, env=environment
+            [*runtime.command, "-"],
+            input=source.encode(),
+            capture_output=True,
+            timeout=timeout,
+            check=False,
+            env=environment,
         )
     except subprocess.TimeoutExpired:
-        return Outcome(None, "")
-    return Outcome(result.returncode, result.stdout.decode(errors="replace"))
+        return Outcome(None, "", 0, timeout)
+    output, _, blocks = result.stdout.decode(errors="replace").partition(CENSUS)
+    return Outcome(result.returncode, output, int(blocks or 0), time.monotonic() - started)
 
 
-def difference(expected: Outcome, found: Outcome) -> str:
+def difference(expected: Outcome, other: Runtime, source: str) -> str | None:
+    """How another runtime departs from the interpreter, if it does."""
+    found = run(other, source, 3 + PATIENCE * expected.seconds)
     if expected.status != found.status:
         return f"  status {expected.status}\n  status {found.status}"
-    pairs = itertools.zip_longest(expected.output.splitlines(), found.output.splitlines(), fillvalue="")
-    lines = next(pair for pair in pairs if pair[0] != pair[1])
-    start = max(len(os.path.commonprefix(lines)) - 60, 0)
-    return "\n".join(f"  step {line.partition(' ')[0]}: {line[start : start + 160]}" for line in lines)
+    if expected.output != found.output:
+        pairs = itertools.zip_longest(expected.output.splitlines(), found.output.splitlines(), fillvalue="")
+        lines = next(pair for pair in pairs if pair[0] != pair[1])
+        start = max(len(os.path.commonprefix(lines)) - 60, 0)
+        return "\n".join(f"  step {line.partition(' ')[0]}: {line[start : start + 160]}" for line in lines)
+    if "jit=eager" in other.command and found.blocks > expected.blocks + MAX_EXTRA_BLOCKS:
+        return f"  {expected.blocks} blocks are left\n  {found.blocks} blocks are left"
+    return None
 
 
-def check(source: str, interpreter: Command, others: list[Command], seconds: float) -> tuple[str, str] | None:
+def check(source: str, interpreter: Runtime, others: list[Runtime], seconds: float) -> tuple[str, str] | None:
     """If the program fails: a smaller one that does, and what goes wrong."""
-    expected = outcome(interpreter, source)
+    expected = run(interpreter, source, 60)
     if expected.status != 0:  # Every program catches its own exceptions.
         return source, f"the interpreter ends with status {expected.status}"
-    other = next((other for other in others if outcome(other, source) != expected), None)
+    other = next((other for other in others if difference(expected, other, source)), None)
     if other is None:
         return None
 
-    def fails(smaller: str) -> bool:
-        expected = outcome(interpreter, smaller)
-        return expected.status == 0 and outcome(other, smaller) != expected
+    def failure(smaller: str) -> str | None:
+        outcome = run(interpreter, smaller, 3 + PATIENCE * expected.seconds)
+        return difference(outcome, other, smaller) if outcome.status == 0 else None
 
-    source = shrink(source, fails, seconds)
-    expected, found = outcome(interpreter, source), outcome(other, source)
-    details = difference(expected, found) if expected != found else "  but not every time"
-    return source, f"the interpreter (first) and {shlex.join(other)} differ\n{details}"
+    source = shrink(source, lambda smaller: failure(smaller) is not None, seconds)
+    details = failure(source) or "  but not every time"
+    return source, f"the interpreter (first) and {shlex.join(other.command)} differ\n{details}"
 
 
 def main() -> int:
@@ -75,10 +98,13 @@ def main() -> int:
     parser.add_argument("--max-failures", type=int, default=5)
     parser.add_argument("--output", type=Path, default=Path(), help="the folder for failing programs")
     options = parser.parse_args()
-    interpreter, eager = ([options.scoria, "-X", f"jit={mode}"] for mode in ("off", "eager"))
+    interpreter, eager = (Runtime([options.scoria, "-X", f"jit={mode}"], {}) for mode in ("off", "eager"))
+    # With these, the C library overwrites each object as it is freed, so a later use of it shows.
+    poisoned = {"PYTHONMALLOC": "malloc", "MALLOC_PERTURB_": "165", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
     others = [eager]
-    others += [[*eager, "-X", f"stress={options.stress}"]] if options.stress else []
-    others += [[options.cpython]] if options.cpython else []
+    others += [Runtime([*eager.command, "-X", f"stress={options.stress}"], poisoned)] if options.stress else []
+    others += [Runtime([options.cpython], {})] if options.cpython else []
+    options.output.mkdir(parents=True, exist_ok=True)
     started, count, failures = time.monotonic(), 0, 0
     while time.monotonic() - started < options.seconds if options.seconds else count < options.count:
         seed = options.first_seed + count

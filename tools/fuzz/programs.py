@@ -9,10 +9,14 @@ import re
 import textwrap
 
 from kernels import Kernel
-from templates import BASE, CONDITIONS, INTEGERS, NUMBERS, RARE, SUSPENSIONS, THEMES
-from world import DRIVER, PRELUDE, STEPS
+from templates import BASE, CONDITIONS, INTEGERS, MIXED, NUMBERS, OBSERVATIONS, RARE, SUSPENSIONS, THEMES, USES
+from world import DRIVER, ENDING, MODULE_LOOP, PRELUDE, STEPS
 
-CHANGED_GLOBALS = "G, H, shared, items, table, members, text, arguments, twice, bound, Problem, KeyError, len, ord, max"
+PLACEHOLDER = r"\b[EICKRVNPtFYAZMUQ]\b"
+CHANGED_GLOBALS = (
+    "G, H, shared, items, table, members, text, arguments, twice, bound, Problem, KeyError, len, ord, max, "
+    "octets, doubles, pair"
+)
 # What is called while the program has no function of that kind yet.
 STAND_INS = {"F": "twice(E)", "Y": "count_to(3, E)", "A": "later(E)", "Z": "Counter(2)"}
 
@@ -61,6 +65,11 @@ class Generator:
                     return f"({self.one_of(CONDITIONS, 0)})"
                 case "K" | "R":
                     return f"({self.one_of(NUMBERS if match[0] == 'K' else RARE, 0)})"
+                case "M":
+                    return f"({self.random.choice(alternatives(MIXED))})"
+                case "U" | "Q":
+                    chosen = self.random.choice(alternatives(OBSERVATIONS if match[0] == "U" else USES))
+                    return re.sub(PLACEHOLDER, fill, chosen)
                 case "V":
                     return self.random.choice("abcd")
                 case "N":
@@ -72,11 +81,13 @@ class Generator:
                 case kind:
                     return self.call(kind, depth - 1)
 
-        return re.sub(r"\b[EICKRVNPtFYAZ]\b", fill, template)
+        return re.sub(PLACEHOLDER, fill, template)
 
     def statement(self, kind: str, depth: int) -> str:
         suspends = kind in SUSPENSIONS and self.random.random() < 0.35
         templates = alternatives(SUSPENSIONS[kind]) if suspends else self.statements
+        if kind == "module":
+            templates = [each for each in templates if not re.search("return|nonlocal|f_locals|locals", each)]
         template = self.random.choice([each for each in templates if depth or not re.search(r"\bB\b", each)])
         text = self.expand(template.replace("return E", "return") if kind == "Z" else template, 2)
         return re.sub(r"(?m)^( *)B$", lambda match: textwrap.indent(self.block(kind, depth - 1, 2), match[1]), text)
@@ -113,4 +124,6 @@ class Generator:
             change = self.expand(self.random.choice(self.changes), 0).replace("[n % ", "[step % ")
             parts.append(f"def change():\n global {CHANGED_GLOBALS}\n {change}")
             parts.append(self.expand("changes.append((N, change))", 0))
-        return "\n".join([*parts, DRIVER])
+        self.calls_left = 2
+        module_loop = MODULE_LOOP.replace("BODY", textwrap.indent(self.block("module", 2, 4), " " * 8))
+        return "\n".join([*parts, DRIVER, module_loop, ENDING])

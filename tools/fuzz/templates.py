@@ -2,7 +2,8 @@
 
 In a template each E is an expression, I one that is usually an int, V a variable, K a number, R one of the rarer values,
 N a step and B a nested block. P is a place, the same one throughout its template. C is a condition that is sometimes
-true. F, Y, A and Z call an earlier function, generator, coroutine and async generator, and t is a new variable.
+true. F, Y, A and Z call an earlier function, generator, coroutine and async generator, and t is a new variable. M is a
+value of any type, U a statement that shows what t is, and Q an expression that uses t as a number.
 """
 
 from dataclasses import dataclass
@@ -25,6 +26,17 @@ RARE = """
     'ab' ¦ None ¦ (1, 2.5) ¦ [3, 4] ¦ Point(1.5) ¦ Child(2) ¦ Slotted(6)
 """
 CONDITIONS = "n & 1 ¦ n % 3 ¦ n % 5 == 0 ¦ n > N ¦ n < N ¦ n == N ¦ E > K ¦ E <= E ¦ E"
+MIXED = """
+    None ¦ n ¦ n / 4 ¦ n * 1e200 ¦ n << 60 ¦ True ¦ text ¦ b"ab" ¦ items ¦ table ¦ members ¦ (n, 1) ¦ () ¦ range(n % 3) ¦ shared
+    Point(n) ¦ Slotted(n) ¦ Pair(n, 2) ¦ Mortal(n) ¦ Point ¦ twice ¦ add ¦ bound ¦ len ¦ math ¦ crowd[n % 11] ¦ callees[n % 10]
+"""
+OBSERVATIONS = """
+    note(t) ¦ note(t is None) ¦ note(type(t).__name__) ¦ note(not t) ¦ note(isinstance(t, (int, Point))) ¦ note(t == 1)
+    note(type(t) is float) ¦ note(callable(t)) ¦ note(t is shared) ¦ note((t, 1)[n & 1]) ¦ note(t.__class__.__name__)
+"""
+USES = """
+    t + 1 ¦ t * 0.5 ¦ -t ¦ abs(t) ¦ t < 3 ¦ min(t, t) ¦ int(t) ¦ float(t) ¦ t // 3 ¦ t ** 2 ¦ math.sqrt(t) ¦ t + t
+"""
 INTEGERS = """
     n ¦ n ¦ (n - N) ¦ (N - n) ¦ 3 ¦ -7 ¦ 255 ¦ int(E) ¦ (I + I) ¦ (I - I) ¦ (I * I) ¦ (I & I) ¦ (I | I) ¦ (I ^ I) ¦ (~I)
     (-I) ¦ (I << n % 67) ¦ (I >> n) ¦ (I >> 3) ¦ (n << 56) ¦ (2**62 - N + n) ¦ (N - 2**62 - n) ¦ (I % 8) ¦ (I // 4)
@@ -61,7 +73,8 @@ THEMES = {
         """,
         statements="""
             t = 0.5 ↵for _ in range(8): ↵ t = t * 1.5 + V ↵note(t) ¦ V /= 2 ¦ V *= -1.0
-            t = _ = n * 1e200 ↵if n == N: ↵ note(t is _)
+            t = _ = n * 1e200 ↵if n == N: ↵ note(t is _) ¦ t = (n + 1) * 1e200 ↵for _ in range(8): ↵ V = t ↵ B ↵note(V is t)
+            t = (n / 2, n) ↵V = twice(n * 1e200) ↵if C: ↵ t = V ↵note(t)
         """,
     ),
     # This one adds whole functions: see kernels.py.
@@ -101,15 +114,35 @@ THEMES = {
     ),
     "strings": Theme(
         expressions="""
-            len(f"{E}:{n:>4}") ¦ ord(text[n % 11]) ¦ ord(text[-1]) ¦ text.find("o", n % 9) ¦ len(text[n % 5:]) ¦ len(str(E))
+            len(f"{(E)}:{n:>4}") ¦ ord(text[n % 11]) ¦ ord(text[-1]) ¦ text.find("o", n % 9) ¦ len(text[n % 5:]) ¦ len(str(E))
             (text[n % 7] == "l") ¦ (text[n % 3] in "aeiou") ¦ (text < chr(n + 60)) ¦ len(text.split()) ¦ b"abc"[n % 3]
             text.startswith(("he", "é")) ¦ len("%s %r" % (E, n)) ¦ int(str(n))
         """,
         statements="""
-            t = "" ↵for _ in text[:8]: ↵ t += _ ↵ B ↵note(t) ¦ t = str(n) ↵_ = t ↵t += "é" ↵note((t, _)) ¦ note(f"{E!r}")
+            t = "" ↵for _ in text[:8]: ↵ t += _ ↵ B ↵note(t) ¦ t = str(n) ↵_ = t ↵t += "é" ↵note((t, _)) ¦ note(f"{(E)!r}")
             note("-".join([text[:2], str(n)]).upper())
         """,
         changes='text = "héllo wörld" ¦ text = "h€llo 😀orld" ¦ text = "" ¦ text = b"hello world" ¦ ord = lambda value: 1',
+    ),
+    "buffers": Theme(
+        expressions="""
+            octets[n % 5] ¦ octets[-(n % 3)] ¦ len(octets) ¦ doubles[n % 4] ¦ doubles[-1] * E ¦ len(doubles) ¦ bool(octets)
+            pair.x ¦ pair.y ¦ pair[n & 1] ¦ Pair(E, E).y ¦ ord(chr(n * 3)) ¦ math.exp(E) ¦ math.log(E) ¦ math.fabs(E)
+            (id(shared) == id(aliases[0])) ¦ (n in frozenset((1, 2, 40))) ¦ (n % 7 in (1, 2, 5))
+        """,
+        statements="""
+            octets.append(n) ↵V = octets[-1] ↵B ↵octets.pop() ¦ t = doubles[0] ↵memoryview(doubles)[0] = n / 2 ↵note((t, doubles[0]))
+            for V in doubles[:3]: ↵ B ¦ V, V = pair ¦ t = iter(items[:6]) ↵for V in t: ↵ B ↵ if C: ↵  next(t, 0)
+            for t in iter(range(2**62 - 50 + n, 2**62 - 43 + n)): ↵ for _ in range(0, t, t // 2 + 1): ↵  note(_)
+            t = [n, Mortal(n), 0.5] ↵V = t[1] ↵t.pop() ↵t.pop() ↵B ↵note(t.pop()) ¦ t = str(n) ↵for _ in range(7): ↵ t += t[:2] ↵note(t)
+            t = {n: Mortal(n)} ↵V = t[n] ↵t[n] = K ↵B ↵note(V) ¦ t = {1: Mortal(n)} ↵V = t.get(n & 1, Mortal(0)) ↵del t ↵note(V)
+        """,
+        changes="""
+            octets.clear() ¦ octets = bytes(octets) ¦ doubles = array.array("f", [1, 2, 3, 4]) ¦ doubles = [1, 2.5, 3, 4] ¦ doubles.pop()
+            octets.extend(bytes(999)) ¦ pair = (1, 2) ¦ pair = type("Wider", (Pair,), {})(R, K) ¦ Pair.x = property(len)
+            pair = tuple.__new__(Pair, (1,))
+        """,
+        places="octets[0] ¦ octets[n % 3] ¦ doubles[1] ¦ doubles[n & 1]",
     ),
     "objects": Theme(
         expressions="""
@@ -155,6 +188,20 @@ THEMES = {
             note(type(generated_frame().f_locals.get("t")).__name__)
         """,
     ),
+    # One variable has values of several types, and each path uses it as one of them.
+    "paths": Theme(
+        statements="""
+            t = twice if n % 3 else M ↵if n % 3: ↵ V = t(n) ↵U ¦ t = bound if n & 1 else M ↵if n & 1: ↵ V = t(n) ↵U
+            t = add if n % 3 else M ↵if n % 3: ↵ V = t(n) ↵else: ↵ U ↵U ¦ t = Point if n & 1 else M ↵if n & 1: ↵ V = t(n).x ↵U
+            t = abs if n & 1 else M ↵if n & 1: ↵ V = t(n) ↵U ¦ t = n if n & 1 else M ↵if n & 1: ↵ V = Q ↵U
+            t = n / 2 if n & 1 else M ↵if n & 1: ↵ V = Q ↵U ¦ t = shared if n & 1 else M ↵if n & 1: ↵ V = t.get() + t.y ↵U
+            t = items if n % 3 else M ↵if n % 3: ↵ V = t[0] + len(t) ↵U ¦ t = text if n & 1 else M ↵if n & 1: ↵ V = ord(t[1]) ↵U
+            t = (n, 2) if n & 1 else M ↵if n & 1: ↵ V, _ = t ↵U ¦ t = table if n & 1 else M ↵if n & 1: ↵ V = t.get(0) ↵U
+            t = M if C else M ↵U ↵B ↵U ¦ t = M ↵for _ in range(7): ↵ U ↵ if C: ↵  t = M ↵U
+            t = M if n > N else M ↵for _ in range(7): ↵ try: ↵  V = Q ↵ except (TypeError, AttributeError): ↵  U ↵ B
+            t = crowd[3 + n % 7] ↵for _ in range(7): ↵ U ↵ t.__class__ = kinds[_] ↵ U
+        """,
+    ),
     "descriptors": Theme(
         expressions="""
             dynamic.missing ¦ dynamic.broken ¦ dynamic.computed ¦ Dynamic.computed ¦ Dynamic(E).x ¦ hasattr(dynamic, "no")
@@ -176,7 +223,7 @@ THEMES = {
             first(E, E, k=E) ¦ first(*items) ¦ first(*items[:n % 3], **{"k": E}) ¦ forward(E) ¦ forward(E, extra=E)
             twice(*[E, E, E][:1 + n // N]) ¦ twice(E, **{"extra" if n < N else "value": 1}) ¦ pick(E) ¦ pick(E, E, s=E)
             pick(*(E, E), r=E) ¦ bound(E) ¦ bound(*[E], **{"times": K}) ¦ curried(E) ¦ callees[n % 10](E) ¦ Point(*(E, E)).y
-            callees[n & 1](E) ¦ add(E) ¦ max(*(E, E)) ¦ sorted((E, E), key=twice)[0] ¦ sum(map(add, (E, E)))
+            descend(n % 5, E) ¦ descend(9999 if n == N else 2, E) ¦ callees[n & 1](E) ¦ add(E) ¦ max(*(E, E)) ¦ sorted((E, E), key=twice)[0] ¦ sum(map(add, (E, E)))
         """,
         statements="t = {'k': V} ↵(lambda **named: named.clear())(**t) ↵note(t) ¦ note((lambda *p, **q: (p, q))(E, *items, z=E))",
         changes="""

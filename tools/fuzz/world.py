@@ -1,9 +1,11 @@
 """The fixed text around every generated program: what its functions work on, and the loop that runs them."""
 
 STEPS = 90
+# Comes between the log and the number of blocks that are still allocated.
+CENSUS = "blocks left:"
 
 PRELUDE = """\
-import contextlib, functools, gc, math, sys
+import array, collections, contextlib, functools, gc, math, sys
 gc.disable()
 log, pending, changes, functions = [], [], [], []
 def show(value, depth=2):
@@ -31,7 +33,7 @@ def tick():
     while pending:
         try:
             pending.pop()()
-        except (AttributeError, TypeError, LookupError, NameError):
+        except (AttributeError, TypeError, LookupError, NameError, ValueError, OverflowError):
             note("unchanged")
     return 1
 ticks = iter(tick, 0)
@@ -81,6 +83,7 @@ class Slotted:
     def __init__(self, x): self.x = self.y = x
     def get(self): return self.y
     def __repr__(self): return "slotted"
+Pair = collections.namedtuple("Pair", "x y")
 class Stored:
     def __get__(self, instance, owner): return getattr(instance, "held", 5)
     def __set__(self, instance, value): instance.held = value
@@ -143,6 +146,7 @@ def twice(value, extra=0): return value + value + extra
 def first(*values, **named): return values[0] if values else named["k"]
 def pick(p, q=1, /, r=2, *, s=3): return (p, q, r, s)[len(log) & 3]
 def forward(*values, **named): return twice(*values, **named)
+def descend(depth, value): return descend(depth - 1, value) if depth else value
 def adder(amount):
     def add(value): return value + amount
     def set_amount(value):
@@ -170,6 +174,7 @@ callees = [twice, add, abs, bound, curried, Point(1), first, float, Point.scaled
 G, H, shared, dynamic, text = 3, 2.5, Point(4, 5), Dynamic(6), "hello world"
 items, table, members, arguments = [1, 2, 3, 4], {0: 1, 1: 2.0, "a": 3}, {1, 2, 7}, (3, 4)
 aliases = [shared, items]
+octets, doubles, pair = bytearray(b"abcde"), array.array("d", [0.5, 1, 2, 1e300]), Pair(1, 2.5)
 sys.unraisablehook = lambda details: note(details.exc_type.__name__)
 """
 
@@ -187,4 +192,24 @@ for step in range({STEPS}):
     note((globals().get("G"), items, table, len(members), sys.exception()))
     print(step, log)
     log.clear()
+"""
+
+# The generated statements go in its `try`. Their variables are globals.
+MODULE_LOOP = f"""\
+a, b, c, d = 3, 4, 1, 0.5
+for n in range({STEPS}):
+    try:
+BODY
+    except Exception as error:
+        note(error)
+    print(n, log)
+    log.clear()
+"""
+
+# The compiler looks at some builtin types that the interpreter need not, which fills in their dicts.
+ENDING = f"""\
+for value in bytearray(), array.array("d"), b"", members, frozenset(), range(1), iter(()), iter([]), iter(range(1)), 0.5, True, bound, len:
+    dir(type(value))
+gc.collect()
+print({CENSUS!r}, sys.getallocatedblocks())
 """
