@@ -17,8 +17,8 @@ from world import CENSUS
 
 # Compiled code keeps a few dozen more blocks than the interpreter, whatever the program.
 MAX_EXTRA_BLOCKS = 100
-# A program that runs this many times as long as it does in the interpreter, and a few seconds more, has hung.
-PATIENCE = 20
+# The seconds after which a program has hung.
+TIMEOUT = 60
 
 
 class Runtime(NamedTuple):
@@ -51,9 +51,9 @@ def run(runtime: Runtime, source: str, timeout: float) -> Outcome:
     return Outcome(result.returncode, output, int(blocks or 0), time.monotonic() - started)
 
 
-def difference(expected: Outcome, other: Runtime, source: str) -> str | None:
+def difference(expected: Outcome, other: Runtime, source: str, timeout: float) -> str | None:
     """How another runtime departs from the interpreter, if it does."""
-    found = run(other, source, 3 + PATIENCE * expected.seconds)
+    found = run(other, source, timeout)
     if expected.status != found.status:
         return f"  status {expected.status}\n  status {found.status}"
     if expected.output != found.output:
@@ -68,19 +68,22 @@ def difference(expected: Outcome, other: Runtime, source: str) -> str | None:
 
 def check(source: str, interpreter: Runtime, others: list[Runtime], seconds: float) -> tuple[str, str] | None:
     """If the program fails: a smaller one that does, and what goes wrong."""
-    expected = run(interpreter, source, 60)
+    expected = run(interpreter, source, TIMEOUT)
     if expected.status != 0:  # Every program catches its own exceptions.
         return source, f"the interpreter ends with status {expected.status}"
-    other = next((other for other in others if difference(expected, other, source)), None)
-    if other is None:
+    differences = ((other, difference(expected, other, source, TIMEOUT)) for other in others)
+    other, details = next((pair for pair in differences if pair[1]), (interpreter, None))
+    if details is None:
         return None
+    # Each smaller program that still hangs costs this long.
+    patience = 1 + 20 * expected.seconds
 
     def failure(smaller: str) -> str | None:
-        outcome = run(interpreter, smaller, 3 + PATIENCE * expected.seconds)
-        return difference(outcome, other, smaller) if outcome.status == 0 else None
+        outcome = run(interpreter, smaller, patience)
+        return difference(outcome, other, smaller, patience) if outcome.status == 0 else None
 
     source = shrink(source, lambda smaller: failure(smaller) is not None, seconds)
-    details = failure(source) or "  but not every time"
+    details = failure(source) or f"{details}\n  but not every time"
     return source, f"the interpreter (first) and {shlex.join(other.command)} differ\n{details}"
 
 

@@ -294,6 +294,7 @@ THEMES = {
         statements="""
             t = Noisy() ↵B ↵del t ¦ V = Mortal(n) ¦ P = Mortal(n) ↵t = P ↵P = K ↵note(t) ↵t = 0 ↵note(0)
             P = Mortal(n) if n % 16 == 15 else n ↵t = P ↵P = K ↵note(t) ¦ t = Noisy() if C else 1 ↵V = G ↵t = 0 ↵note((V, G))
+            t = lodgers[-1].held ↵if n == N: ↵ lodgers[-1] = lodgers[0] ↵ gc.collect() ↵note(t)
             t = [Mortal(n)] ↵t.append(t) ↵del t ↵if n % 30 == 29: ↵ gc.collect()
         """,
         changes="P = Mortal(5) ¦ P = Mortal(6) ¦ arguments = (Mortal(1), Mortal(2))",

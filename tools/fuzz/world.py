@@ -170,6 +170,7 @@ add, set_amount = adder(2)
 bound, curried = Point(8).plus, functools.partial(twice, extra=1)
 kinds = [type(f"Kind{i}", (Point,), {"scale": i, "get": lambda self, i=i: i} if i % 3 else {}) for i in range(7)]
 crowd = [Point(1), Child(2), Dynamic(3), *(kind(4) for kind in kinds), Slotted(5)]
+lodgers = [type("Lodger", (), {"held": [Mortal(i)]})() for i in range(2)]
 callees = [twice, add, abs, bound, curried, Point(1), first, float, Point.scaled, lambda value: value]
 G, H, shared, dynamic, text = 3, 2.5, Point(4, 5), Dynamic(6), "hello world"
 items, table, members, arguments = [1, 2, 3, 4], {0: 1, 1: 2.0, "a": 3}, {1, 2, 7}, (3, 4)
