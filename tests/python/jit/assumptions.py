@@ -1,6 +1,8 @@
 """What compiled code learns about a value holds only where, and for as long as, it is true."""
 
 import builtins
+import collections
+import gc
 import sys
 import types
 
@@ -65,3 +67,45 @@ for _ in range(WARM // 10):
 before = sys.getallocatedblocks()
 assert copy_huge_float(2.0, 100_000)
 assert sys.getallocatedblocks() - before < 10_000
+
+
+def copy_and_count(factor):
+    huge, copy, count = factor * 1e200, 0, 0
+    for _ in range(8):
+        copy = huge
+        count += 0.5
+    return copy is huge
+
+
+assert all(copy_and_count(2.0) for _ in range(WARM))
+
+
+def outlive_class(box, change):
+    table = box[0].TABLE
+    change(box)
+    gc.collect(2 * (not box))
+    return table
+
+
+box = [type("Plugin", (), {"TABLE": [1, 2, 3]})()]
+for change in (len, id, list.copy) * (WARM // 3):
+    assert outlive_class(box, change) == [1, 2, 3]
+assert outlive_class(box, list.clear) == [1, 2, 3]
+
+Pair = collections.namedtuple("Pair", "first second")
+PAIRS = [type(name, (Pair,), {})(1, 2) for name in "AB"]
+
+
+def repeat_first(pair, times):
+    while times >= 0:
+        times -= len(repr(pair.first))
+
+
+for pair in PAIRS * WARM:
+    repeat_first(pair, 1)
+try:
+    repeat_first(3, 1)
+except AttributeError as error:
+    assert error.name == "first"
+else:
+    raise AssertionError("an int has no such attribute")

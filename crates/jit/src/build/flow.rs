@@ -223,6 +223,11 @@ impl<'a> Builder<'a> {
         kind.is_unallocated() || kind.is_unboxed() && !wanted.is_unboxed() && self.has_wide_floats()
     }
 
+    /// Whether a value must be an object before it becomes a loop's parameter of the `wanted` kind.
+    fn needs_object(&self, id: Id, wanted: Kind) -> bool {
+        self.allocates(self.kind(id), wanted) || self.has_wide_floats() && self.is_aliased(&self.state, id)
+    }
+
     fn merge(&mut self, mut edges: Vec<Edge>) {
         if edges.len() == 1 {
             return edges.pop().into_iter().for_each(|edge| self.resume(edge));
@@ -263,11 +268,8 @@ impl<'a> Builder<'a> {
                 continue;
             }
             let kind = kinds.iter().copied().reduce(|first, second| first.join(second, wide)).unwrap_or(Kind::Unknown);
-            let kind = if wide && kind.is_unboxed() && column.iter().any(|held| self.is_aliased(&edges, held.id)) {
-                Kind::Unknown
-            } else {
-                kind
-            };
+            let is_aliased = || edges.iter().zip(&column).any(|(edge, held)| self.is_aliased(&edge.state, held.id));
+            let kind = if wide && kind.is_unboxed() && is_aliased() { Kind::Unknown } else { kind };
             let is_owned = is_owned || kinds.iter().any(|&other| self.allocates(other, kind));
             expected.push(self.parameter(block, kind, is_owned));
         }
@@ -288,9 +290,8 @@ impl<'a> Builder<'a> {
     }
 
     /// Whether an unboxed float is in two registers, which would get a box each if it went through two parameters.
-    fn is_aliased(&self, edges: &[Edge], id: Id) -> bool {
-        self.graph[id].rep == Rep::Float
-            && edges.iter().any(|edge| edge.state.registers.iter().filter(|held| held.id == id).count() > 1)
+    fn is_aliased(&self, state: &State, id: Id) -> bool {
+        self.graph[id].rep == Rep::Float && state.registers.iter().filter(|held| held.id == id).count() > 1
     }
 
     fn loop_key(&self) -> LoopKey {
@@ -329,7 +330,7 @@ impl<'a> Builder<'a> {
             let Some(assigned) = hint.assigned else { continue };
             self.speculate_on_entry(position, assigned);
             let id = self.state.registers[position].id;
-            if self.allocates(self.kind(id), self.kind(id).join(assigned, wide)) {
+            if self.needs_object(id, self.kind(id).join(assigned, wide)) {
                 self.make_word(id);
             }
             // A sum that starts at `0` is a float from its second iteration on.
@@ -384,10 +385,9 @@ impl<'a> Builder<'a> {
         // What goes round in one register is allocated, and so changes in the others that have it.
         for (position, wanted) in expected.iter().enumerate() {
             let id = self.state.registers[position].id;
-            let kind = self.kind(id);
-            if id != wanted.held.id
-                && (kind.is_unallocated() || wanted.is_parameter && self.allocates(kind, wanted.kind))
-            {
+            let needs_object =
+                self.kind(id).is_unallocated() || wanted.is_parameter && self.needs_object(id, wanted.kind);
+            if id != wanted.held.id && needs_object {
                 self.make_word(id);
             }
         }

@@ -39,10 +39,9 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, natural_loop: &NaturalLoop) {
             let can_move =
                 if node.op == Op::Load { is_stable(node) } else { node.op.is_repeatable() && node.op != Op::Divide };
             varies[id.index()] = !can_move || node.arguments.iter().any(|argument| varies[argument.index()]);
-            // A guard on a header that the loop changes, such as a function's code, may be what makes the object's other fields safe to read.
             if node.op == Op::Load {
                 varies[id.index()] |= guarded_in_loop.contains(&node.arguments[0]);
-                guarded_in_loop.extend((node.region == Region::Header && !can_move).then_some(node.arguments[0]));
+                guarded_in_loop.extend(vouched_for(graph, node).filter(|_| !can_move));
             }
             !varies[id.index()]
         };
@@ -54,6 +53,17 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, natural_loop: &NaturalLoop) {
         if matches!(graph[block].terminator, Terminator::Branch(condition, ..) if !varies[condition.index()]) {
             return;
         }
+    }
+}
+
+/// The object whose other fields may be safe to read only because of a guard on what `load` gives: on a function's code,
+/// say, or on a shape that is read from a decoy unless the object has the right class.
+fn vouched_for(graph: &Graph, load: &Node) -> Option<Id> {
+    let base = &graph[load.arguments[0]];
+    match load.region {
+        Region::Header => Some(load.arguments[0]),
+        Region::Shape if base.op == Op::Select => Some(base.arguments[1]),
+        _ => None,
     }
 }
 
@@ -84,6 +94,14 @@ mod tests {
         let guard = "v1 = Load.Header v0 +48\n v2 = Equal v1, 8\n Guard v2 []\n";
         let rest = "v3 = Load.Fixed v0 +72\n v4 = Call.Everything v3 []\n Jump b1()";
         assert_keeps(hoist_invariants, &format!("b0(v0):\n Jump b1() []\n b1():\n{guard}{rest}"));
+    }
+
+    #[test]
+    fn a_fixed_field_stays_below_a_guard_on_the_shape_of_the_object_or_its_decoy() {
+        let entry = "b0(v0):\n v1 = IsObject v0\n v2 = Select v1, v0, 64\n Jump b1() []\n b1():\n";
+        let guard = "v3 = Load.Shape v2\n v4 = Equal v3, 3\n Guard v4 []\n";
+        let rest = "v5 = Load.Fixed v0 +16\n v6 = Call.Everything v5 []\n Jump b1()";
+        assert_keeps(hoist_invariants, &format!("{entry}{guard}{rest}"));
     }
 
     #[test]

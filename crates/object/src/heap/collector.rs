@@ -13,7 +13,7 @@ use super::tracking::{CollectorWord, TABLE};
 use super::{COLLECTOR_OFFSET, Visitor, alloc, break_cycles, finalize_once, trace_object};
 use crate::builtin::weakref;
 use crate::thread::poll::{self, Request};
-use crate::{Class, Global, List, Object, OptField, Ref, Value, Vm, slots};
+use crate::{Class, Global, List, Object, OptField, Ref, Type, Value, Vm, slots};
 
 const MAX_BACKOFF: usize = 32;
 /// An old generation that does not grow is still examined once its size has passed through it this many times.
@@ -205,6 +205,12 @@ unsafe fn unreachable(
 
 /// Clears weak references, runs finalizers, and breaks up what they did not bring back to life.
 fn dispose(vm: &Vm, mut garbage: Vec<Ref<Object>>) -> usize {
+    // Compiled code holds no count of what it took from a class that it watches, until it is invalidated.
+    let watched =
+        garbage.iter().filter_map(|object| object.value().downcast::<Type>()).filter(|class| class.is_watched());
+    if watched.inspect(|class| class.modified()).count() > 0 {
+        garbage = still_unreachable(&garbage);
+    }
     let mut ran_code = weakref::clear_for_garbage(vm, &garbage);
     for object in garbage.iter().filter(|object| object.header().class().slot(slots::DEL).is_some()) {
         ran_code |= !object.is_finalized();

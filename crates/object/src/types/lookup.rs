@@ -134,6 +134,10 @@ impl Type {
         }
     }
 
+    pub(crate) fn is_watched(&self) -> bool {
+        self.watched.get()
+    }
+
     /// Whether the type is watched and has no subclasses. If so, `dependent` is told of the first.
     pub fn watch_as_leaf(&self, dependent: Weak<dyn Dependent>) -> bool {
         let is_leaf = self.watched.get() && self.data().subclasses.borrow().is_empty();
