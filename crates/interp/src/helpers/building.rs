@@ -127,10 +127,10 @@ helpers! {
     /// `(*leading, *iterable)`
     TUPLE_WITH_REST(vm, _, [leading @ .., iterable]) {
         if let Some(rest) = iterable.downcast_exact::<Tuple>() {
-            return Ok(Tuple::from_exact_iter(leading.len() + rest.len(), leading.iter().chain(rest.iter()).cloned()));
+            return Tuple::try_from_exact_iter(vm, leading.len() + rest.len(), leading.iter().chain(rest.iter()).cloned());
         }
         let list = List::from_slice(leading);
-        extend(vm, &list, iterable).map(|()| list.to_tuple())
+        extend(vm, &list, iterable).and_then(|()| Tuple::from_iterable(vm, list.value()))
     }
 
     SET_ADD(vm, _, [item, set]) {
@@ -163,7 +163,9 @@ helpers! {
         if items.len() < before + after {
             return raise!(vm, ValueError, "not enough values to unpack (expected at least {}, got {})", before + after, items.len());
         }
-        let starred = List::from_vec(items.drain(before..items.len() - after).collect());
+        let starred = List::new();
+        starred.reserve(vm, items.len() - before - after)?;
+        starred.fill_spare_capacity(items.drain(before..items.len() - after));
         items.insert(before, starred.into());
         Ok(Tuple::from_vec(items))
     }

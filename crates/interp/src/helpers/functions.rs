@@ -5,7 +5,7 @@ use scoria_object::prelude::*;
 use scoria_object::{CellObject, Code, HOOKS};
 
 use super::building::for_each_item;
-use super::{argument, helpers, operand};
+use super::{argument, helpers, malformed, operand};
 use crate::activation::EMPTY;
 
 /// A callee as error messages name it: `module.name()`.
@@ -68,7 +68,8 @@ helpers! {
                 operand::<Function>(vm, value)?.set_qualname(qualname);
                 function.annotate.set(value.clone());
             }
-            _ => function.annotations.set(operand::<Dict>(vm, value)?.to_ref()),
+            function_attribute::ANNOTATIONS => function.annotations.set(operand::<Dict>(vm, value)?.to_ref()),
+            _ => return Err(malformed(vm)),
         }
         Ok(function.to_value())
     }
@@ -98,7 +99,10 @@ helpers! {
         if !is_settled && !positional.is_iterable() {
             return raise!(vm, TypeError, "{} argument after * must be an iterable, not {}", describe(vm, callee)?, positional.type_name());
         }
-        vm.call_with_dict(callee, &Tuple::from_iterable(vm, positional)?, keywords.as_deref())
+        let positional = Tuple::from_iterable(vm, positional)?;
+        // On the way, arguments are copied next to a receiver or to the keywords, and into the callee's tuple and dict.
+        vm.ensure_room(24 * positional.len() + 128 * keywords.as_ref().map_or(0, |keywords| keywords.len()))?;
+        vm.call_with_dict(callee, &positional, keywords.as_deref())
     }
 
     MERGE_KEYWORDS(vm, _, [mapping, keywords, callee]) { merge_keywords(vm, mapping, operand(vm, keywords)?, callee) }

@@ -299,6 +299,7 @@ impl List {
     pub fn splice(&self, vm: &Vm, range: Range<usize>, items: &[Value]) -> PyResult<()> {
         assert!(range.start <= range.end && range.end <= self.len());
         self.reserve(vm, items.len().saturating_sub(range.len()))?;
+        vm.ensure_room(8 * range.len())?;
         vm.ensure_room(8 * range.len().next_power_of_two())?;
         // SAFETY: the range is moved out, the rest is shifted within the capacity, and the gap is filled.
         let removed: SmallVec<[Value; 16]> = unsafe {

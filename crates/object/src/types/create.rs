@@ -124,6 +124,7 @@ pub fn create_class(
     keywords: Args<'_>,
 ) -> PyResult<Ref<Type>> {
     let bases = if bases.is_empty() { tuple![Type::object()] } else { bases.to_ref() };
+    vm.ensure_room(64 * namespace.len() + 16 * name.len())?;
     let (base, dict) = (best_base(vm, &bases)?, namespace.copy());
     let added = additions(vm, name, base, &bases, &dict)?;
     check_class_name(vm, name)?;
