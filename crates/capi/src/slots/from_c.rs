@@ -3,6 +3,7 @@
 use scoria_object::protocol::construct;
 use scoria_object::types::special::Form;
 use scoria_object::types::wrapper::SlotWrapper;
+use scoria_object::types::wrapper::class_to_make;
 
 use super::table::{self, Kind, Place, ROWS};
 use crate::calling::{
@@ -261,28 +262,13 @@ pub mod foreign_new {
     /// Make an instance of the class that is given first.
     #[method("(*args, **kwargs)")]
     fn __new__(vm: &Vm, owner: &Type, args: Args<'_>) -> PyResult {
-        let Some((class, args)) = args.split_first() else {
-            return raise!(vm, TypeError, "{}.__new__(): not enough arguments", owner.name());
-        };
-        let Some(class) = class.downcast::<Type>() else {
-            return raise!(
-                vm,
-                TypeError,
-                "{}.__new__(X): X is not a type object ({})",
-                owner.name(),
-                class.type_name()
-            );
-        };
+        let (class, args) = class_to_make(vm, owner, args)?;
         let (function, solid) = (Place(table::NEW).get(owner), first_with_own_new(class));
-        if class.is_subtype_of(owner) && Place(table::NEW).get(solid) == function {
+        if Place(table::NEW).get(solid) == function {
             // SAFETY: it is the `tp_new` that makes instances of this class.
             return unsafe { CSlot(function).instantiate(vm, class, args) };
         }
         let (base, name) = (owner.name(), class.name());
-        if class.is_subtype_of(owner) {
-            raise!(vm, TypeError, "{base}.__new__({name}) is not safe, use {}.__new__()", solid.name())
-        } else {
-            raise!(vm, TypeError, "{base}.__new__({name}): {name} is not a subtype of {base}")
-        }
+        raise!(vm, TypeError, "{base}.__new__({name}) is not safe, use {}.__new__()", solid.name())
     }
 }

@@ -17,17 +17,17 @@ const MAX_INLINE_ITEMS: usize = 8;
 impl Builder<'_> {
     /// Where instances of exactly `class` keep their length, if they keep it in a field.
     fn length_field(class: &Type) -> Option<(Region, i32)> {
-        Some(match class {
-            _ if [Tuple::class(), Str::class(), Bytes::class()].iter().any(|fixed| fixed.is(class)) => {
-                (Region::Fixed, Tuple::LENGTH_OFFSET)
-            }
-            _ if [List::class(), Dict::class(), ByteArray::class()].iter().any(|sized| sized.is(class)) => {
-                (Region::Header, List::LENGTH_OFFSET)
-            }
-            _ if class.is(Set::class()) => (Region::Header, Set::LENGTH_OFFSET),
-            _ if class.is(Array::class()) => (Region::Header, Array::LENGTH_OFFSET),
-            _ => return None,
-        })
+        let fields = [
+            (List::class(), Region::Header, List::LENGTH_OFFSET),
+            (Tuple::class(), Region::Fixed, Tuple::LENGTH_OFFSET),
+            (Str::class(), Region::Fixed, Str::LENGTH_OFFSET),
+            (Dict::class(), Region::Header, Dict::LENGTH_OFFSET),
+            (Set::class(), Region::Header, Set::LENGTH_OFFSET),
+            (Bytes::class(), Region::Fixed, Bytes::LENGTH_OFFSET),
+            (ByteArray::class(), Region::Header, ByteArray::LENGTH_OFFSET),
+            (Array::class(), Region::Header, Array::LENGTH_OFFSET),
+        ];
+        fields.into_iter().find(|(sized, ..)| sized.is(class)).map(|(_, region, offset)| (region, offset))
     }
 
     pub(super) fn keeps_length(class: &Type) -> bool {
@@ -72,6 +72,7 @@ impl Builder<'_> {
                 (self.load(Region::Header, container, ByteArray::DATA_OFFSET), 0, Region::Items)
             }
             _ if class.is(Str::class()) => (container, Str::ASCII_DATA_OFFSET, Region::Fixed),
+            _ if class.is(Bytes::class()) => (container, Bytes::DATA_OFFSET, Region::Fixed),
             _ => (container, Tuple::ITEMS_OFFSET, Region::Fixed),
         };
         if class.is(List::class()) || class.is(Tuple::class()) {

@@ -203,31 +203,34 @@ pub fn initialize_object(vm: &Vm, this: &Value, args: Args<'_>) -> PyResult<()> 
     raise!(vm, TypeError, "{}.__init__() takes exactly one argument (the instance to initialize)", culprit.name())
 }
 
+/// The subclass that a call of `owner.__new__` names first, and the other arguments.
+#[inline]
+pub fn class_to_make<'a>(vm: &Vm, owner: &Type, args: Args<'a>) -> PyResult<(&'a Type, Args<'a>)> {
+    let Some((class, args)) = args.split_first() else {
+        return raise!(vm, TypeError, "{}.__new__(): not enough arguments", owner.name());
+    };
+    let Some(class) = class.downcast::<Type>() else {
+        return raise!(vm, TypeError, "{}.__new__(X): X is not a type object ({})", owner.name(), class.type_name());
+    };
+    if !class.is_subtype_of(owner) {
+        let (base, name) = (owner.name(), class.name());
+        return raise!(vm, TypeError, "{base}.__new__({name}): {name} is not a subtype of {base}");
+    }
+    Ok((class, args))
+}
+
 #[methods]
 mod native_new {
     /// Make an instance of the class that is given first.
     #[method("(*args, **kwargs)")]
     fn __new__(vm: &Vm, owner: &Type, args: Args<'_>) -> PyResult {
-        let Some((class, args)) = args.split_first() else {
-            return raise!(vm, TypeError, "{}.__new__(): not enough arguments", owner.name());
-        };
-        let Some(class) = class.downcast::<Type>() else {
-            return raise!(
-                vm,
-                TypeError,
-                "{}.__new__(X): X is not a type object ({})",
-                owner.name(),
-                class.type_name()
-            );
-        };
+        let (class, args) = class_to_make(vm, owner, args)?;
         let is_safe = class.native_base().shares_slot(owner, slots::NEW);
-        if let Some(new) = owner.slot(slots::NEW).filter(|_| is_safe && class.is_subtype_of(owner)) {
+        if let Some(new) = owner.slot(slots::NEW).filter(|_| is_safe) {
             return new(vm, class, args);
         }
         let (base, name, native) = (owner.name(), class.name(), class.native_base());
-        if !class.is_subtype_of(owner) {
-            raise!(vm, TypeError, "{base}.__new__({name}): {name} is not a subtype of {base}")
-        } else if native.slot(slots::NEW).is_none() {
+        if native.slot(slots::NEW).is_none() {
             raise!(vm, TypeError, "cannot create '{name}' instances")
         } else {
             raise!(vm, TypeError, "{base}.__new__({name}) is not safe, use {}.__new__()", native.name())
