@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use scoria_builtins_text::binary::{from_hex_pairs, to_hex};
 use scoria_object::Buffer;
 use scoria_object::builtin::module_error::ModuleError;
 use scoria_object::native::{FromArg, Mismatch};
@@ -63,7 +64,20 @@ fn join_sextets(sextets: &[u8]) -> Vec<u8> {
     let group = |four: &[u8]| {
         (0..4).fold(0, |bits, index| bits << 6 | u32::from(four.get(index).copied().unwrap_or(0))).to_be_bytes()
     };
-    sextets.chunks(4).flat_map(|four| group(four).into_iter().skip(1).take(four.len() - 1)).collect()
+    let mut bytes = Vec::with_capacity(sextets.len() * 3 / 4);
+    sextets.chunks(4).for_each(|four| bytes.extend_from_slice(&group(four)[1..four.len()]));
+    bytes
+}
+
+fn sextet_of(letter: u8) -> Option<u8> {
+    match letter {
+        b'A'..=b'Z' => Some(letter - b'A'),
+        b'a'..=b'z' => Some(letter - b'a' + 26),
+        b'0'..=b'9' => Some(letter - b'0' + 52),
+        b'+' => Some(62),
+        b'/' => Some(63),
+        _ => None,
+    }
 }
 
 /// Decodes what the library refuses: Python skips stray characters unless it is strict, and has its own complaints.
@@ -71,7 +85,7 @@ fn decode_irregular_base64(input: &[u8], strict: bool) -> Result<Vec<u8>, String
     let (mut sextets, mut pads) = (Vec::with_capacity(input.len()), 0);
     for &byte in input {
         let in_quad = sextets.len() % 4;
-        let complaint = match (byte, base64::alphabet::STANDARD.as_str().bytes().position(|letter| letter == byte)) {
+        let complaint = match (byte, sextet_of(byte)) {
             (b'=', _) => {
                 pads += 1;
                 match in_quad {
@@ -83,7 +97,7 @@ fn decode_irregular_base64(input: &[u8], strict: bool) -> Result<Vec<u8>, String
             }
             (_, None) => "Only base64 data is allowed",
             (_, Some(sextet)) => {
-                sextets.push(sextet as u8);
+                sextets.push(sextet);
                 match std::mem::take(&mut pads) {
                     0 => continue,
                     pads if in_quad + pads == 4 => "Excess data after padding",
@@ -105,13 +119,17 @@ fn decode_irregular_base64(input: &[u8], strict: bool) -> Result<Vec<u8>, String
     }
 }
 
-fn encode_quoted_printable(data: &[u8], quote_tabs: bool, is_text: bool, header: bool) -> Vec<u8> {
+fn encode_quoted_printable(vm: &Vm, data: &[u8], quote_tabs: bool, is_text: bool, header: bool) -> PyResult<Vec<u8>> {
     const LINE_LENGTH: usize = 76;
     let uses_crlf = data.iter().position(|&byte| byte == b'\n').is_some_and(|end| data[..end].ends_with(b"\r"));
     let newline: &[u8] = if uses_crlf { b"\r\n" } else { b"\n" };
     let (mut out, mut column, mut rest) = (Vec::new(), 0, data);
-    let escape = |out: &mut Vec<u8>, byte: u8| out.extend(format!("={byte:02X}").bytes());
+    let escape = |out: &mut Vec<u8>, byte: u8| {
+        let digit = |value: u8| b"0123456789ABCDEF"[usize::from(value)];
+        out.extend([b'=', digit(byte >> 4), digit(byte & 15)]);
+    };
     while let [byte, after @ ..] = rest {
+        out.try_reserve(b"=\r\n=FF".len()).or_raise(vm)?;
         if let Some(next_line) = rest.strip_prefix(b"\n").or(rest.strip_prefix(b"\r\n")).filter(|_| is_text) {
             if let Some(blank) = out.pop_if(|last| matches!(last, b' ' | b'\t')) {
                 escape(&mut out, blank);
@@ -140,7 +158,7 @@ fn encode_quoted_printable(data: &[u8], quote_tabs: bool, is_text: bool, header:
         }
         (column, rest) = (column + width, after);
     }
-    out
+    Ok(out)
 }
 
 #[methods]
@@ -157,33 +175,38 @@ mod functions {
     /// Decode base64. Characters outside its alphabet are skipped, unless `strict_mode` is true.
     #[function("(string, /, *, strict_mode=False)")]
     fn a2b_base64(vm: &Vm, text: Ascii, strict: bool) -> PyResult<Vec<u8>> {
-        let unwrapped = || text.split(u8::is_ascii_whitespace).collect::<Vec<_>>().concat();
-        let regular =
-            STANDARD.decode(&*text).ok().or_else(|| if strict { None } else { STANDARD.decode(unwrapped()).ok() });
-        regular
-            .map_or_else(|| decode_irregular_base64(&text, strict).or_else(|complaint| ERROR.raise(vm, complaint)), Ok)
+        vm.ensure_room(text.len())?;
+        if let Ok(bytes) = STANDARD.decode(&*text) {
+            return Ok(bytes);
+        }
+        vm.ensure_room(2 * text.len())?;
+        let without_line_breaks = || {
+            let mut joined = Vec::with_capacity(text.len());
+            text.split(u8::is_ascii_whitespace).for_each(|line| joined.extend_from_slice(line));
+            joined
+        };
+        match (!strict).then(|| STANDARD.decode(without_line_breaks())) {
+            Some(Ok(bytes)) => Ok(bytes),
+            _ => decode_irregular_base64(&text, strict).or_else(|complaint| ERROR.raise(vm, complaint)),
+        }
     }
 
     /// Encode as hexadecimal, with `sep` between groups of bytes counted from the right, or from the left if negative.
     #[function("(data, sep=<unrepresentable>, bytes_per_sep=1)")]
     #[function("(data, sep=<unrepresentable>, bytes_per_sep=1)", name = "hexlify")]
-    fn b2a_hex(vm: &Vm, data: Buffer, separator: Option<Value>, group: i32) -> PyResult<Ref<Bytes>> {
-        let arguments = separator.map_or_else(Vec::new, |separator| vec![separator, group.into_value()]);
-        let digits = vm.str(&vm.call_method(Bytes::new(&data).value(), intern!("hex"), &arguments)?)?;
-        Ok(Bytes::new(digits.to_str(vm)?.as_bytes()))
+    fn b2a_hex(vm: &Vm, data: Buffer, separator: Option<&Value>, group: i32) -> PyResult<Vec<u8>> {
+        to_hex(vm, &data, separator, group).map(TextBuf::into_latin1)
     }
 
     /// Decode hexadecimal digits.
     #[function("(hexstr, /)")]
     #[function("(hexstr, /)", name = "unhexlify")]
-    fn a2b_hex(vm: &Vm, text: Ascii) -> PyResult<Ref<Bytes>> {
+    fn a2b_hex(vm: &Vm, text: Ascii) -> PyResult<Vec<u8>> {
         if text.len() % 2 == 1 {
             return ERROR.raise(vm, "Odd-length string");
         }
-        match scoria_builtins_text::binary::from_hex_pairs(&text) {
-            Some(bytes) => Ok(Bytes::new(&bytes)),
-            None => ERROR.raise(vm, "Non-hexadecimal digit found"),
-        }
+        vm.ensure_room(text.len() / 2)?;
+        from_hex_pairs(&text).map_or_else(|| ERROR.raise(vm, "Non-hexadecimal digit found"), Ok)
     }
 
     /// Encode up to 45 bytes as a uuencoded line.
@@ -223,17 +246,18 @@ mod functions {
 
     /// Encode as quoted-printable. Line ends are kept if `istext`, and spaces become underscores if `header`.
     #[function("(data, quotetabs=False, istext=True, header=False)")]
-    fn b2a_qp(data: Buffer, quote_tabs: bool, is_text: bool, header: bool) -> Vec<u8> {
-        encode_quoted_printable(&data, quote_tabs, is_text, header)
+    fn b2a_qp(vm: &Vm, data: Buffer, quote_tabs: bool, is_text: bool, header: bool) -> PyResult<Vec<u8>> {
+        encode_quoted_printable(vm, &data, quote_tabs, is_text, header)
     }
 
     /// Decode quoted-printable. Underscores become spaces if `header`.
     #[function("(data, header=False)")]
-    fn a2b_qp(text: Ascii, header: bool) -> Vec<u8> {
-        let (mut out, mut rest) = (Vec::with_capacity(text.len()), &*text);
+    fn a2b_qp(vm: &Vm, text: Ascii, header: bool) -> PyResult<Vec<u8>> {
+        let (mut out, mut rest) = (Vec::new(), &*text);
+        out.try_reserve_exact(text.len()).or_raise(vm)?;
         loop {
             let (byte, after) = match rest {
-                [] | [b'='] => return out,
+                [] | [b'='] => return Ok(out),
                 [b'=', b'\n' | b'\r', ..] => (None, rest.splitn(2, |&byte| byte == b'\n').nth(1).unwrap_or_default()),
                 [b'=', b'=', after @ ..] => (Some(b'='), after),
                 [b'=', high, low, after @ ..] if let Some(byte) = hex_pair(*high, *low) => (Some(byte), after),

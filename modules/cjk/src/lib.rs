@@ -138,8 +138,10 @@ mod codec {
                 Scheme::Iso2022(variant) => variant.may_start_pair(code),
                 Scheme::Hz => false,
             });
-        let (ready, conversion) =
-            (string.substring(0..string.len() - usize::from(waits)), Conversion(codec, Cell::new(state.into())));
+        let (ready, conversion) = (
+            string.try_substring(vm, 0..string.len() - usize::from(waits))?,
+            Conversion(codec, Cell::new(state.into())),
+        );
         let mut bytes = run_encoder(vm, &conversion, &ready, errors.map(|name| name.0), Vec::new())?;
         let mut state = conversion.1.get();
         match codec.scheme {

@@ -4,7 +4,7 @@ use bzip2::{Action, Compress, Compression, Decompress, Status};
 use scoria_object::Buffer;
 use scoria_object::prelude::*;
 
-use crate::streaming::{Backlog, Exclusive, Progress, backlog_attributes, pump};
+use crate::streaming::{Backlog, Exclusive, Progress, backlog_attributes, pump, single_stream_methods};
 
 pub static MODULE: ModuleDef = ModuleDef {
     name: "_bz2",
@@ -14,7 +14,7 @@ pub static MODULE: ModuleDef = ModuleDef {
 };
 
 /// Compresses data a piece at a time.
-#[class(name = "_bz2.BZ2Compressor", methods(compressor))]
+#[class(name = "_bz2.BZ2Compressor", methods(compressor, compressor_methods))]
 struct Compressor {
     head: Object,
     /// Empty once it has been flushed.
@@ -30,7 +30,8 @@ fn progress(before: (u64, u64), after: (u64, u64), status: Status) -> Progress {
     }
 }
 
-fn compress_with(vm: &Vm, stream: &mut Compress, mut input: &[u8], action: Action) -> PyResult<Vec<u8>> {
+fn compress_with(vm: &Vm, stream: &mut Compress, mut input: &[u8], is_last: bool) -> PyResult<Vec<u8>> {
+    let action = if is_last { Action::Finish } else { Action::Run };
     let step = |input: &[u8], output: &mut [u8]| {
         let before = (stream.total_in(), stream.total_out());
         stream
@@ -40,6 +41,8 @@ fn compress_with(vm: &Vm, stream: &mut Compress, mut input: &[u8], action: Actio
     Ok(pump(vm, &mut input, usize::MAX, step, |error| vm.error(&exc::RuntimeError, error))?.0)
 }
 
+single_stream_methods!(compressor_methods for Compressor by compress_with);
+
 #[methods]
 mod compressor {
     #[new("(compresslevel=9, /)")]
@@ -47,24 +50,9 @@ mod compressor {
         let Some(level) = Compression::try_new(level as u32) else {
             return raise!(vm, ValueError, "compresslevel must be between 1 and 9");
         };
+        // The library panics if it cannot have its tables, which take about this much for each level.
+        vm.ensure_room(level.level() as usize * 900_000)?;
         Ok(Compressor { head: Object::NEW, stream: Exclusive::new(Some(Compress::new(level, 0))) }.create())
-    }
-
-    /// Take more data, and return whatever output is ready.
-    #[method("(data, /)")]
-    fn compress(vm: &Vm, this: &Compressor, data: Buffer) -> PyResult<Vec<u8>> {
-        let mut stream = this.stream.lock(vm);
-        let Some(stream) = &mut *stream else { return raise!(vm, ValueError, "Compressor has been flushed") };
-        compress_with(vm, stream, &data, Action::Run)
-    }
-
-    /// End the stream, and return the rest of the output.
-    #[method]
-    fn flush(vm: &Vm, this: &Compressor) -> PyResult<Vec<u8>> {
-        let Some(mut stream) = this.stream.lock(vm).take() else {
-            return raise!(vm, ValueError, "Repeated call to flush()");
-        };
-        compress_with(vm, &mut stream, &[], Action::Finish)
     }
 }
 
@@ -74,6 +62,11 @@ struct Decompressor {
     head: Object,
     #[untraced]
     state: Exclusive<(Decompress, Backlog)>,
+}
+
+enum Fault {
+    Memory,
+    Data,
 }
 
 backlog_attributes!(decompressor_attributes for Decompressor);
@@ -91,12 +84,16 @@ mod decompressor {
         let (stream, backlog) = &mut *this.state.lock(vm);
         let step = |input: &[u8], output: &mut [u8]| {
             let before = (stream.total_in(), stream.total_out());
-            stream
-                .decompress(input, output)
-                .map(|status| progress(before, (stream.total_in(), stream.total_out()), status))
+            match stream.decompress(input, output) {
+                Ok(Status::MemNeeded) => Err(Fault::Memory),
+                Ok(status) => Ok(progress(before, (stream.total_in(), stream.total_out()), status)),
+                Err(_) => Err(Fault::Data),
+            }
         };
-        backlog.feed(vm, &data, limit, |input, limit| {
-            pump(vm, input, limit, step, |_| vm.error(&exc::OSError, "Invalid data stream"))
-        })
+        let describe = |fault| match fault {
+            Fault::Memory => vm.memory_error(),
+            Fault::Data => vm.error(&exc::OSError, "Invalid data stream"),
+        };
+        backlog.feed(vm, &data, limit, |input, limit| pump(vm, input, limit, step, describe))
     }
 }

@@ -30,7 +30,7 @@ pub struct Progress {
     pub finished: bool,
 }
 
-pub enum Failure<E> {
+enum Failure<E> {
     Memory,
     Library(E),
 }
@@ -115,8 +115,7 @@ impl Backlog {
         let is_behind = self.start < self.input.len();
         if is_behind && !data.is_empty() {
             self.input.drain(..std::mem::take(&mut self.start));
-            self.input.try_reserve(data.len()).or_raise(vm)?;
-            self.input.extend_from_slice(data);
+            self.input.try_extend(vm, data)?;
         }
         let limit = usize::try_from(limit).unwrap_or(usize::MAX);
         let mut rest = if is_behind { &self.input[self.start..] } else { data };
@@ -125,7 +124,9 @@ impl Backlog {
         if is_behind {
             self.start = self.input.len() - rest.len();
         } else {
-            (self.input, self.start) = (rest.to_vec(), 0);
+            let mut kept = Vec::new();
+            kept.try_extend(vm, rest).inspect_err(|_| self.failed = true)?;
+            (self.input, self.start) = (kept, 0);
         }
         Ok(output)
     }
@@ -150,10 +151,38 @@ macro_rules! backlog_attributes {
 
             /// The input that came after the end of the stream.
             #[getter]
-            fn unused_data(vm: &Vm, this: &$class) -> Ref<Bytes> {
-                Bytes::new(this.state.lock(vm).1.unused())
+            fn unused_data(vm: &Vm, this: &$class) -> PyResult<Ref<Bytes>> {
+                Bytes::try_new(vm, this.state.lock(vm).1.unused())
             }
         }
     };
 }
-pub(crate) use backlog_attributes;
+
+/// Defines `$table`, the methods of a class whose `stream` field locks a compressor until that has been flushed.
+/// `$run(vm, stream, input, is_last)` gives the output.
+macro_rules! single_stream_methods {
+    ($table:ident for $class:ident by $run:ident) => {
+        #[methods]
+        mod $table {
+            /// Take more data, and return whatever output is ready.
+            #[method("(data, /)")]
+            fn compress(vm: &Vm, this: &$class, data: Buffer) -> PyResult<Vec<u8>> {
+                match &mut *this.stream.lock(vm) {
+                    Some(stream) => $run(vm, stream, &data, false),
+                    None => raise!(vm, ValueError, "Compressor has been flushed"),
+                }
+            }
+
+            /// End the stream, and return the rest of the output.
+            #[method]
+            fn flush(vm: &Vm, this: &$class) -> PyResult<Vec<u8>> {
+                match this.stream.lock(vm).take() {
+                    Some(mut stream) => $run(vm, &mut stream, &[], true),
+                    None => raise!(vm, ValueError, "Repeated call to flush()"),
+                }
+            }
+        }
+    };
+}
+
+pub(crate) use {backlog_attributes, single_stream_methods};

@@ -74,6 +74,7 @@ pub static ALGORITHMS: &[Algorithm] = algorithms! {
 impl Algorithm {
     /// Case and punctuation do not matter, so `SHA-256` is `sha256`.
     pub fn find(name: &str) -> Option<Self> {
+        const LONGEST_NAME: usize = 64;
         let exact = |name: &str| ALGORITHMS.iter().find(|algorithm| algorithm.name == name);
         let letters = |name: &str| name.replace(['-', '_', '/'], "").to_ascii_lowercase();
         let loose = || {
@@ -88,7 +89,7 @@ impl Algorithm {
             };
             ALGORITHMS.iter().find(|algorithm| letters(algorithm.name) == name)
         };
-        exact(name).or_else(loose).copied()
+        exact(name).or_else(|| (name.len() <= LONGEST_NAME).then(loose)?).copied()
     }
 
     pub fn named(vm: &Vm, name: &str) -> PyResult<Self> {

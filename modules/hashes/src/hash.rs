@@ -145,7 +145,9 @@ mod extendable_methods {
     /// Return `length` bytes of digest, in hexadecimal.
     #[method("(length)")]
     fn hexdigest(vm: &Vm, hash: &Hash, length: isize) -> PyResult<Ref<Str>> {
-        digest(vm, hash, length).map(|digest| to_hex(&digest))
+        let digest = digest(vm, hash, length)?;
+        // The digits are gathered and then copied.
+        vm.ensure_room(4 * digest.len()).map(|()| to_hex(&digest))
     }
 }
 

@@ -44,8 +44,12 @@ impl Keyed {
         Self { inner, outer }
     }
 
+    fn copy(&self) -> Self {
+        Self { inner: self.inner.duplicate(), outer: self.outer.duplicate() }
+    }
+
     fn sign(&self, message: &[u8], out: &mut [u8]) {
-        let mut copy = Self { inner: self.inner.duplicate(), outer: self.outer.duplicate() };
+        let mut copy = self.copy();
         copy.absorb(message);
         copy.inner.finish(out);
         copy.outer.absorb(out);
@@ -63,7 +67,7 @@ impl State for Keyed {
     }
 
     fn duplicate(&self) -> Box<dyn State> {
-        Box::new(Self { inner: self.inner.duplicate(), outer: self.outer.duplicate() })
+        Box::new(self.copy())
     }
 }
 
@@ -182,12 +186,14 @@ pub mod functions {
     ) -> PyResult<Ref<Bytes>> {
         let (algorithm, rounds) =
             (Algorithm::for_hmac(vm, &name.as_value(), &UNSUPPORTED)?, positive(vm, rounds, "iteration value")?);
-        let (keyed, salt, size) = (Keyed::new(algorithm, &password), &*salt, algorithm.digest_size);
+        let (keyed, size) = (Keyed::new(algorithm, &password), algorithm.digest_size);
+        let mut salted = keyed.copy();
+        salted.absorb(&salt);
         let derive = |out: &mut [u8]| {
             for (block, number) in out.chunks_mut(size).zip(1u32..) {
-                let (mut previous, mut next) = ([salt, &number.to_be_bytes()].concat(), vec![0; size]);
-                for _ in 0..rounds {
-                    keyed.sign(&previous, &mut next);
+                let (mut previous, mut next) = (number.to_be_bytes().to_vec(), vec![0; size]);
+                for round in 0..rounds {
+                    if round == 0 { &salted } else { &keyed }.sign(&previous, &mut next);
                     block.iter_mut().zip(&next).for_each(|(out, byte)| *out ^= byte);
                     previous.clone_from(&next);
                 }

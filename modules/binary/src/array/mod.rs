@@ -51,8 +51,9 @@ fn empty_like(array: &Array) -> Ref<Array> {
     Array::new_as(Array::class(), array.typecode).expect("the type code is in use")
 }
 
-fn contents(array: &Array) -> Vec<u8> {
-    array.with_bytes(<[u8]>::to_vec)
+/// Lends the bytes of `source` to `change`, which may resize `target`. Only an array that is both is copied.
+fn with_source(vm: &Vm, source: &Array, target: &Array, change: impl FnOnce(&[u8]) -> PyResult<()>) -> PyResult<()> {
+    if std::ptr::eq(source, target) { change(&array_methods::tobytes(vm, source)?) } else { source.with_bytes(change) }
 }
 
 fn append_each(vm: &Vm, array: &Array, iterable: &Value) -> PyResult<()> {
@@ -160,15 +161,16 @@ mod array_methods {
         let part = empty_like(array);
         array.with_bytes(|bytes| match selection.as_range() {
             Some(range) => append_bytes(vm, &part, &bytes[byte_range(array, range)]),
-            None => append_bytes(
-                vm,
-                &part,
-                &selection
-                    .positions()
-                    .flat_map(|index| &bytes[byte_range(array, index..index + 1)])
-                    .copied()
-                    .collect::<Vec<_>>(),
-            ),
+            None => {
+                part.resize(vm, selection.length)?;
+                let chosen = selection.positions().map(|index| &bytes[byte_range(array, index..index + 1)]);
+                part.with_bytes_mut(|out| {
+                    out.chunks_mut(array.item_size.into())
+                        .zip(chosen)
+                        .for_each(|(place, item)| place.copy_from_slice(item))
+                });
+                Ok(())
+            }
         })?;
         Ok(part.into())
     }
@@ -185,20 +187,20 @@ mod array_methods {
         };
         let source =
             same_kind(vm, array, value, |found| format!("can only assign array (not \"{found}\") to array slice"))?;
-        let (given, wanted, source) = (source.len(), selection.length, contents(source));
+        let (given, wanted) = (source.len(), selection.length);
         match selection.as_range() {
-            Some(range) => items::splice(vm, array, range, &source),
+            Some(range) => with_source(vm, source, array, |source| items::splice(vm, array, range, source)),
             None if given == 0 => __delitem__(vm, array, key),
             None if given != wanted => {
                 raise!(vm, ValueError, "attempt to assign array of size {given} to extended slice of size {wanted}")
             }
-            None => {
+            None => with_source(vm, source, array, |source| {
                 let places = selection.positions().zip(source.chunks(array.item_size.into()));
                 array.with_bytes_mut(|bytes| {
                     places.for_each(|(index, item)| bytes[byte_range(array, index..index + 1)].copy_from_slice(item))
                 });
                 Ok(())
-            }
+            }),
         }
     }
 
@@ -212,10 +214,16 @@ mod array_methods {
             Err(selection) => selection,
         };
         let Some((first, last)) = selection.positions().min().zip(selection.positions().max()) else { return Ok(()) };
-        let kept = (first..last).filter(|index| (index - first) % selection.step.unsigned_abs() != 0);
-        let kept: Vec<u8> = array
-            .with_bytes(|bytes| kept.flat_map(|index| &bytes[byte_range(array, index..index + 1)]).copied().collect());
-        items::splice(vm, array, first..last + 1, &kept)
+        let (step, mut end) = (selection.step.unsigned_abs(), first);
+        array.check_resizable(vm)?;
+        // The items between those that go close up, and the gap that this leaves is then removed.
+        array.with_bytes_mut(|bytes| {
+            for removed in (first..last).step_by(step).filter(|_| step > 1) {
+                bytes.copy_within(byte_range(array, removed + 1..removed + step), byte_range(array, 0..end).end);
+                end += step - 1;
+            }
+        });
+        items::splice(vm, array, end..last + 1, &[])
     }
 
     #[slot]
@@ -283,7 +291,7 @@ mod array_methods {
     #[slot]
     fn __repr__(vm: &Vm, array: &Array) -> PyResult<TextBuf> {
         let items = if holds_text(array.typecode) {
-            tounicode(vm, array)?.into_value()
+            tounicode(vm, array)?.try_into_value(vm)?
         } else {
             tolist(vm, array)?.into_value()
         };
@@ -302,7 +310,9 @@ mod array_methods {
     #[method("(bb, /)")]
     fn extend(vm: &Vm, array: &Array, iterable: &Value) -> PyResult<()> {
         match iterable.downcast::<Array>() {
-            Some(other) if other.typecode == array.typecode => append_bytes(vm, array, &contents(other)),
+            Some(other) if other.typecode == array.typecode => {
+                with_source(vm, other, array, |bytes| append_bytes(vm, array, bytes))
+            }
             Some(_) => raise!(vm, TypeError, "can only extend with array of same kind"),
             None => append_each(vm, array, iterable),
         }
@@ -390,7 +400,7 @@ mod array_methods {
     /// Return the items in their machine form.
     #[method]
     pub fn tobytes(vm: &Vm, array: &Array) -> PyResult<Ref<Bytes>> {
-        array.with_bytes(|bytes| vm.ensure_room(bytes.len()).map(|()| Bytes::new(bytes)))
+        array.with_bytes(|bytes| Bytes::try_new(vm, bytes))
     }
 
     /// Add the items of a list, or none of them if one does not fit.
@@ -409,28 +419,36 @@ mod array_methods {
 
     /// Return a list of the items.
     #[method]
-    pub fn tolist(vm: &Vm, array: &Array) -> PyResult<Vec<Value>> {
-        items::all(vm, array).collect()
+    pub fn tolist(vm: &Vm, array: &Array) -> PyResult<Ref<List>> {
+        let list = List::new();
+        list.reserve(vm, array.len())?;
+        for item in items::all(vm, array) {
+            list.append(vm, item?)?;
+            vm.check_signals()?;
+        }
+        Ok(list)
     }
 
     /// Add the characters of a string.
     #[method("(ustr, /)")]
     fn fromunicode(vm: &Vm, array: &Array, text: &Str) -> PyResult<()> {
         require_text(vm, array, "fromunicode")?;
-        append_bytes(vm, array, &text.text().chars().flat_map(u32::to_ne_bytes).collect::<Vec<_>>())
+        let start = array.len();
+        array.resize(vm, start + text.len())?;
+        (start..).zip(text.text().chars()).for_each(|(index, code)| items::store(array, index, code.into()));
+        Ok(())
     }
 
     /// Return the characters as a string.
     #[method]
     fn tounicode(vm: &Vm, array: &Array) -> PyResult<TextBuf> {
         require_text(vm, array, "tounicode")?;
+        let mut text = TextBuf::with_capacity(array.len());
         array.with_bytes(|bytes| {
-            bytes
-                .as_chunks()
-                .0
-                .iter()
-                .map(|&code| items::check_character(vm, u32::from_ne_bytes(code).into()))
-                .collect()
+            for &code in bytes.as_chunks().0 {
+                text.push(items::check_character(vm, u32::from_ne_bytes(code).into())?);
+            }
+            Ok(text)
         })
     }
 

@@ -57,23 +57,18 @@ pub mod functions {
         if !bytes.len().is_multiple_of(size.into()) {
             return raise!(vm, ValueError, "string length is not a multiple of itemsize");
         }
-        let values = if code == b'w' {
-            let encoding = format!("utf-{}-{}", 8 * size, if format % 2 == 0 { "le" } else { "be" });
-            vm.call_method(
-                &bytes.as_value(),
-                intern!("decode"),
-                &[encoding.into_value(), "surrogatepass".into_value()],
-            )?
-        } else {
-            bytes
-                .chunks(size.into())
-                .map(|item| items::decode(vm, code, item, format % 2 == 0))
-                .collect::<PyResult<Vec<_>>>()?
-                .into_value()
-        };
-        if !matches!(code, b'f' | b'd' | b'w') {
+        let little_endian = format % 2 == 0;
+        if code == b'w' {
+            let encoding = format!("utf-{}-{}", 8 * size, if little_endian { "le" } else { "be" });
+            let text = vm.call_method(&bytes.as_value(), intern!("decode"), &tuple![encoding, "surrogatepass"])?;
+            return crate::array::append_each(vm, &array, &text).map(|()| array);
+        }
+        if !matches!(code, b'f' | b'd') {
             array = Array::new_as(class, code).unwrap_or(array);
         }
-        crate::array::append_each(vm, &array, &values).map(|()| array)
+        for item in bytes.chunks(size.into()) {
+            crate::array::array_methods::append(vm, &array, &items::decode(vm, code, item, little_endian)?)?;
+        }
+        Ok(array)
     }
 }

@@ -1,8 +1,9 @@
 //! A parsed format string, and the packing and unpacking of its fields.
 
 use scoria_numeric::Complex;
-use scoria_object::ByteArray;
+
 use scoria_object::prelude::*;
+use scoria_object::{Buffer, ByteArray};
 
 use super::ERROR;
 use crate::scalar::{self, NATIVE_IS_LITTLE};
@@ -23,6 +24,8 @@ pub struct Layout {
     native: bool,
     pub size: usize,
     pub fields: usize,
+    /// About how much memory the objects for the fields take.
+    unpacked_size: usize,
 }
 
 fn size_of_code(code: u8, native: bool) -> Option<usize> {
@@ -40,7 +43,7 @@ fn size_of_code(code: u8, native: bool) -> Option<usize> {
 impl Layout {
     pub fn parse(vm: &Vm, format: &Value) -> PyResult<Self> {
         let encoded = match format.downcast::<Str>() {
-            Some(string) if string.is_ascii() => string.to_string().into_bytes().into_value(),
+            Some(string) if let Some(ascii) = string.as_ascii() => ascii.as_bytes().try_into_value(vm)?,
             Some(_) => vm.call_method(format, intern!("encode"), &["ascii".into_value()])?,
             None => format.clone(),
         };
@@ -55,6 +58,8 @@ impl Layout {
         if text.contains(&0) {
             return ERROR.raise(vm, "embedded null character");
         }
+        // Each character may be a run, in a vector that doubles.
+        vm.ensure_room(text.len() * (1 + 2 * size_of::<Run>()))?;
         let (order, mut rest) = match text {
             [order @ (b'@' | b'=' | b'<' | b'>' | b'!'), rest @ ..] => (*order, rest),
             _ => (b'@', text),
@@ -94,6 +99,9 @@ impl Layout {
         };
         self.runs.push(Run { code, offset, size, count });
         self.fields += count;
+        if matches!(code, b's' | b'p') || size >= 8 && code != b'd' {
+            self.unpacked_size = self.unpacked_size.saturating_add(count.saturating_mul(size_of::<Bytes>() + size));
+        }
         Some(())
     }
 
@@ -111,6 +119,7 @@ impl Layout {
 
     /// `bytes` has the layout's size.
     pub fn unpack(&self, vm: &Vm, bytes: &[u8]) -> PyResult<Ref<Tuple>> {
+        vm.ensure_room(self.unpacked_size)?;
         Tuple::try_from_exact_iter(
             vm,
             self.fields,
@@ -153,13 +162,10 @@ impl Layout {
                 _ => return ERROR.raise(vm, "char format requires a bytes object of length 1"),
             },
             b's' | b'p' => {
-                let Some(bytes) = value
-                    .downcast::<Bytes>()
-                    .map(|bytes| bytes.to_vec())
-                    .or_else(|| value.downcast::<ByteArray>().map(ByteArray::to_vec))
-                else {
+                if !value.is_a::<Bytes>() && !value.is_a::<ByteArray>() {
                     return ERROR.raise(vm, format_args!("argument for '{shown}' must be a bytes object"));
-                };
+                }
+                let bytes = Buffer::new(vm, value)?;
                 let (count, body) = out.split_at_mut(out.len().min((code == b'p').into()));
                 let length = bytes.len().min(body.len());
                 body[..length].copy_from_slice(&bytes[..length]);

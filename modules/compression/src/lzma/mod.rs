@@ -7,7 +7,7 @@ use scoria_object::Buffer;
 use scoria_object::builtin::module_error::ModuleError;
 use scoria_object::prelude::*;
 
-use crate::streaming::{Backlog, Exclusive, backlog_attributes, pump};
+use crate::streaming::{Backlog, Exclusive, backlog_attributes, pump, single_stream_methods};
 use raw::{FILTERS_MAX, Filter, Options, Setup, Status, Stream};
 
 static ERROR: ModuleError = ModuleError::new("_lzma.LZMAError", &exc::Exception);
@@ -131,7 +131,7 @@ mod functions {
 }
 
 /// Compresses data a piece at a time.
-#[class(name = "_lzma.LZMACompressor", methods(compressor))]
+#[class(name = "_lzma.LZMACompressor", methods(compressor, compressor_methods))]
 struct Compressor {
     head: Object,
     /// Empty once it has been flushed.
@@ -143,6 +143,8 @@ fn compress_with(vm: &Vm, stream: &mut Stream, mut input: &[u8], is_last: bool) 
     let step = |input: &[u8], output: &mut [u8]| stream.step(input, output, is_last);
     Ok(pump(vm, &mut input, usize::MAX, step, |status| failure(vm, status))?.0)
 }
+
+single_stream_methods!(compressor_methods for Compressor by compress_with);
 
 #[methods]
 mod compressor {
@@ -194,23 +196,6 @@ mod compressor {
         };
         let stream = Stream::new(setup).map_err(|status| failure(vm, status))?;
         Ok(Compressor { head: Object::NEW, stream: Exclusive::new(Some(stream)) }.create())
-    }
-
-    /// Take more data, and return whatever output is ready.
-    #[method("(data, /)")]
-    fn compress(vm: &Vm, this: &Compressor, data: Buffer) -> PyResult<Vec<u8>> {
-        let mut stream = this.stream.lock(vm);
-        let Some(stream) = &mut *stream else { return raise!(vm, ValueError, "Compressor has been flushed") };
-        compress_with(vm, stream, &data, false)
-    }
-
-    /// End the stream, and return the rest of the output.
-    #[method]
-    fn flush(vm: &Vm, this: &Compressor) -> PyResult<Vec<u8>> {
-        let Some(mut stream) = this.stream.lock(vm).take() else {
-            return raise!(vm, ValueError, "Repeated call to flush()");
-        };
-        compress_with(vm, &mut stream, &[], true)
     }
 }
 

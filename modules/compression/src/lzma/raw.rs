@@ -23,7 +23,7 @@ pub fn supports_check(check: u32) -> bool {
 }
 
 /// The options have no preset dictionary, so they point at nothing.
-pub fn preset(preset: u32) -> Option<lzma_options_lzma> {
+fn preset(preset: u32) -> Option<lzma_options_lzma> {
     // SAFETY: the struct holds only numbers and raw pointers, for which zero is valid.
     unsafe {
         let mut options = std::mem::zeroed();

@@ -2,6 +2,8 @@
 
 mod stream;
 
+use std::sync::Arc;
+
 use libz_rs_sys as z;
 use scoria_object::Buffer;
 use scoria_object::builtin::module_error::ModuleError;
@@ -36,6 +38,9 @@ pub static MODULE: ModuleDef = ModuleDef {
 static ERROR: ModuleError = ModuleError::new("zlib.error", &exc::Exception);
 
 fn failure(vm: &Vm, error: stream::Error, activity: &str) -> Raised {
+    if error.code == z::Z_MEM_ERROR {
+        return vm.memory_error();
+    }
     let reason = error.message.as_deref().unwrap_or(match error.code {
         z::Z_BUF_ERROR => "incomplete or truncated stream",
         z::Z_STREAM_ERROR => "inconsistent stream state",
@@ -46,9 +51,13 @@ fn failure(vm: &Vm, error: stream::Error, activity: &str) -> Raised {
     ERROR.class(vm).map_or_else(|raised| raised, |class| vm.error(class, message))
 }
 
-fn bad_option(vm: &Vm) -> Raised {
-    vm.error(&exc::ValueError, "Invalid initialization option")
+/// Why a stream could not be made: for want of memory, or else as `message` says.
+fn refusal(vm: &Vm, error: stream::Error, message: &str) -> Raised {
+    if error.code == z::Z_MEM_ERROR { vm.memory_error() } else { vm.error(&exc::ValueError, message) }
 }
+
+const BAD_OPTION: &str = "Invalid initialization option";
+const BAD_STATE: &str = "Inconsistent stream state";
 
 fn deflate(vm: &Vm, stream: &mut Stream, mut input: &[u8], flush: i32) -> PyResult<Vec<u8>> {
     let step = |input: &[u8], output: &mut [u8]| stream.step(input, output, flush, None);
@@ -57,17 +66,18 @@ fn deflate(vm: &Vm, stream: &mut Stream, mut input: &[u8], flush: i32) -> PyResu
 
 struct Inflater {
     stream: Stream,
-    dictionary: Option<Vec<u8>>,
+    dictionary: Option<Arc<[u8]>>,
 }
 
 impl Inflater {
     fn new(vm: &Vm, window_bits: i32, dictionary: Option<Buffer>) -> PyResult<Self> {
-        let mut stream = Stream::inflater(window_bits).map_err(|_| bad_option(vm))?;
+        let mut stream = Stream::inflater(window_bits).map_err(|error| refusal(vm, error, BAD_OPTION))?;
         // A raw stream has no header to ask for its dictionary.
         if let Some(dictionary) = dictionary.as_ref().filter(|_| window_bits < 0) {
             stream.set_dictionary(dictionary).map_err(|error| failure(vm, error, "setting zdict"))?;
         }
-        Ok(Self { stream, dictionary: dictionary.map(|dictionary| dictionary.to_vec()) })
+        vm.ensure_room(dictionary.as_deref().map_or(0, <[u8]>::len))?;
+        Ok(Self { stream, dictionary: dictionary.as_deref().map(Arc::from) })
     }
 
     fn inflate(&mut self, vm: &Vm, input: &mut &[u8], limit: usize) -> PyResult<(Vec<u8>, bool)> {
@@ -116,7 +126,8 @@ mod compressor {
     fn copy(vm: &Vm, this: &Compressor) -> PyResult<Ref<Compressor>> {
         match this.stream.lock(vm).as_mut().map(Stream::duplicate) {
             Some(Ok(stream)) => Ok(Compressor { head: Object::NEW, stream: Exclusive::new(Some(stream)) }.create()),
-            _ => raise!(vm, ValueError, "Inconsistent stream state"),
+            Some(Err(error)) => Err(refusal(vm, error, BAD_STATE)),
+            None => raise!(vm, ValueError, "{BAD_STATE}"),
         }
     }
 
@@ -163,11 +174,11 @@ impl Decompressor {
         if finished {
             self.unused_data.set(vm.binary(
                 &self.unused_data.get(),
-                &std::mem::take(&mut input).into_value(),
+                &std::mem::take(&mut input).try_into_value(vm)?,
                 BinaryOp::Add,
             )?);
         }
-        self.unconsumed_tail.set(Bytes::new(input));
+        self.unconsumed_tail.set(Bytes::try_new(vm, input)?);
         self.eof.set(finished);
         Ok(output)
     }
@@ -200,9 +211,10 @@ mod decompressor {
     #[method(name = "__copy__")]
     fn copy(vm: &Vm, this: &Decompressor) -> PyResult<Ref<Decompressor>> {
         let mut inflater = this.inflater.lock(vm);
-        let (Ok(stream), false) = (inflater.stream.duplicate(), this.closed.get()) else {
-            return raise!(vm, ValueError, "Inconsistent stream state");
-        };
+        if this.closed.get() {
+            return raise!(vm, ValueError, "{BAD_STATE}");
+        }
+        let stream = inflater.stream.duplicate().map_err(|error| refusal(vm, error, BAD_STATE))?;
         Ok(Decompressor::new(
             Inflater { stream, dictionary: inflater.dictionary.clone() },
             this.unused_data.get(),
@@ -258,6 +270,7 @@ mod functions {
     fn compress(vm: &Vm, data: Buffer, level: i32, window_bits: i32) -> PyResult<Vec<u8>> {
         match Stream::deflater(level, z::Z_DEFLATED, window_bits, 8, z::Z_DEFAULT_STRATEGY) {
             Ok(mut stream) => deflate(vm, &mut stream, &data, z::Z_FINISH),
+            Err(error) if error.code == z::Z_MEM_ERROR => Err(vm.memory_error()),
             Err(_) => ERROR.raise(vm, "Bad compression level"),
         }
     }
@@ -287,8 +300,8 @@ mod functions {
         strategy: i32,
         dictionary: Option<Buffer>,
     ) -> PyResult<Ref<Compressor>> {
-        let mut stream =
-            Stream::deflater(level, method, window_bits, memory_level, strategy).map_err(|_| bad_option(vm))?;
+        let mut stream = Stream::deflater(level, method, window_bits, memory_level, strategy)
+            .map_err(|error| refusal(vm, error, BAD_OPTION))?;
         if dictionary.is_some_and(|dictionary| stream.set_dictionary(&dictionary).is_err()) {
             return raise!(vm, ValueError, "Invalid dictionary");
         }
@@ -309,12 +322,12 @@ mod functions {
     /// Continue a CRC-32 checksum.
     #[function("(data, value=0, /)")]
     fn crc32(vm: &Vm, data: Buffer, start: Option<&Value>) -> PyResult<u32> {
-        Ok(stream::crc32(wrapped(vm, start, 0)?, &data))
+        Ok(zlib_rs::crc32::crc32(wrapped(vm, start, 0)?, &data))
     }
 
     /// Continue an Adler-32 checksum.
     #[function("(data, value=1, /)")]
     fn adler32(vm: &Vm, data: Buffer, start: Option<&Value>) -> PyResult<u32> {
-        Ok(stream::adler32(wrapped(vm, start, 1)?, &data))
+        Ok(zlib_rs::adler32::adler32(wrapped(vm, start, 1)?, &data))
     }
 }

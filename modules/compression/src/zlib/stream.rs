@@ -150,16 +150,6 @@ impl Drop for Stream {
     }
 }
 
-pub fn crc32(start: u32, data: &[u8]) -> u32 {
-    // SAFETY: the pointer and the length are those of a slice.
-    unsafe { z::crc32_z(start.into(), data.as_ptr(), data.len()) as u32 }
-}
-
-pub fn adler32(start: u32, data: &[u8]) -> u32 {
-    // SAFETY: the pointer and the length are those of a slice.
-    unsafe { z::adler32_z(start.into(), data.as_ptr(), data.len()) as u32 }
-}
-
 pub fn version() -> &'static str {
     // SAFETY: the version is a static C string.
     unsafe { CStr::from_ptr(z::zlibVersion()) }.to_str().unwrap_or_default()

@@ -45,6 +45,7 @@ fn train(vm: &Vm, data: &Bytes, sizes: &Tuple, size: isize, basis: Option<(&[u8]
     if size <= 0 {
         return raise!(vm, ValueError, "dict_size argument should be positive number.");
     }
+    vm.ensure_room(2 * size_of::<usize>() * sizes.len())?;
     let sizes = sizes.iter().map(|size| Ok(vm.to_saturated_index(size)? as usize)).collect::<PyResult<_>>()?;
     let Some(samples) = Samples::new(data, sizes) else {
         return raise!(vm, ValueError, "The samples size tuple doesn't match the concatenation's size.");
@@ -155,6 +156,7 @@ mod dictionary {
         if content.len() < 8 {
             return raise!(vm, ValueError, "Zstandard dictionary content too short (must have at least eight bytes)");
         }
+        vm.ensure_room(content.len())?;
         let shared = Dictionary::new(&content);
         if !is_raw && shared.id() == 0 {
             return raise!(vm, ValueError, "invalid Zstandard dictionary");
@@ -170,8 +172,8 @@ mod dictionary {
 
     /// The dictionary as bytes.
     #[getter]
-    fn dict_content(this: &ZstdDict) -> Ref<Bytes> {
-        Bytes::new(&this.shared.content)
+    fn dict_content(vm: &Vm, this: &ZstdDict) -> PyResult<Ref<Bytes>> {
+        Bytes::try_new(vm, &this.shared.content)
     }
 
     /// As a `zstd_dict` argument, prepares the dictionary once for each level.
