@@ -54,7 +54,9 @@ impl Row<'_> {
     }
 
     fn add(&mut self, text: Text) -> PyResult<()> {
-        self.check_length(text.len()).map(|()| self.field.push_text(text))
+        self.check_length(text.len())?;
+        self.field.push_text(text);
+        self.field.try_text().map(drop).ok_or_else(|| self.vm.memory_error())
     }
 
     /// Ends the field with the text `tail`.
@@ -67,12 +69,13 @@ impl Row<'_> {
         let value = match self.dialect.quoting {
             quoting if !self.was_quoted && text.is_empty() && quoting.has_nulls() => Value::none(),
             Quoting::NonNumeric | Quoting::Strings if !self.was_quoted && !text.is_empty() => {
-                self.vm.call_one(&Float::class().as_value(), &text.into_value())?
+                self.vm.call_one(&Float::class().as_value(), &text.try_into_value(self.vm)?)?
             }
-            _ => text.into_value(),
+            _ => text.try_into_value(self.vm)?,
         };
         self.field.clear();
         (self.place, self.was_quoted) = (Place::FieldStart, false);
+        self.vm.check_signals()?;
         self.fields.append(self.vm, value)
     }
 

@@ -103,7 +103,7 @@ mod writer_methods {
             out.extend([dialect.quote; 2].into_iter().flatten());
         }
         out.push_text(dialect.lineterminator.text());
-        vm.call_one(&writer.write, &out.into_value())
+        vm.call_one(&writer.write, &out.try_into_value(vm)?)
     }
 
     /// Write each row of an iterable.

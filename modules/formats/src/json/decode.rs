@@ -84,11 +84,14 @@ impl<U: Unit> Cursor<'_, U> {
             let end = start + length;
             self.position = end + 1;
             if self.at(end) == b'"' && unescaped.is_empty() {
-                return Ok(finish(self.text(start..end)));
+                return self.vm.ensure_room(length * size_of::<U>()).map(|()| finish(self.text(start..end)));
             }
             unescaped.push_text(self.text(start..end));
             match self.at(end) {
-                b'"' => return Ok(finish(unescaped.as_text())),
+                b'"' => {
+                    let text = unescaped.try_text().ok_or_else(|| self.vm.memory_error())?;
+                    return self.vm.ensure_room(text.room_needed()).map(|()| finish(text));
+                }
                 b'\\' if self.position == self.units.len() => {
                     return self.fail("Unterminated string starting at", opening);
                 }
@@ -181,13 +184,14 @@ impl<U: Unit> Parser<'_, U> {
             (&self.scanner.parse_float, Float::class())
         };
         if convert.word() != default.address() as u64 {
-            return vm.call_one(convert, &text.into_value());
+            return vm.call_one(convert, &text.try_into_value(vm)?);
         }
         if is_whole && text.len() < 19 {
             let magnitude =
                 (digits..whole_end).fold(0, |value, position| value * 10 + i64::from(cursor.at(position) - b'0'));
             return Ok(Value::int(if negative { -magnitude } else { magnitude }));
         }
+        vm.ensure_room(text.len())?;
         let ascii: std::borrow::Cow<[u8]> =
             if let Text::Latin1(bytes) = text { bytes.into() } else { text.chars().map(|code| code as u8).collect() };
         if is_whole { int::parse(vm, &Value::none(), &ascii, 10) } else { Ok(float::parse(&ascii).into_value()) }
@@ -206,6 +210,7 @@ impl<U: Unit> Parser<'_, U> {
     /// Reads what follows an item, and tells whether another comes.
     #[inline]
     fn more(&mut self, closing: u8, container: &str) -> PyResult<bool> {
+        self.cursor.vm.check_signals()?;
         let (found, place) = (self.cursor.peek(), self.cursor.position);
         self.cursor.position += 1;
         match found {
@@ -223,10 +228,12 @@ impl<U: Unit> Parser<'_, U> {
             (self.pending.len(), self.open(b']', " while decoding a JSON array from a unicode string")?);
         while more {
             let item = self.value()?;
-            self.pending.push(item);
+            self.pending.try_push(self.cursor.vm, item)?;
             more = self.more(b']', "array")?;
         }
-        Ok(List::from_exact_iter(self.pending.len() - base, self.pending.drain(base..)).into())
+        let count = self.pending.len() - base;
+        self.cursor.vm.ensure_room(count * size_of::<Value>())?;
+        Ok(List::from_exact_iter(count, self.pending.drain(base..)).into())
     }
 
     fn key(&mut self) -> PyResult<Ref<Str>> {
@@ -237,9 +244,13 @@ impl<U: Unit> Parser<'_, U> {
             self.keys.resize((self.cursor.units.len() / 8).next_power_of_two().clamp(16, 1024), None);
         }
         let key = self.cursor.string(|text| {
-            let hash = with_units!(text, units => units.iter().fold(0usize, |hash, unit| hash.wrapping_mul(33) ^ unit.code() as usize));
+            let mix = |hash: usize, code: u32| hash.wrapping_mul(33) ^ code as usize;
+            let hash = with_units!(text, units => units.iter().map(|unit| unit.code()).fold(0, mix));
             let index = hash & self.keys.len().wrapping_sub(1);
-            match &mut self.keys[index] { Some(known) if known.text() == text => known.clone(), slot => slot.insert(Str::from_text(text)).clone(), }
+            match &mut self.keys[index] {
+                Some(known) if known.text() == text => known.clone(),
+                slot => slot.insert(Str::from_text(text)).clone(),
+            }
         })?;
         if self.cursor.peek() != b':' {
             return self.cursor.fail("Expecting ':' delimiter", self.cursor.position);
@@ -255,10 +266,12 @@ impl<U: Unit> Parser<'_, U> {
             (self.pending.len(), self.open(b'}', " while decoding a JSON object from a unicode string")?);
         while more {
             let pair = [self.key()?.into(), self.value()?];
+            self.pending.try_reserve(pair.len()).or_raise(vm)?;
             self.pending.extend(pair);
             more = self.more(b'}', "object")?;
         }
         let (count, mut parts) = ((self.pending.len() - base) / 2, self.pending.drain(base..));
+        vm.ensure_room(count * crate::ROOM_PER_PAIR)?;
         let mut pairs = std::iter::from_fn(|| parts.next().zip(parts.next()));
         if !scanner.object_pairs_hook.is_none() {
             return vm.call_one(
@@ -295,7 +308,8 @@ mod scanner_methods {
         let Ok(position) = usize::try_from(start) else { return raise!(vm, ValueError, "idx cannot be negative") };
 
         with_units!(document.text(), units => {
-            let mut parser = Parser { cursor: Cursor { vm, document, units, position, strict: scanner.strict }, scanner, keys: Vec::new(), pending: Vec::new() };
+            let cursor = Cursor { vm, document, units, position, strict: scanner.strict };
+            let mut parser = Parser { cursor, scanner, keys: Vec::new(), pending: Vec::new() };
             Ok((parser.value()?, parser.cursor.position))
         })
     }

@@ -43,9 +43,10 @@ fn write_quoted(out: &mut TextBuf, text: Text, ascii_only: bool) {
         out.push_text(text);
         return out.push(b'"'.into());
     }
+    let needs_escape = |code| matches!(code, ..0x20 | 0x22 | 0x5c) || code > highest;
     with_units!(text, units => {
         let mut rest = units;
-        while let Some(plain) = rest.iter().position(|unit| matches!(unit.code(), ..0x20 | 0x22 | 0x5c) || unit.code() > highest) {
+        while let Some(plain) = rest.iter().position(|unit| needs_escape(unit.code())) {
             out.push_text(Unit::text(&rest[..plain]));
             write_escape(out, rest[plain].code());
             rest = &rest[plain + 1..];
@@ -286,14 +287,13 @@ mod encoder_methods {
         let mut writer =
             Writer { vm, settings, out: TextBuf::with_capacity(1000), level: level.max(0) as usize, open: Vec::new() };
         writer.value(value)?;
-        vm.ensure_room(writer.out.len() * writer.out.as_text().width()).map(|()| tuple![writer.out])
+        Ok(tuple![Str::try_from_buf(vm, &writer.out)?])
     }
 }
 
 fn quoted(vm: &Vm, string: &Value, ascii_only: bool) -> PyResult<TextBuf> {
     let text = super::first_argument(vm, string)?.text();
-    // Escapes may widen it several times, and it is then copied.
-    vm.ensure_room(4 * text.len() * text.width())?;
+
     let mut out = TextBuf::with_capacity(text.len() + 2);
     write_quoted(&mut out, text, ascii_only);
     Ok(out)

@@ -46,7 +46,10 @@ impl<'a> Input<'a> {
 
     /// Moves the file past what has been used, and gives what is left of the window that the file no longer has.
     pub fn settle(&mut self) -> PyResult<Vec<u8>> {
-        let rest = if self.peeked || self.file.is_none() { Vec::new() } else { self.window[self.position..].to_vec() };
+        let mut rest = Vec::new();
+        if !self.peeked && self.file.is_some() {
+            rest.try_extend(self.vm, &self.window[self.position..])?;
+        }
         if let Some(file) = self.file.as_ref().filter(|_| self.peeked && self.position > 0) {
             self.vm.call_one(&file.read, &self.position.into_value())?;
         }
@@ -56,7 +59,8 @@ impl<'a> Input<'a> {
 
     fn replace_window(&mut self, rest: &[u8], more: &Value) -> PyResult<()> {
         let more = Buffer::new(self.vm, more)?;
-        self.window = if rest.is_empty() { more } else { Buffer::new(self.vm, &[rest, &more].concat().into_value())? };
+        self.window =
+            if rest.is_empty() { more } else { Buffer::new(self.vm, Bytes::concat(self.vm, rest, &more)?.value())? };
         self.position = 0;
         Ok(())
     }

@@ -15,7 +15,7 @@ use super::{HIGHEST_PROTOCOL, Shared, cannot_unpickle};
 pub struct Loader<'a> {
     pub vm: &'a Vm,
     pub input: Input<'a>,
-    pub memo: &'a mut Memo,
+    pub memo: &'a RefCell<Memo>,
     pub options: &'a Options,
     /// The `Unpickler`, whose methods a subclass may override.
     pub owner: Option<Value>,
@@ -26,24 +26,24 @@ pub struct Loader<'a> {
 }
 
 fn decode(vm: &Vm, bytes: &[u8], encoding: &str, errors: &str) -> PyResult {
-    vm.call_method(Bytes::new(bytes).value(), intern!("decode"), &[encoding.into_value(), errors.into_value()])
+    vm.call_method(Bytes::try_new(vm, bytes)?.value(), intern!("decode"), &[encoding.into_value(), errors.into_value()])
 }
 
 #[inline]
 fn utf8(vm: &Vm, bytes: &[u8], errors: &str) -> PyResult {
     if scoria_text::short::is_ascii(bytes) {
-        return Ok(Text::Latin1(bytes).into_value());
+        return Text::Latin1(bytes).try_into_value(vm);
     }
-    str::from_utf8(bytes).map_or_else(|_| decode(vm, bytes, "utf-8", errors), |text| Ok(text.into_value()))
+    str::from_utf8(bytes).map_or_else(|_| decode(vm, bytes, "utf-8", errors), |text| text.try_into_value(vm))
 }
 
 fn parse_int(vm: &Vm, text: &[u8]) -> PyResult {
-    int::parse(vm, &Text::Latin1(text).into_value(), text, 10)
+    int::parse(vm, &Text::Latin1(text).try_into_value(vm)?, text, 10)
 }
 
 fn old_string(vm: &Vm, options: &Options, bytes: &[u8]) -> PyResult {
     if *options.encoding == *"bytes" {
-        Ok(bytes.into_value())
+        bytes.try_into_value(vm)
     } else {
         decode(vm, bytes, options.encoding.to_str(vm)?, options.errors.to_str(vm)?)
     }
@@ -56,7 +56,8 @@ impl Loader<'_> {
                 STOP => return self.input.settle().and_then(|_| self.pop()),
                 op => {
                     if let Some(value) = self.step(op)? {
-                        self.stack.push(value);
+                        self.stack.try_push(self.vm, value)?;
+                        self.vm.check_signals()?;
                     }
                 }
             }
@@ -89,8 +90,27 @@ impl Loader<'_> {
     }
 
     #[inline]
-    fn tuple_from(&mut self, start: usize) -> Ref<Tuple> {
-        Tuple::from_exact_iter(self.stack.len() - start, self.stack.drain(start..))
+    fn tuple_from(&mut self, start: usize) -> PyResult<Ref<Tuple>> {
+        Tuple::try_from_exact_iter(self.vm, self.stack.len() - start, self.stack.drain(start..))
+    }
+
+    fn list_from(&mut self, start: usize) -> PyResult {
+        let list = List::new();
+        self.move_to(&list, start).map(|()| list.into())
+    }
+
+    fn move_to(&mut self, list: &List, start: usize) -> PyResult<()> {
+        list.reserve(self.vm, self.stack.len() - start).map(|()| list.fill_spare_capacity(self.stack.drain(start..)))
+    }
+
+    /// Remembers the top value, under the next number if none is given.
+    #[inline]
+    fn memoize(&self, number: Option<usize>) -> PyResult<()> {
+        let (object, mut memo) = (self.peek()?, self.memo.borrow_mut());
+        let number = number.unwrap_or(memo.len());
+        let replaced = memo.put(self.vm, number, object);
+        drop(memo);
+        replaced.map(drop)
     }
 
     /// The container just below the values from `start` on.
@@ -114,25 +134,26 @@ impl Loader<'_> {
             BINUNICODE => utf8(vm, input.counted::<4>()?, "surrogatepass")?,
             BINUNICODE8 => utf8(vm, input.counted::<8>()?, "surrogatepass")?,
             SHORT_BINBYTES => input.counted::<1>()?.into_value(),
-            BINBYTES => input.counted::<4>()?.into_value(),
-            BINBYTES8 => input.counted::<8>()?.into_value(),
-            BYTEARRAY8 => ByteArray::new(input.counted::<8>()?).into(),
+            BINBYTES => input.counted::<4>()?.try_into_value(vm)?,
+            BINBYTES8 => input.counted::<8>()?.try_into_value(vm)?,
+            BYTEARRAY8 => {
+                let array = ByteArray::new(&[]);
+                array.extend(vm, input.counted::<8>()?)?;
+                array.into()
+            }
             EMPTY_TUPLE => Tuple::empty().into(),
             EMPTY_LIST => List::new().into(),
             EMPTY_DICT => Dict::new().into(),
             EMPTY_SET => Set::new().into(),
-            TUPLE1..=TUPLE3 => self.top(usize::from(op - TUPLE1) + 1).map(|start| self.tuple_from(start))?.into(),
-            TUPLE => self.mark().map(|start| self.tuple_from(start))?.into(),
+            TUPLE1..=TUPLE3 => self.top(usize::from(op - TUPLE1) + 1).and_then(|start| self.tuple_from(start))?.into(),
+            TUPLE => self.mark().and_then(|start| self.tuple_from(start))?.into(),
             GET | BINGET | LONG_BINGET => {
                 let number = self.memo_number(op)?;
-                let found = self.memo.get(number as usize);
+                let found = self.memo.borrow().get(number as usize);
                 found.map_or_else(|| cannot_unpickle(vm, format_args!("Memo value not found at index {number}")), Ok)?
             }
-            MEMOIZE => return self.peek().map(|object| self.memo.put(self.memo.len(), object)).map(|()| None),
-            MARK => {
-                self.marks.push(self.stack.len());
-                return Ok(None);
-            }
+            MEMOIZE => return self.memoize(None).map(|()| None),
+            MARK => return self.marks.try_push(vm, self.stack.len()).map(|()| None),
             APPEND | APPENDS | SETITEM | SETITEMS | ADDITEMS => return self.fill(op).map(|()| None),
             PUT | BINPUT | LONG_BINPUT | POP | POP_MARK | BUILD | PROTO | FRAME => return self.act(op).map(|()| None),
             _ => self.make(op)?,
@@ -163,7 +184,7 @@ impl Loader<'_> {
             },
             FRAME => self.input.start_frame(),
             _ => match usize::try_from(self.memo_number(op)?) {
-                Ok(number) => self.peek().map(|object| self.memo.put(number, object)),
+                Ok(number) => self.memoize(Some(number)),
                 Err(_) => raise!(self.vm, ValueError, "negative PUT argument"),
             },
         }
@@ -185,11 +206,9 @@ impl Loader<'_> {
                 Some(set) => set.add(vm, &item),
                 None => vm.call_method(&target, intern!("add"), &[item]).map(drop),
             }),
-            (_, Some(list)) => {
-                list.reserve(vm, self.stack.len() - start).map(|()| list.fill_spare_capacity(self.stack.drain(start..)))
-            }
+            (_, Some(list)) => self.move_to(list, start),
             _ => match vm.lookup_attr(&target, intern!("extend"))? {
-                Some(extend) => vm.call_one(&extend, &self.stack.split_off(start).into_value()).map(drop),
+                Some(extend) => vm.call_one(&extend, &self.list_from(start)?).map(drop),
                 None => self
                     .stack
                     .drain(start..)
@@ -204,7 +223,11 @@ impl Loader<'_> {
         };
         match target.downcast_exact::<Dict>() {
             Some(dict) => {
-                dict.expect(pairs.len());
+                // A dict that is already filled grows by itself, which can report a lack of memory.
+                if dict.is_empty() {
+                    self.vm.ensure_room(pairs.len() * crate::ROOM_PER_PAIR)?;
+                    dict.expect(pairs.len());
+                }
                 pairs.iter().try_for_each(|[key, value]| dict.set(self.vm, key, value.clone()))?;
             }
             None => pairs.iter().try_for_each(|[key, value]| self.vm.set_item(target, key, value))?,
@@ -334,7 +357,10 @@ impl Loader<'_> {
                 _ => raise!(vm, ValueError, "could not convert string to float"),
             }),
             LONG4 | BINSTRING => match usize::try_from(input.number::<4>()? as i32) {
-                Ok(length) if op == LONG4 => Ok(Big::from_bytes(input.take(length)?, true, true).into_value()),
+                Ok(length) if op == LONG4 => {
+                    let bytes = input.take(length)?;
+                    vm.ensure_room(3 * length).map(|()| Big::from_bytes(bytes, true, true).into_value())
+                }
                 Ok(length) => old_string(vm, self.options, input.take(length)?),
                 Err(_) => cannot_unpickle(
                     vm,
@@ -344,7 +370,8 @@ impl Loader<'_> {
             SHORT_BINSTRING => old_string(vm, self.options, input.counted::<1>()?),
             STRING => match input.line()? {
                 [opening @ (b'"' | b'\''), body @ .., closing] if opening == closing => {
-                    let decoded = vm.call_one(&vm.import_from("_codecs", "escape_decode")?, &body.into_value())?;
+                    let decoded =
+                        vm.call_one(&vm.import_from("_codecs", "escape_decode")?, &body.try_into_value(vm)?)?;
                     old_string(
                         vm,
                         self.options,
@@ -355,14 +382,14 @@ impl Loader<'_> {
             },
             UNICODE => decode(vm, input.line()?, "raw-unicode-escape", "strict"),
             DUP => self.peek(),
-            LIST => self.mark().map(|start| self.stack.split_off(start).into_value()),
+            LIST => self.mark().and_then(|start| self.list_from(start)),
             DICT => {
                 let (dict, start) = (Dict::new().into(), self.mark()?);
                 self.set_items(&dict, start, "DICT").map(|()| dict)
             }
             FROZENSET => self
                 .mark()
-                .and_then(|start| FrozenSet::from_iterable(vm, self.tuple_from(start).value()))
+                .and_then(|start| FrozenSet::from_iterable(vm, self.tuple_from(start)?.value()))
                 .map(Value::from),
             GLOBAL => self.named_global("utf-8"),
             STACK_GLOBAL => match (self.pop()?, self.pop()?) {
@@ -381,10 +408,10 @@ impl Loader<'_> {
             NEWOBJ | NEWOBJ_EX => self.new_object(op),
             INST => {
                 let (start, class) = (self.mark()?, self.named_global("ascii")?);
-                let arguments = self.tuple_from(start);
+                let arguments = self.tuple_from(start)?;
                 self.instantiate(&class, &arguments)
             }
-            OBJ => match self.mark().map(|start| self.tuple_from(start))?.split_first() {
+            OBJ => match self.mark().and_then(|start| self.tuple_from(start))?.split_first() {
                 Some((class, arguments)) => self.instantiate(class, arguments),
                 None => cannot_unpickle(vm, "unpickling stack underflow"),
             },
@@ -392,7 +419,7 @@ impl Loader<'_> {
                 let id = match op {
                     BINPERSID => self.pop()?,
                     _ => match input.line()? {
-                        text if text.is_ascii() => Text::Latin1(text).into_value(),
+                        text if text.is_ascii() => Text::Latin1(text).try_into_value(vm)?,
                         _ => return cannot_unpickle(vm, "persistent IDs in protocol 0 must be ASCII strings"),
                     },
                 };

@@ -1,5 +1,7 @@
 //! `_pickle`.
 
+mod buffer;
+mod common;
 mod input;
 mod load;
 mod opcodes;
@@ -11,7 +13,6 @@ mod unpickler;
 
 use std::cell::OnceCell;
 
-use scoria_object::buffer::{Order, View, request};
 use scoria_object::prelude::*;
 use scoria_object::{RUNTIME, new_exception_class};
 
@@ -19,10 +20,12 @@ pub static MODULE: ModuleDef = ModuleDef {
     name: "_pickle",
     doc: "Serializing Python objects.",
     tables: &[&pickler::functions::TABLE, &unpickler::functions::TABLE],
-    classes: &[pickler::Pickler::class, unpickler::Unpickler::class, PickleBuffer::class],
+    classes: &[pickler::Pickler::class, unpickler::Unpickler::class, buffer::PickleBuffer::class],
     initialize: |vm, module| {
         let shared = Shared::initialize(vm)?;
-        shared.errors.iter().for_each(|class| module.add_class(class));
+        for class in [&shared.base_error, &shared.pickling_error, &shared.unpickling_error] {
+            module.add_class(class);
+        }
         Ok(())
     },
 };
@@ -31,8 +34,9 @@ const HIGHEST_PROTOCOL: u8 = 5;
 
 /// The module's exceptions, and the registries in `copyreg`.
 struct Shared {
-    /// `PickleError`, `PicklingError` and `UnpicklingError`.
-    errors: [Ref<Type>; 3],
+    base_error: Ref<Type>,
+    pickling_error: Ref<Type>,
+    unpickling_error: Ref<Type>,
     dispatch_table: Value,
     extension_codes: Value,
     extension_names: Value,
@@ -47,7 +51,9 @@ impl Shared {
         let (derived, registry) =
             (|name| new_exception_class(vm, name, &[&base]), |name| vm.import_from("copyreg", name));
         let shared = Self {
-            errors: [base.clone(), derived("_pickle.PicklingError")?, derived("_pickle.UnpicklingError")?],
+            base_error: base.clone(),
+            pickling_error: derived("_pickle.PicklingError")?,
+            unpickling_error: derived("_pickle.UnpicklingError")?,
             dispatch_table: registry("dispatch_table")?,
             extension_codes: registry("_extension_registry")?,
             extension_names: registry("_inverted_registry")?,
@@ -63,12 +69,12 @@ impl Shared {
 
 #[cold]
 fn cannot_pickle<T>(vm: &Vm, message: impl std::fmt::Display) -> PyResult<T> {
-    Err(vm.error(&Shared::get().errors[1], message))
+    Err(vm.error(&Shared::get().pickling_error, message))
 }
 
 #[cold]
 fn cannot_unpickle<T>(vm: &Vm, message: impl std::fmt::Display) -> PyResult<T> {
-    Err(vm.error(&Shared::get().errors[2], message))
+    Err(vm.error(&Shared::get().unpickling_error, message))
 }
 
 /// Translates a global's module and name between Python 2 and 3, with a pair of `_compat_pickle` tables.
@@ -107,59 +113,4 @@ fn dotted_path(vm: &Vm, name: &Value) -> PyResult<Vec<Value>> {
 
 fn follow(vm: &Vm, start: Value, path: &[Value]) -> PyResult {
     path.iter().try_fold(start, |owner, name| vm.get_attr(&owner, &*vm.attribute_name(name)?))
-}
-
-/// Wraps a buffer so that protocol 5 can pass it out of band.
-#[class(name = "pickle.PickleBuffer", weakref, methods(buffer_methods))]
-struct PickleBuffer {
-    head: Object,
-    view: RefCell<Option<View>>,
-}
-
-impl PickleBuffer {
-    fn view(&self, vm: &Vm) -> PyResult<View> {
-        self.view
-            .borrow()
-            .clone()
-            .ok_or_else(|| vm.error(&exc::ValueError, "operation forbidden on released PickleBuffer object"))
-    }
-}
-
-fn memory_order(view: &View) -> Option<Order> {
-    [Order::C, Order::Fortran].into_iter().find(|&order| view.is_contiguous(order))
-}
-
-#[methods]
-mod buffer_methods {
-    #[new("(buffer, /)")]
-    fn new(vm: &Vm, _: &Type, source: &Value) -> PyResult<Ref<PickleBuffer>> {
-        Ok(PickleBuffer {
-            head: Object::NEW,
-            view: RefCell::new(Some(View::acquire(vm, source, request::FULL_READONLY)?)),
-        }
-        .create())
-    }
-
-    #[slot]
-    fn buffer(vm: &Vm, this: &PickleBuffer, _flags: i32) -> PyResult<View> {
-        this.view(vm)
-    }
-
-    /// Return a flat memoryview of the bytes, which must be contiguous.
-    #[method]
-    fn raw(vm: &Vm, this: &PickleBuffer) -> PyResult {
-        let view = this.view(vm)?;
-        let size = view.size_in_bytes();
-        let Some(flat) = view.cast("B", 1, &[size]) else {
-            return raise!(vm, BufferError, "cannot extract raw buffer from non-contiguous buffer");
-        };
-        let flat = PickleBuffer { head: Object::NEW, view: RefCell::new(Some(flat)) }.create();
-        vm.call_one(&scoria_object::MemoryView::class().as_value(), flat.value())
-    }
-
-    /// Let go of the buffer.
-    #[method]
-    fn release(this: &PickleBuffer) {
-        this.view.take();
-    }
 }

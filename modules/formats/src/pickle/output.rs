@@ -63,18 +63,21 @@ impl Output {
     pub fn flush(&mut self, vm: &Vm) -> PyResult<()> {
         self.close_frame();
         if let Some(write) = &self.write {
-            vm.call_one(write, Bytes::new(&self.bytes).value())?;
+            vm.call_one(write, Bytes::try_new(vm, &self.bytes)?.value())?;
             self.bytes.clear();
         }
         Ok(())
     }
 
-    /// Called between objects.
+    /// Ends a full frame, and keeps room ahead for the short instructions, which are written unchecked.
     #[inline]
-    pub fn end_frame_if_full(&mut self, vm: &Vm) -> PyResult<()> {
+    pub fn between_objects(&mut self, vm: &Vm) -> PyResult<()> {
+        if self.bytes.len() < FRAME_TARGET {
+            return Ok(());
+        }
+        self.bytes.try_reserve(FRAME_TARGET).or_raise(vm)?;
         if self.frame.is_some_and(|start| self.bytes.len() - start - FRAME_HEADER >= FRAME_TARGET) {
             self.flush(vm)?;
-            self.bytes.try_reserve(2 * FRAME_TARGET + 1024).or_raise(vm)?;
             self.open_frame();
         }
         Ok(())
@@ -105,8 +108,7 @@ impl Output {
             }
         }
         if let Some(write) = self.write.as_ref().filter(|_| is_large).cloned() {
-            vm.ensure_room(length)?;
-            let payload = Bytes::new(payload);
+            let payload = Bytes::try_new(vm, payload)?;
             self.flush(vm)?;
             vm.call_one(&write, payload.value())?;
         } else {

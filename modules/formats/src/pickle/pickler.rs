@@ -3,6 +3,7 @@
 use scoria_object::prelude::*;
 use scoria_object::{BuiltinFunction, Visitor};
 
+use super::common::{Busy, get_with_hook, set_with_hook};
 use super::output::Output;
 use super::save::Saver;
 use super::{HIGHEST_PROTOCOL, cannot_pickle};
@@ -53,7 +54,7 @@ impl Options {
         })
     }
 
-    fn saver<'a>(self, vm: &'a Vm, memo: &'a mut Memo) -> Saver<'a> {
+    fn saver<'a>(self, vm: &'a Vm, memo: &'a RefCell<Memo>) -> Saver<'a> {
         let out = Output::new(self.write.clone());
         Saver {
             vm,
@@ -74,18 +75,14 @@ impl Options {
 pub struct Pickler {
     head: Object,
     options: RefCell<Option<Options>>,
+    /// Never borrowed while Python runs.
     memo: RefCell<Memo>,
+    busy: Busy,
     #[member]
     fast: Cell<i32>,
     dispatch_table: OptField,
     /// Assigned on the instance, in place of the method.
     persistent_id: OptField,
-}
-
-impl Pickler {
-    fn memo(&self, vm: &Vm) -> PyResult<std::cell::RefMut<'_, Memo>> {
-        self.memo.try_borrow_mut().or_else(|_| raise!(vm, RuntimeError, "Pickler object is already used"))
-    }
 }
 
 #[methods]
@@ -104,9 +101,11 @@ mod pickler_methods {
         fix_imports: bool,
         callback: Option<Value>,
     ) -> PyResult<()> {
-        clear_memo(vm, pickler)?;
-        pickler.options.replace(Some(Options::new(vm, Some(file), protocol, fix_imports, callback)?));
-        Ok(())
+        pickler.busy.during(vm, "Pickler", || {
+            clear_memo(pickler);
+            pickler.options.replace(Some(Options::new(vm, Some(file), protocol, fix_imports, callback)?));
+            Ok(())
+        })
     }
 
     /// Write the pickle of an object.
@@ -123,24 +122,15 @@ mod pickler_methods {
             |hook: &Value| hook.downcast::<BuiltinFunction>().is_some_and(|hook| hook.receiver.is(&pickler.as_value()));
         let persistent_id = hook(intern!("persistent_id"))?.filter(|hook| !is_default(hook));
         let (reducer_override, dispatch_table) = (hook(intern!("reducer_override"))?, hook(intern!("dispatch_table"))?);
-        let mut memo = pickler.memo(vm)?;
-        Saver {
-            fast: pickler.fast.get() != 0,
-            persistent_id,
-            reducer_override,
-            dispatch_table,
-            ..options.saver(vm, &mut memo)
-        }
-        .dump(object)
-        .map(drop)
+        let fast = pickler.fast.get() != 0;
+        let saver = Saver { fast, persistent_id, reducer_override, dispatch_table, ..options.saver(vm, &pickler.memo) };
+        pickler.busy.during(vm, "Pickler", || saver.dump(object).map(drop))
     }
 
     /// Forget which objects have been written.
     #[method]
-    pub fn clear_memo(vm: &Vm, pickler: &Pickler) -> PyResult<()> {
-        let old = std::mem::take(&mut *pickler.memo(vm)?);
-        drop(old);
-        Ok(())
+    pub fn clear_memo(pickler: &Pickler) {
+        pickler.memo.take();
     }
 
     /// Return None. A subclass may return an ID to be written in place of the object.
@@ -149,19 +139,12 @@ mod pickler_methods {
 
     #[slot]
     fn __getattribute__(vm: &Vm, pickler: &Pickler, name: &Str) -> PyResult {
-        crate::pickle::unpickler::get_with_hook(vm, &pickler.as_value(), name, "persistent_id", &pickler.persistent_id)
+        get_with_hook(vm, &pickler.as_value(), name, "persistent_id", &pickler.persistent_id)
     }
 
     #[slot]
     fn __setattr__(vm: &Vm, pickler: &Pickler, name: &Str, value: Option<&Value>) -> PyResult<()> {
-        crate::pickle::unpickler::set_with_hook(
-            vm,
-            &pickler.as_value(),
-            name,
-            value,
-            "persistent_id",
-            &pickler.persistent_id,
-        )
+        set_with_hook(vm, &pickler.as_value(), name, value, "persistent_id", &pickler.persistent_id)
     }
 
     /// Reduction functions by class, in place of `copyreg.dispatch_table`.
@@ -194,7 +177,7 @@ mod pickler_methods {
             _ => raise!(vm, TypeError, "'memo' values must be 2-item tuples"),
         };
         let memo = match (source.downcast::<MemoProxy>(), source.downcast::<Dict>()) {
-            (Some(proxy), _) => proxy.pickler.memo(vm)?.clone(),
+            (Some(proxy), _) => proxy.pickler.memo.borrow().clone(),
             (_, Some(dict)) => Memo(dict.values().map(entry).collect::<PyResult<_>>()?),
             _ => {
                 return raise!(
@@ -205,8 +188,7 @@ mod pickler_methods {
                 );
             }
         };
-        let old = std::mem::replace(&mut *pickler.memo(vm)?, memo);
-        drop(old);
+        pickler.memo.replace(memo);
         Ok(())
     }
 }
@@ -220,8 +202,8 @@ struct MemoProxy {
 #[methods]
 mod memo_methods {
     #[method]
-    fn clear(vm: &Vm, proxy: &MemoProxy) -> PyResult<()> {
-        pickler_methods::clear_memo(vm, &proxy.pickler)
+    fn clear(proxy: &MemoProxy) {
+        pickler_methods::clear_memo(&proxy.pickler);
     }
 
     #[method]
@@ -229,7 +211,8 @@ mod memo_methods {
         let copy = Dict::new();
         proxy
             .pickler
-            .memo(vm)?
+            .memo
+            .borrow()
             .0
             .iter()
             .try_for_each(|(id, (number, object))| copy.set(vm, &id.into_value(), (*number, object).into_value()))?;
@@ -240,8 +223,8 @@ mod memo_methods {
 /// Growing a memo costs more than filling it, so the last one's table is kept, unless it is large.
 fn dump_once(vm: &Vm, options: Options, object: &Value) -> PyResult<Vec<u8>> {
     static SPARE: Global<Cell<Option<Memo>>> = Global::new(Cell::new(None));
-    let mut memo = SPARE.take().unwrap_or_default();
-    let pickle = options.saver(vm, &mut memo).dump(object);
+    let memo = RefCell::new(SPARE.take().unwrap_or_default());
+    let (pickle, mut memo) = (options.saver(vm, &memo).dump(object), memo.take());
     // Emptying a table takes time for its whole size.
     if memo.0.capacity() <= (16 * memo.0.len()).clamp(128, 4096) {
         memo.0.clear();

@@ -106,8 +106,7 @@ impl Saver<'_> {
                 self.out.extend(&[if self.since(2) { TUPLE2 } else { TUPLE }, REDUCE]);
             }
         }
-        self.remember(object);
-        Ok(())
+        self.remember(object)
     }
 
     fn write_global(&mut self, module: Value, name: Value) -> PyResult<()> {
@@ -125,7 +124,7 @@ impl Saver<'_> {
                 Err(_) => {
                     let (cause, shown) = (vm.take_error(), vm.repr(&identifier)?);
                     let error = vm.new_exception(
-                        &Shared::get().errors[1],
+                        &Shared::get().pickling_error,
                         &[format!("can't pickle {kind} identifier {shown} using pickle protocol {protocol}")
                             .into_value()],
                     )?;
@@ -235,7 +234,7 @@ impl Saver<'_> {
             self.out.op(POP);
         }
         if !self.refer_to(object) {
-            self.remember(object);
+            self.remember(object)?;
         }
         if let Some(items) = items {
             self.save_items(object, vm.iterate(items)?, false)?;

@@ -2,13 +2,14 @@
 
 use scoria_numeric::float;
 use scoria_object::prelude::*;
-use scoria_object::{ByteArray, FrozenSet, Set};
+use scoria_object::{Buffer, ByteArray, FrozenSet, Set};
 use scoria_text::codecs::{self, Handler, Utf8};
 
+use super::buffer::{PickleBuffer, memory_order};
+use super::cannot_pickle;
 use super::opcodes::*;
 use super::output::Output;
 use super::pickler::{Memo, Options};
-use super::{PickleBuffer, cannot_pickle, memory_order};
 
 /// How many items go under one mark.
 const BATCH: usize = 1000;
@@ -16,7 +17,7 @@ const BATCH: usize = 1000;
 pub struct Saver<'a> {
     pub vm: &'a Vm,
     pub out: Output,
-    pub memo: &'a mut Memo,
+    pub memo: &'a RefCell<Memo>,
     pub options: Options,
     /// Keep no memo.
     pub fast: bool,
@@ -41,8 +42,7 @@ impl Saver<'_> {
         }
         self.save(object)?;
         self.out.op(STOP);
-        self.out.flush(self.vm)?;
-        self.vm.ensure_room(self.out.bytes.len()).map(|()| self.out.bytes)
+        self.out.flush(self.vm).map(|()| self.out.bytes)
     }
 
     #[inline]
@@ -52,7 +52,7 @@ impl Saver<'_> {
 
     #[inline]
     pub fn save(&mut self, object: &Value) -> PyResult<()> {
-        self.out.end_frame_if_full(self.vm)?;
+        self.out.between_objects(self.vm)?;
         match self.persistent_id.as_ref().map(|hook| self.vm.call_one(hook, object)).transpose()? {
             Some(id) if !id.is_none() => self.save_persistent_id(&id),
             _ => self.save_itself(object),
@@ -67,6 +67,7 @@ impl Saver<'_> {
         if !text.is_ascii() {
             return cannot_pickle(self.vm, "persistent IDs in protocol 0 must be ASCII strings");
         }
+        self.vm.ensure_room(4 * text.len())?;
         self.out.line(PERSID, text);
         Ok(())
     }
@@ -79,7 +80,7 @@ impl Saver<'_> {
             return if self.refer_to(object) {
                 Ok(())
             } else {
-                self.save_string(string).map(|()| self.remember(object))
+                self.save_string(string).and_then(|()| self.remember(object))
             };
         }
         if self.save_atom(object) || self.refer_to(object) { Ok(()) } else { self.save_compound(object) }
@@ -90,7 +91,7 @@ impl Saver<'_> {
         self.vm.take_step(" while pickling an object")?;
         if let Some(dict) = object.downcast_exact::<Dict>() {
             self.out.extend(if self.since(1) { &[EMPTY_DICT] } else { &[MARK, DICT] });
-            self.remember(object);
+            self.remember(object)?;
             let (vm, length) = (self.vm, dict.len());
             let check = |pair| {
                 if dict.len() == length {
@@ -103,7 +104,7 @@ impl Saver<'_> {
             check(Default::default()).map(drop)
         } else if let Some(list) = object.downcast_exact::<List>() {
             self.out.extend(if self.since(1) { &[EMPTY_LIST] } else { &[MARK, LIST] });
-            self.remember(object);
+            self.remember(object)?;
             self.save_items(object, list.iter().map(Ok), list.len() > 1)
         } else if let Some(tuple) = object.downcast_exact::<Tuple>() {
             self.save_tuple(tuple)
@@ -111,8 +112,8 @@ impl Saver<'_> {
             self.save_set(object)
         } else if let Some(bytes) = object.downcast_exact::<Bytes>() {
             self.save_bytes(object, bytes)
-        } else if let Some(array) = object.downcast_exact::<ByteArray>() {
-            self.save_byte_array(object, &array.to_vec())
+        } else if object.is_exactly::<ByteArray>() {
+            self.save_byte_array(object, &Buffer::new(self.vm, object)?)
         } else if let Some(buffer) = object.downcast_exact::<PickleBuffer>() {
             self.save_buffer(buffer)
         } else {
@@ -147,8 +148,9 @@ impl Saver<'_> {
             None => {
                 let digits = scoria_builtins_number::int::digits(int);
                 let int = digits.view();
-                let mut bytes =
-                    vec![0; if int.negative { (!int).view().bit_length() } else { int.bit_length() } as usize / 8 + 1];
+                self.vm.ensure_room(int.bit_length() as usize / 4)?;
+                let bits = if int.negative { (!int).view().bit_length() } else { int.bit_length() };
+                let mut bytes = vec![0; bits as usize / 8 + 1];
                 int.to_bytes(&mut bytes, true, true);
                 return self.out.counted(self.vm, [Some(LONG1), Some(LONG4), None], &bytes);
             }
@@ -159,23 +161,30 @@ impl Saver<'_> {
     /// Writes a reference to an object that has been written before, and tells whether it had been.
     #[inline]
     pub fn refer_to(&mut self, object: &Value) -> bool {
-        let Some(&(number, _)) = self.memo.0.get(&object.word()) else { return false };
+        let Some(number) = self.memo.borrow().0.get(&object.word()).map(|entry| entry.0) else { return false };
         self.write_memo_number([GET, BINGET, LONG_BINGET], number);
         true
     }
 
     pub fn knows(&self, object: &Value) -> bool {
-        self.memo.0.contains_key(&object.word())
+        self.memo.borrow().0.contains_key(&object.word())
     }
 
     #[inline]
-    pub fn remember(&mut self, object: &Value) {
+    pub fn remember(&mut self, object: &Value) -> PyResult<()> {
         if self.fast {
-            return;
+            return Ok(());
         }
-        let number = self.memo.0.len();
-        self.memo.0.insert(object.word(), (number, object.clone()));
-        if self.since(4) { self.out.op(MEMOIZE) } else { self.write_memo_number([PUT, BINPUT, LONG_BINPUT], number) }
+        let memo = &mut self.memo.borrow_mut().0;
+        let number = memo.len();
+        memo.try_reserve(1).or_raise(self.vm)?;
+        memo.insert(object.word(), (number, object.clone()));
+        if self.since(4) {
+            self.out.op(MEMOIZE)
+        } else {
+            self.write_memo_number([PUT, BINPUT, LONG_BINPUT], number)
+        }
+        Ok(())
     }
 
     fn write_memo_number(&mut self, [text, short, long]: [u8; 3], number: usize) {
@@ -189,48 +198,54 @@ impl Saver<'_> {
     #[inline]
     fn save_string(&mut self, string: &Str) -> PyResult<()> {
         if !self.since(1) {
-            self.out.op(UNICODE);
-            string.text().chars().for_each(|code| match code {
+            return self.save_escaped_string(string);
+        }
+        let ops = [self.since(4).then_some(SHORT_BINUNICODE), Some(BINUNICODE), self.since(4).then_some(BINUNICODE8)];
+        if let Some(ascii) = string.as_ascii() {
+            return self.out.counted(self.vm, ops, ascii.as_bytes());
+        }
+        // A character takes at most one more byte than it does in the string, in a vector that doubles.
+        self.vm.ensure_room(2 * string.len() * (string.text().width() + 1))?;
+        let encoded = codecs::encode(&Utf8, string.text(), Handler::SurrogatePass).expect("UTF-8 can pass any text");
+        self.out.counted(self.vm, ops, &encoded)
+    }
+
+    #[inline(never)]
+    fn save_escaped_string(&mut self, string: &Str) -> PyResult<()> {
+        self.out.op(UNICODE);
+        for code in string.text().chars() {
+            self.out.between_objects(self.vm)?;
+            match code {
                 0x1_0000.. => self.out.extend(format!("\\U{code:08x}").as_bytes()),
                 0x100.. | 0 | 0x0a | 0x0d | 0x1a | 0x5c => self.out.extend(format!("\\u{code:04x}").as_bytes()),
                 _ => self.out.op(code as u8),
-            });
-            self.out.op(b'\n');
-            return Ok(());
+            }
         }
-        let ops = [self.since(4).then_some(SHORT_BINUNICODE), Some(BINUNICODE), self.since(4).then_some(BINUNICODE8)];
-        match string.as_ascii() {
-            Some(ascii) => self.out.counted(self.vm, ops, ascii.as_bytes()),
-            None => self.out.counted(
-                self.vm,
-                ops,
-                &codecs::encode(&Utf8, string.text(), Handler::SurrogatePass).expect("UTF-8 can pass any text"),
-            ),
-        }
+        self.out.op(b'\n');
+        Ok(())
     }
 
     fn save_bytes(&mut self, object: &Value, bytes: &[u8]) -> PyResult<()> {
         if self.since(3) {
             let ops = [Some(SHORT_BINBYTES), Some(BINBYTES), self.since(4).then_some(BINBYTES8)];
-            self.out.counted(self.vm, ops, bytes).map(|()| self.remember(object))
+            self.out.counted(self.vm, ops, bytes).and_then(|()| self.remember(object))
         } else if bytes.is_empty() {
             self.save_reduction(&tuple![Bytes::class(), Tuple::empty()], Some(object))
         } else {
-            self.save_reduction(
-                &tuple![self.vm.import_from("codecs", "encode")?, (Text::Latin1(bytes), intern!("latin1"))],
-                Some(object),
-            )
+            let arguments = (Text::Latin1(bytes), intern!("latin1")).try_into_value(self.vm)?;
+            self.save_reduction(&tuple![self.vm.import_from("codecs", "encode")?, arguments], Some(object))
         }
     }
 
     fn save_byte_array(&mut self, object: &Value, bytes: &[u8]) -> PyResult<()> {
         if self.since(5) {
-            return self.out.counted(self.vm, [None, None, Some(BYTEARRAY8)], bytes).map(|()| self.remember(object));
+            return self
+                .out
+                .counted(self.vm, [None, None, Some(BYTEARRAY8)], bytes)
+                .and_then(|()| self.remember(object));
         }
-        self.save_reduction(
-            &tuple![ByteArray::class(), if bytes.is_empty() { Tuple::empty() } else { tuple![bytes] }],
-            Some(object),
-        )
+        let arguments = if bytes.is_empty() { Tuple::empty() } else { tuple![Bytes::try_new(self.vm, bytes)?] };
+        self.save_reduction(&tuple![ByteArray::class(), arguments], Some(object))
     }
 
     fn save_buffer(&mut self, buffer: &PickleBuffer) -> PyResult<()> {
@@ -271,7 +286,7 @@ impl Saver<'_> {
         }
         if !self.knows(&object) {
             self.out.op(if marked { TUPLE } else { TUPLE1 + length as u8 - 1 });
-            self.remember(&object);
+            self.remember(&object)?;
             return Ok(());
         }
         // The tuple contains itself, and writing its items has already built it.
@@ -287,13 +302,13 @@ impl Saver<'_> {
     fn save_set(&mut self, set: &Value) -> PyResult<()> {
         let (vm, elements) = (self.vm, self.vm.collect(set)?);
         if !self.since(4) {
-            return self.save_reduction(&tuple![set.class(), tuple![elements]], Some(set));
+            return self.save_reduction(&tuple![set.class(), tuple![elements.try_into_value(vm)?]], Some(set));
         }
         let save =
             |saver: &mut Self, element: Value| saver.save(&element).map_err(|_| while_saving(vm, set, "element"));
         if set.is_exactly::<Set>() {
             self.out.op(EMPTY_SET);
-            self.remember(set);
+            self.remember(set)?;
             let length = elements.len();
             self.save_batches(elements.into_iter().map(Ok), [ADDITEMS; 2], true, save)?;
             return if vm.len(set)? == length {
@@ -306,7 +321,7 @@ impl Saver<'_> {
         elements.into_iter().try_for_each(|element| save(self, element))?;
         self.out.op(if self.knows(set) { POP_MARK } else { FROZENSET });
         if !self.refer_to(set) {
-            self.remember(set);
+            self.remember(set)?;
         }
         Ok(())
     }

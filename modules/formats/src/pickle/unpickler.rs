@@ -1,10 +1,11 @@
 //! `Unpickler`, `load` and `loads`.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use scoria_object::prelude::*;
 use scoria_object::{Buffer, Visitor};
 
+use super::common::{Busy, get_with_hook, set_with_hook};
 use super::input::{File, Input};
 use super::load::Loader;
 use super::{cannot_unpickle, dotted_path, follow, import, translate};
@@ -13,7 +14,7 @@ use super::{cannot_unpickle, dotted_path, follow, import, translate};
 #[derive(Default, Clone)]
 pub struct Memo {
     dense: Vec<Value>,
-    sparse: BTreeMap<usize, Value>,
+    sparse: HashMap<usize, Value>,
 }
 
 impl Memo {
@@ -26,15 +27,16 @@ impl Memo {
         self.dense.get(number).or_else(|| self.sparse.get(&number)).cloned()
     }
 
+    /// Returns what it replaces, to be released once the memo is no longer borrowed.
     #[inline]
-    pub fn put(&mut self, number: usize, object: Value) {
+    pub fn put(&mut self, vm: &Vm, number: usize, object: Value) -> PyResult<Option<Value>> {
         if number == self.dense.len() && self.sparse.is_empty() {
-            self.dense.push(object);
-        } else if let Some(slot) = self.dense.get_mut(number) {
-            *slot = object;
-        } else {
-            self.sparse.insert(number, object);
+            return self.dense.try_push(vm, object).map(|()| None);
         }
+        if let Some(slot) = self.dense.get_mut(number) {
+            return Ok(Some(std::mem::replace(slot, object)));
+        }
+        self.sparse.try_reserve(1).or_raise(vm).map(|()| self.sparse.insert(number, object))
     }
 
     fn entries(&self) -> impl Iterator<Item = (usize, &Value)> {
@@ -74,7 +76,7 @@ impl Options {
         Ok(Self { file, fix_imports, encoding, errors, buffers })
     }
 
-    fn load(&self, vm: &Vm, data: Option<Buffer>, memo: &mut Memo, owner: Option<&Unpickler>) -> PyResult {
+    fn load(&self, vm: &Vm, data: Option<Buffer>, memo: &RefCell<Memo>, owner: Option<&Unpickler>) -> PyResult {
         let input =
             Input::new(vm, data.map_or_else(|| Buffer::new(vm, Bytes::new(b"").value()), Ok)?, self.file.clone());
         let protocol = Cell::new(0);
@@ -110,52 +112,18 @@ pub fn find_global(vm: &Vm, module: Value, name: Value, protocol: u8, fix_import
     })
 }
 
-/// Attribute lookup on an object whose method `hook_name` can be replaced on the instance.
-pub fn get_with_hook(vm: &Vm, object: &Value, name: &Str, hook_name: &str, hook: &OptField) -> PyResult {
-    let found = hook
-        .get()
-        .filter(|_| name == hook_name)
-        .map_or_else(|| vm.generic_get_attr(object, name), |hook| Ok(Some(hook)))?;
-    found.ok_or_else(|| vm.no_attribute(object, name))
-}
-
-pub fn set_with_hook(
-    vm: &Vm,
-    object: &Value,
-    name: &Str,
-    value: Option<&Value>,
-    hook_name: &str,
-    hook: &OptField,
-) -> PyResult<()> {
-    if name != hook_name {
-        return vm.generic_set_attr(object, name, value);
-    }
-    hook.set(value.cloned());
-    Ok(())
-}
-
 /// Reads pickles from a binary file. Reading one can run any code, so read only what you trust.
 #[class(name = "_pickle.Unpickler", subclassable, methods(unpickler_methods))]
 #[derive(Default)]
 pub struct Unpickler {
     head: Object,
     options: RefCell<Option<Options>>,
+    /// Never borrowed while Python runs.
     memo: RefCell<Memo>,
+    busy: Busy,
     protocol: Cell<u8>,
     /// Assigned on the instance, in place of the method.
     persistent_load: OptField,
-}
-
-impl Unpickler {
-    fn memo(&self, vm: &Vm) -> PyResult<std::cell::RefMut<'_, Memo>> {
-        self.memo.try_borrow_mut().or_else(|_| raise!(vm, RuntimeError, "Unpickler object is already used"))
-    }
-
-    fn replace_memo(&self, vm: &Vm, memo: Memo) -> PyResult<()> {
-        let old = std::mem::replace(&mut *self.memo(vm)?, memo);
-        drop(old);
-        Ok(())
-    }
 }
 
 pub fn no_persistent_load(vm: &Vm) -> PyResult {
@@ -182,9 +150,11 @@ mod unpickler_methods {
         errors: Option<&Str>,
         buffers: Option<&Value>,
     ) -> PyResult<()> {
-        this.replace_memo(vm, Memo::default())?;
-        this.options.replace(Some(Options::new(vm, Some(file), fix_imports, encoding, errors, buffers)?));
-        Ok(())
+        this.busy.during(vm, "Unpickler", || {
+            this.memo.take();
+            this.options.replace(Some(Options::new(vm, Some(file), fix_imports, encoding, errors, buffers)?));
+            Ok(())
+        })
     }
 
     /// Read the next pickle and return its object.
@@ -196,7 +166,7 @@ mod unpickler_methods {
                 format_args!("Unpickler.__init__() was not called by {}.__init__()", this.head.class().name()),
             );
         };
-        options.load(vm, None, &mut *this.memo(vm)?, Some(this))
+        this.busy.during(vm, "Unpickler", || options.load(vm, None, &this.memo, Some(this)))
     }
 
     /// Import a module and return one of its globals. A subclass may restrict this.
@@ -242,12 +212,13 @@ mod unpickler_methods {
         let mut memo = Memo::default();
         for (number, object) in entries.items() {
             match number.as_i64().map(usize::try_from) {
-                Some(Ok(number)) => memo.put(number, object),
+                Some(Ok(number)) => _ = memo.put(vm, number, object)?,
                 Some(Err(_)) => return raise!(vm, ValueError, "memo key must be positive integers."),
                 None => return raise!(vm, TypeError, "memo key must be integers"),
             }
         }
-        this.replace_memo(vm, memo)
+        this.memo.replace(memo);
+        Ok(())
     }
 }
 
@@ -260,8 +231,8 @@ struct MemoProxy {
 #[methods]
 mod memo_methods {
     #[method]
-    fn clear(vm: &Vm, proxy: &MemoProxy) -> PyResult<()> {
-        proxy.unpickler.replace_memo(vm, Memo::default())
+    fn clear(proxy: &MemoProxy) {
+        proxy.unpickler.memo.take();
     }
 
     #[method]
@@ -269,7 +240,8 @@ mod memo_methods {
         let copy = Dict::new();
         proxy
             .unpickler
-            .memo(vm)?
+            .memo
+            .borrow()
             .entries()
             .try_for_each(|(number, object)| copy.set(vm, &number.into_value(), object.clone()))?;
         Ok(copy)
@@ -288,7 +260,7 @@ pub mod functions {
         errors: Option<&Str>,
         buffers: Option<&Value>,
     ) -> PyResult {
-        Options::new(vm, Some(file), fix_imports, encoding, errors, buffers)?.load(vm, None, &mut Memo::default(), None)
+        Options::new(vm, Some(file), fix_imports, encoding, errors, buffers)?.load(vm, None, &RefCell::default(), None)
     }
 
     /// Return the object in a pickle. This can run any code.
@@ -301,6 +273,6 @@ pub mod functions {
         errors: Option<&Str>,
         buffers: Option<&Value>,
     ) -> PyResult {
-        Options::new(vm, None, fix_imports, encoding, errors, buffers)?.load(vm, Some(data), &mut Memo::default(), None)
+        Options::new(vm, None, fix_imports, encoding, errors, buffers)?.load(vm, Some(data), &RefCell::default(), None)
     }
 }
