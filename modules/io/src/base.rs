@@ -89,21 +89,6 @@ fn read_into(vm: &Vm, stream: &Value, method: &Str, mut target: WritableBuffer) 
     }
 }
 
-/// For streams that stand for something outside the process.
-#[methods]
-pub mod unpicklable {
-    /// The first two protocols would rebuild a subclass by calling this class, so it is reduced as for the third.
-    #[method("(protocol, /)")]
-    fn __reduce_ex__(vm: &Vm, stream: &Value, protocol: i32) -> PyResult {
-        vm.call_method(&Type::object().as_value(), intern!("__reduce_ex__"), &tuple![stream, protocol.max(2)])
-    }
-
-    #[method]
-    fn __getstate__(vm: &Vm, stream: &Value) -> PyResult {
-        raise!(vm, TypeError, "cannot pickle '{}' instances", stream.class().short_name())
-    }
-}
-
 /// A native class with fields of its own does not inherit `__new__`, so each stream lists this.
 #[methods]
 pub mod constructor {
@@ -259,7 +244,7 @@ pub mod io_base {
             if part.is_empty() {
                 break;
             }
-            line.extend_from_slice(&part);
+            line.try_extend(vm, &part)?;
         }
         Ok(line)
     }
@@ -303,8 +288,9 @@ mod raw_base {
         let Some(count) = count.non_none().map(|count| vm.to_index(count, &exc::ValueError)).transpose()? else {
             return Ok(count);
         };
-        room.with_bytes(|bytes| bytes.get(..count as usize).map(IntoValue::into_value)).ok_or_else(|| {
-            vm.error(&exc::ValueError, format_args!("readinto returned {count} outside buffer size {}", room.len()))
+        room.with_bytes(|bytes| match bytes.get(..count as usize) {
+            Some(read) => read.try_into_value(vm),
+            None => raise!(vm, ValueError, "readinto returned {count} outside buffer size {}", bytes.len()),
         })
     }
 
@@ -400,34 +386,4 @@ pub fn reports_closed(vm: &Vm, stream: &Value) -> PyResult<bool> {
 /// Whether a stream can seek, and is somewhere after its start.
 pub fn is_past_start(vm: &Vm, stream: &Value) -> PyResult<bool> {
     Ok(ask(vm, stream, intern!("seekable"))? && ask(vm, stream, intern!("tell"))?)
-}
-
-/// The attributes of an in-memory stream, for pickling.
-pub fn copy_of_attributes(vm: &Vm, stream: &Object) -> PyResult<Option<Ref<Dict>>> {
-    let attributes = vm.get_attr(&stream.as_value(), intern!("__dict__"))?;
-    Ok(attributes.downcast::<Dict>().filter(|dict| !dict.is_empty()).map(Dict::copy))
-}
-
-/// The items of a pickled state, of which there must be at least `N`.
-pub fn state_items<'a, const N: usize>(vm: &Vm, stream: &Object, state: &'a Value) -> PyResult<&'a [Value; N]> {
-    state.downcast::<Tuple>().and_then(|items| items.first_chunk()).ok_or_else(|| {
-        let (class, found) = (stream.class().name(), state.type_name());
-        vm.error(&exc::TypeError, format_args!("{class}.__setstate__ argument should be {N}-tuple, got {found}"))
-    })
-}
-
-/// Restores the attributes of an in-memory stream, and returns its position.
-pub fn restore_state(vm: &Vm, stream: &Object, position: &Value, attributes: &Value) -> PyResult<usize> {
-    if !position.is_a::<Int>() {
-        return raise!(vm, TypeError, "the position in the state must be an integer, not {}", position.type_name());
-    }
-    let position = vm.to_index(position, &exc::OverflowError)?.try_into();
-    let position = position.or_else(|_| raise!(vm, ValueError, "position value cannot be negative"))?;
-    if attributes.is_a::<Dict>() {
-        let own = vm.get_attr(&stream.as_value(), intern!("__dict__"))?;
-        vm.call_method(&own, intern!("update"), std::slice::from_ref(attributes))?;
-    } else if !attributes.is_none() {
-        return raise!(vm, TypeError, "the attributes in the state should be a dict, got a {}", attributes.type_name());
-    }
-    Ok(position)
 }

@@ -3,7 +3,8 @@
 use scoria_object::prelude::*;
 use scoria_object::{Buffer, ByteArray, MemoryView, WritableBuffer};
 
-use crate::base::{BufferedIoBase, closed_error, constructor, copy_of_attributes, restore_state, state_items};
+use crate::base::{BufferedIoBase, closed_error, constructor};
+use crate::pickling::{copy_of_attributes, restore_state, state_items};
 use crate::{Size, limit};
 
 /// A stream of bytes in memory.
@@ -35,13 +36,16 @@ impl BytesIo {
 
     /// Consumes as many bytes as `measure` counts in the rest, and passes them to `receive`.
     #[inline(always)]
-    fn take<R>(&self, vm: &Vm, measure: impl FnOnce(&[u8]) -> usize, receive: impl FnOnce(&[u8]) -> R) -> PyResult<R> {
+    fn take<R>(
+        &self,
+        vm: &Vm,
+        measure: impl FnOnce(&[u8]) -> usize,
+        receive: impl FnOnce(&[u8]) -> PyResult<R>,
+    ) -> PyResult<R> {
         self.with_contents(vm, |contents| {
             let rest = contents.get(self.position.get()..).unwrap_or_default();
             let taken = &rest[..measure(rest).min(rest.len())];
-            vm.ensure_room(taken.len())?;
-            self.position.update(|position| position + taken.len());
-            Ok(receive(taken))
+            receive(taken).inspect(|_| self.position.update(|position| position + taken.len()))
         })?
     }
 
@@ -49,7 +53,9 @@ impl BytesIo {
     fn array(&self, vm: &Vm) -> PyResult<Ref<ByteArray>> {
         match self.contents.get().map(Value::into_ref) {
             Some(Ok(array)) => Ok(array),
-            _ => self.with_contents(vm, ByteArray::new).inspect(|array| self.contents.set(array.to_value())),
+            _ => self
+                .with_contents(vm, |bytes| array_of(vm, bytes))?
+                .inspect(|array| self.contents.set(array.to_value())),
         }
     }
 
@@ -58,15 +64,24 @@ impl BytesIo {
     }
 }
 
+fn array_of(vm: &Vm, bytes: &[u8]) -> PyResult<Ref<ByteArray>> {
+    let array = ByteArray::new(&[]);
+    array.extend(vm, bytes).map(|()| array)
+}
+
 #[methods]
 mod table {
     #[init("(initial_bytes=None)")]
     fn init(vm: &Vm, stream: &BytesIo, initial: Option<Buffer>) -> PyResult<()> {
         stream.check_no_views(vm)?;
         let share = |bytes: Buffer| {
-            if bytes.owner().is_exactly::<Bytes>() { bytes.owner().clone() } else { ByteArray::new(&bytes).into() }
+            if bytes.owner().is_exactly::<Bytes>() {
+                Ok(bytes.owner().clone())
+            } else {
+                array_of(vm, &bytes).map(Value::from)
+            }
         };
-        stream.contents.set(initial.map(share));
+        stream.contents.set(initial.map(share).transpose()?);
         stream.position.set(0);
         stream.base.0.is_closed.set(false);
         Ok(())
@@ -79,7 +94,7 @@ mod table {
             .contents
             .get()
             .and_then(|contents| contents.into_ref().ok())
-            .map_or_else(|| stream.with_contents(vm, |all| vm.ensure_room(all.len()).map(|()| Bytes::new(all)))?, Ok)
+            .map_or_else(|| stream.with_contents(vm, |all| Bytes::try_new(vm, all))?, Ok)
     }
 
     /// Return a writable view of the bytes. While it exists, the stream cannot be written or closed.
@@ -92,16 +107,22 @@ mod table {
     #[method("(size=-1, /)")]
     #[method("(size=-1, /)", name = "read1")]
     fn read(vm: &Vm, stream: &BytesIo, size: Option<Size>) -> PyResult<Ref<Bytes>> {
-        stream.take(vm, |_| limit(size), Bytes::new)
+        stream.take(vm, |_| limit(size), |bytes| Bytes::try_new(vm, bytes))
     }
 
     /// Like `read`, into a buffer. Return the number of bytes.
     #[method("(buffer, /)")]
-    fn readinto(vm: &Vm, stream: &BytesIo, target: WritableBuffer) -> PyResult<usize> {
-        // The target may be a view of this very stream, so the bytes go by way of a copy.
-        let bytes = stream.take(vm, |_| target.len(), Bytes::new)?;
-        target.write(0, &Buffer::new(vm, bytes.value())?);
-        Ok(bytes.len())
+    fn readinto(vm: &Vm, stream: &BytesIo, mut target: WritableBuffer) -> PyResult<usize> {
+        let room = target.len();
+        let mut fill = |bytes: &[u8]| {
+            target.bytes_mut()[..bytes.len()].copy_from_slice(bytes);
+            Ok(bytes.len())
+        };
+        // The target may be a view of this very stream, and then the bytes go by way of a copy.
+        if stream.contents.get_or_none().downcast().is_some_and(ByteArray::is_exported) {
+            return fill(&stream.take(vm, |_| room, |bytes| Bytes::try_new(vm, bytes))?);
+        }
+        stream.take(vm, |_| room, fill)
     }
 
     /// Return the next line, or at most `size` bytes of it.
@@ -111,17 +132,22 @@ mod table {
         stream.take(
             vm,
             |rest| memchr::memchr(b'\n', &rest[..limit.min(rest.len())]).map_or(limit, |end| end + 1),
-            Bytes::new,
+            |line| Bytes::try_new(vm, line),
         )
     }
 
     /// Return the remaining lines, stopping once their total size reaches a positive `size`.
     #[method("(size=None, /)")]
-    fn readlines(vm: &Vm, stream: &BytesIo, size: Option<Size>) -> PyResult<Vec<Value>> {
-        let (hint, start, mut lines) = (limit(size), stream.position.get(), Vec::new());
-        while hint == 0 || stream.position.get() - start < hint {
-            let Some(line) = __next__(vm, stream)? else { break };
-            lines.push(line);
+    fn readlines(vm: &Vm, stream: &BytesIo, size: Option<Size>) -> PyResult<Ref<List>> {
+        let (hint, lines, mut total) = (limit(size), List::new(), 0);
+        while hint == 0 || total < hint {
+            let line = readline(vm, stream, None)?;
+            if line.is_empty() {
+                break;
+            }
+            total += line.len();
+            lines.append(vm, line.into())?;
+            vm.check_signals()?;
         }
         Ok(lines)
     }

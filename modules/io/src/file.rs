@@ -9,7 +9,8 @@ use scoria_builtins_text::codecs::fs_c_string;
 use scoria_object::prelude::*;
 use scoria_object::{Buffer, WritableBuffer};
 
-use crate::base::{RawIoBase, constructor, io_base, unpicklable};
+use crate::base::{RawIoBase, constructor, io_base};
+use crate::pickling::unpicklable;
 use crate::{DEFAULT_BUFFER_SIZE, Size, describe_attribute, descriptor, limit, then_always, unsupported};
 
 #[derive(Clone, Copy, Default)]

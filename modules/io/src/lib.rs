@@ -11,6 +11,7 @@ mod bytes_io;
 mod descriptor;
 mod file;
 mod open;
+mod pickling;
 mod text;
 
 use std::cell::OnceCell;

@@ -12,7 +12,8 @@ use scoria_object::{Buffer, FromArg, WritableBuffer};
 use stream::Buffers;
 pub use stream::Stream;
 
-use crate::base::{BufferedIoBase, IoBase, constructor, io_base, set_wrapped, unpicklable, warn_unclosed};
+use crate::base::{BufferedIoBase, IoBase, constructor, io_base, set_wrapped, warn_unclosed};
+use crate::pickling::unpicklable;
 use crate::{Size, describe_attribute, limit, then_always, unsupported};
 
 /// A buffer over a raw stream that is read.
@@ -204,7 +205,7 @@ mod reading {
         if let Some(Size(..-1)) = size {
             return raise!(vm, ValueError, "read length must be non-negative or -1");
         }
-        stream.read(vm, limit(size))
+        stream.read(vm, limit(size), |bytes| Bytes::try_new(vm, bytes))
     }
 
     /// Return up to `size` bytes, reading the raw stream at most once.
@@ -216,7 +217,7 @@ mod reading {
     /// Like `read`, into a buffer. Return the number of bytes.
     #[method("(buffer, /)")]
     fn readinto(vm: &Vm, stream: Stream, target: WritableBuffer) -> PyResult<Option<usize>> {
-        Ok(stream.read(vm, target.len())?.map(|bytes| fill(target, &bytes)))
+        stream.read(vm, target.len(), |bytes| Ok(fill(target, bytes)))
     }
 
     /// Like `read1`, into a buffer. Return the number of bytes.

@@ -46,9 +46,8 @@ impl Raw {
         drop(fixed_size);
         room.with_bytes_mut(|bytes| {
             let read = &mut bytes[..count.unwrap_or(0)];
-            out.extend_from_slice(read);
-            read.fill(0);
-        });
+            out.try_extend(vm, read).map(|()| read.fill(0))
+        })?;
         SPARE_ROOM.set((size <= 1 << 17).then_some(room));
         Ok(count)
     }
@@ -63,7 +62,7 @@ impl Raw {
         };
         let rest = vm.call(&readall, &[])?;
         match rest.downcast::<Bytes>() {
-            Some(rest) => out.extend_from_slice(rest),
+            Some(rest) => out.try_extend(vm, rest)?,
             None if !rest.is_none() => return raise!(vm, TypeError, "readall() should return bytes"),
             None if out.is_empty() => return Ok(None),
             None => {}
@@ -71,12 +70,26 @@ impl Raw {
         Ok(Some(out))
     }
 
-    /// Writes once. `None` if that would block.
-    pub fn write(&self, vm: &Vm, bytes: &[u8]) -> PyResult<Option<usize>> {
-        match self.0.downcast_exact::<FileIo>() {
-            Some(file) => file.write(vm, bytes),
-            None => self.transfer(vm, intern!("write"), &bytes.into_value(), bytes.len()),
+    /// Writes `bytes` until at most `leave` remain or that would block. `bytes` is left with the rest.
+    pub fn write_down_to(&self, vm: &Vm, bytes: &mut &[u8], leave: usize) -> PyResult<()> {
+        // Python code may keep what it is given, so it gets a copy, and views of the same one after short writes.
+        let (whole, mut copy) = (bytes.len(), None);
+        while bytes.len() > leave {
+            let written = match (self.0.downcast_exact::<FileIo>(), &copy) {
+                (Some(file), _) => file.write(vm, bytes)?,
+                (None, None) => self.transfer(vm, intern!("write"), copy.insert(bytes.try_into_value(vm)?), whole)?,
+                (None, Some(copy)) => {
+                    let unwritten = vm.call(&Slice::class().as_value(), &tuple![whole - bytes.len(), whole])?;
+                    let rest = vm.get_item(MemoryView::of(vm, copy)?.value(), &unwritten)?;
+                    self.transfer(vm, intern!("write"), &rest, bytes.len())?
+                }
+            };
+            let Some(count) = written else { break };
+            *bytes = &bytes[count..];
+            // A signal may have cut the write short, and the next could block for good.
+            vm.check_signals()?;
         }
+        Ok(())
     }
 
     pub fn seek(&self, vm: &Vm, offset: i64, whence: i32) -> PyResult<i64> {
@@ -107,10 +120,7 @@ pub fn read_to_end(vm: &Vm, stream: &Value, mut out: Vec<u8>, arguments: &[Value
         let part = call_uninterrupted(vm, stream, intern!("read"), arguments)?;
         match part.downcast::<Bytes>() {
             Some(part) if part.is_empty() => return Ok(Some(out)),
-            Some(part) => {
-                out.try_reserve(part.len()).or_raise(vm)?;
-                out.extend_from_slice(part);
-            }
+            Some(part) => out.try_extend(vm, part)?,
             None if part.is_none() => return Ok((!out.is_empty()).then_some(out)),
             None => return raise!(vm, TypeError, "read() should return bytes"),
         }

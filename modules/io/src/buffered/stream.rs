@@ -90,10 +90,14 @@ impl Stream<'_> {
 
     /// Passes on up to `limit` of the bytes that were read ahead. `receive` must not run Python.
     #[inline]
-    fn consume<R>(self, limit: usize, receive: impl FnOnce(&[u8]) -> R) -> R {
+    fn consume<R>(self, limit: usize, receive: impl FnOnce(&[u8]) -> PyResult<R>) -> PyResult<R> {
         let (start, count) = (self.buffers.consumed.get(), limit.min(self.unread()));
-        self.buffers.consumed.set(start + count);
         receive(&self.buffers.ahead.borrow()[start..start + count])
+            .inspect(|_| self.buffers.consumed.set(start + count))
+    }
+
+    fn consume_onto(self, vm: &Vm, limit: usize, out: &mut Vec<u8>) -> PyResult<()> {
+        self.consume(limit, |bytes| out.try_extend(vm, bytes))
     }
 
     /// Reads ahead once, when nothing is unread.
@@ -120,22 +124,11 @@ impl Stream<'_> {
         Ok(())
     }
 
-    /// Writes `bytes` until at most `leave` remain or the raw stream would block. `bytes` is left with the rest.
-    fn write_down_to(vm: &Vm, raw: &Raw, bytes: &mut &[u8], leave: usize) -> PyResult<()> {
-        while bytes.len() > leave {
-            let Some(count) = raw.write(vm, bytes)? else { break };
-            *bytes = &bytes[count..];
-            // A signal may have cut the write short, and the next could block for good.
-            vm.check_signals()?;
-        }
-        Ok(())
-    }
-
     /// Writes what is pending, and says whether all of it went.
     fn try_drain(self, vm: &Vm, raw: &Raw) -> PyResult<bool> {
         let mut pending = self.buffers.pending.take();
         let mut rest = &pending[..];
-        let written = Self::write_down_to(vm, raw, &mut rest, 0);
+        let written = raw.write_down_to(vm, &mut rest, 0);
         let left = rest.len();
         pending.drain(..pending.len() - left);
         self.buffers.pending.replace(pending);
@@ -154,11 +147,10 @@ impl Stream<'_> {
 
     /// Adds to what is pending as much of `bytes` as fits, and returns how much that was.
     #[inline]
-    fn keep(self, bytes: &[u8]) -> usize {
+    fn keep(self, vm: &Vm, bytes: &[u8]) -> PyResult<usize> {
         let mut pending = self.buffers.pending.borrow_mut();
         let count = bytes.len().min(self.buffers.size.get().saturating_sub(pending.len()));
-        pending.extend_from_slice(&bytes[..count]);
-        count
+        pending.try_extend(vm, &bytes[..count]).map(|()| count)
     }
 
     #[inline]
@@ -166,7 +158,7 @@ impl Stream<'_> {
         let raw = self.open_raw(vm, "write to")?;
         let fits = || self.buffers.pending.borrow().len() + bytes.len() < self.buffers.size.get();
         if self.buffers.lock.is_free() && self.buffers.ahead.borrow().is_empty() && fits() {
-            return Ok(self.keep(bytes));
+            return self.keep(vm, bytes);
         }
         // The stream may have been closed during the wait for the lock.
         let (_guard, mut rest) = (self.lock(vm)?, bytes);
@@ -174,9 +166,9 @@ impl Stream<'_> {
         self.rewind(vm, &raw)?;
         let size = self.buffers.size.get();
         if !fits() && self.try_drain(vm, &raw)? {
-            Self::write_down_to(vm, &raw, &mut rest, if bytes.len() == size { 0 } else { size })?;
+            raw.write_down_to(vm, &mut rest, if bytes.len() == size { 0 } else { size })?;
         }
-        match bytes.len() - rest.len() + self.keep(rest) {
+        match bytes.len() - rest.len() + self.keep(vm, rest)? {
             taken if taken < bytes.len() => Err(would_block(vm, taken)),
             taken => Ok(taken),
         }
@@ -189,21 +181,27 @@ impl Stream<'_> {
         Ok((raw, guard))
     }
 
-    /// `size` bytes, or fewer at the end. `None` if there are none because reading would block.
+    /// Passes on `size` bytes, or fewer at the end. `None` if there are none because reading would block.
     #[inline]
-    pub fn read(self, vm: &Vm, size: usize) -> PyResult<Option<Ref<Bytes>>> {
+    pub fn read<R>(self, vm: &Vm, size: usize, receive: impl FnOnce(&[u8]) -> PyResult<R>) -> PyResult<Option<R>> {
         if (1..=self.unread()).contains(&size) && self.buffers.lock.is_free() {
-            return Ok(Some(self.consume(size, Bytes::new)));
+            return self.consume(size, receive).map(Some);
         }
-        let (raw, _guard) = self.begin_reading(vm, "read of")?;
-        let mut out = self.consume(size, <[u8]>::to_vec);
+        self.gather(vm, size)?.as_deref().map(receive).transpose()
+    }
+
+    fn gather(self, vm: &Vm, size: usize) -> PyResult<Option<Vec<u8>>> {
+        let ((raw, _guard), mut out) = (self.begin_reading(vm, "read of")?, Vec::new());
+        self.consume_onto(vm, size, &mut out)?;
         if size == usize::MAX {
             self.forget_ahead();
-            return Ok(raw.read_to_end(vm, out)?.map(|all| Bytes::new(&all)));
+            return raw.read_to_end(vm, out);
         }
+        // Room costs time to clear, so a raw stream that gives little at once is not offered all that is missing again.
+        let (block, mut most) = (self.buffers.size.get(), usize::MAX);
         while out.len() < size {
             let missing = size - out.len();
-            let count = match missing - missing % self.buffers.size.get() {
+            let count = match missing.min(most) / block * block {
                 0 => self.fill(vm, &raw)?,
                 whole_blocks => {
                     self.forget_ahead();
@@ -213,16 +211,17 @@ impl Stream<'_> {
             match count {
                 None if out.is_empty() => return Ok(None),
                 None | Some(0) => break,
-                Some(_) => self.consume(missing, |bytes| out.extend_from_slice(bytes)),
+                Some(count) => most = block.max(count.saturating_mul(2)),
             }
+            self.consume_onto(vm, missing, &mut out)?;
         }
-        Ok(Some(Bytes::new(&out)))
+        Ok(Some(out))
     }
 
     /// Up to `size` bytes from the buffer, or else from one read. `None` if that would block.
     pub fn read_once(self, vm: &Vm, size: usize) -> PyResult<Option<Vec<u8>>> {
-        let (raw, _guard) = self.begin_reading(vm, "read of")?;
-        let mut out = self.consume(size, <[u8]>::to_vec);
+        let ((raw, _guard), mut out) = (self.begin_reading(vm, "read of")?, Vec::new());
+        self.consume_onto(vm, size, &mut out)?;
         if out.is_empty() && size > 0 {
             self.forget_ahead();
             return Ok(raw.read_onto(vm, &mut out, size)?.map(|_| out));
@@ -232,14 +231,17 @@ impl Stream<'_> {
 
     /// Like [`Stream::read_once`], but it also reads when the buffer leaves room for more than a buffer's worth.
     pub fn read_once_generously(self, vm: &Vm, size: usize) -> PyResult<Option<Vec<u8>>> {
-        let (raw, _guard) = self.begin_reading(vm, "readinto of")?;
-        let mut out = self.consume(size, <[u8]>::to_vec);
+        let ((raw, _guard), mut out) = (self.begin_reading(vm, "readinto of")?, Vec::new());
+        self.consume_onto(vm, size, &mut out)?;
         let count = match size - out.len() {
             missing if missing > self.buffers.size.get() => {
                 self.forget_ahead();
                 raw.read_onto(vm, &mut out, missing)?
             }
-            1.. if out.is_empty() => self.fill(vm, &raw)?.inspect(|_| out = self.consume(size, <[u8]>::to_vec)),
+            1.. if out.is_empty() => {
+                let count = self.fill(vm, &raw)?;
+                self.consume_onto(vm, size, &mut out).map(|()| count)?
+            }
             _ => Some(0),
         };
         Ok((count.is_some() || !out.is_empty()).then_some(out))
@@ -250,7 +252,7 @@ impl Stream<'_> {
         if self.unread() == 0 {
             self.fill(vm, &raw)?;
         }
-        Ok(Bytes::new(&self.buffers.ahead.borrow()[self.buffers.consumed.get()..]))
+        Bytes::try_new(vm, &self.buffers.ahead.borrow()[self.buffers.consumed.get()..])
     }
 
     /// The length of the line that is unread, if it ends or reaches `limit` within the buffer.
@@ -264,15 +266,14 @@ impl Stream<'_> {
     #[inline]
     pub fn read_line(self, vm: &Vm, limit: usize) -> PyResult<Ref<Bytes>> {
         if let Some(length @ 1..) = self.line_length(limit).filter(|_| self.buffers.lock.is_free()) {
-            return Ok(self.consume(length, Bytes::new));
+            return self.consume(length, |line| Bytes::try_new(vm, line));
         }
         let ((raw, _guard), mut line) = (self.begin_reading(vm, "readline of")?, Vec::new());
         loop {
             let length = self.line_length(limit - line.len());
-            line.try_reserve(length.unwrap_or(self.unread())).or_raise(vm)?;
-            self.consume(length.unwrap_or(usize::MAX), |bytes| line.extend_from_slice(bytes));
+            self.consume_onto(vm, length.unwrap_or(usize::MAX), &mut line)?;
             if length.is_some() || self.fill(vm, &raw)?.unwrap_or(0) == 0 {
-                return vm.ensure_room(line.len()).map(|()| Bytes::new(&line));
+                return Bytes::try_new(vm, &line);
             }
             vm.take_step(" while reading a line")?;
         }

@@ -11,8 +11,9 @@ use scoria_object::Buffer;
 use scoria_object::prelude::*;
 use scoria_text::search::find_char;
 
-use crate::base::{TextIoBase, check_closed, closed_error, constructor, is_past_start, set_wrapped, unpicklable};
+use crate::base::{TextIoBase, check_closed, closed_error, constructor, is_past_start, set_wrapped};
 use crate::buffered::Stream;
+use crate::pickling::unpicklable;
 use crate::{ask, call_uninterrupted, unsupported};
 
 /// Text over a buffered byte stream, with an encoding and a treatment of line endings.
@@ -74,6 +75,14 @@ pub fn resolve_encoding(vm: &Vm, encoding: Option<&Str>) -> PyResult<Ref<Str>> {
 pub fn flag_is_set(vm: &Vm, name: &Str) -> PyResult<bool> {
     let flag = vm.sys_attribute(intern!("flags")).map(|flags| vm.lookup_attr(&flags, name)).transpose()?;
     flag.flatten().map_or(Ok(false), |flag| vm.truth(&flag))
+}
+
+#[inline]
+fn write_bytes(vm: &Vm, buffer: &Value, bytes: &[u8]) -> PyResult<()> {
+    match Stream::of_exact(buffer).filter(|stream| stream.writes) {
+        Some(stream) => stream.write(vm, bytes).map(drop),
+        None => call_uninterrupted(vm, buffer, intern!("write"), &[bytes.try_into_value(vm)?]).map(drop),
+    }
 }
 
 impl TextIoWrapper {
@@ -161,11 +170,8 @@ impl TextIoWrapper {
             return Ok(());
         }
         let mut pending = self.pending.take();
-        match Stream::of_exact(buffer).filter(|stream| stream.writes) {
-            Some(stream) => stream.write(vm, &pending).map(drop)?,
-            None => call_uninterrupted(vm, buffer, intern!("write"), &[pending[..].into_value()]).map(drop)?,
-        }
-        // The room is kept for the next writes, unless another thread has begun them or one write was huge.
+        write_bytes(vm, buffer, &pending)?;
+        // The room is kept for the next writes, unless another thread has begun them or the chunks have shrunk.
         if self.pending.borrow().is_empty() && pending.capacity() / 4 <= self.chunk_size.get() {
             pending.clear();
             self.pending.replace(pending);
@@ -181,8 +187,7 @@ impl TextIoWrapper {
             && !matches!(self.newline.get(), Newline::Cr | Newline::CrLf)
             && self.pending.borrow().len() + ascii.len() < self.chunk_size.get()
         {
-            self.pending.borrow_mut().extend_from_slice(ascii.as_bytes());
-            return Ok(());
+            return self.pending.borrow_mut().try_extend(vm, ascii.as_bytes());
         }
         let written = self.newline.get().for_writing(vm, string)?;
         let (errors, by_python) = (self.errors.get(), self.encoder.get());
@@ -203,11 +208,15 @@ impl TextIoWrapper {
             },
             _ => return unsupported(vm, "not writable"),
         };
-        while bytes.len() >= self.chunk_size.get() && !self.pending.borrow().is_empty() {
-            self.hand_over(vm, &buffer)?;
+        if bytes.len() < self.chunk_size.get() {
+            self.pending.borrow_mut().try_extend(vm, &bytes)?;
+        } else {
+            // Another thread may add to what is pending while that is written.
+            while !self.pending.borrow().is_empty() {
+                self.hand_over(vm, &buffer)?;
+            }
+            write_bytes(vm, &buffer, &bytes)?;
         }
-        vm.ensure_room(2 * bytes.len())?;
-        self.pending.borrow_mut().extend_from_slice(&bytes);
         let ends_line = self.line_buffering.get()
             && b"\n\r".iter().any(|&ending| find_char(string.text(), ending.into()).is_some());
         if ends_line || self.write_through.get() || self.pending.borrow().len() >= self.chunk_size.get() {
@@ -259,7 +268,8 @@ impl TextIoWrapper {
         let more = !bytes.is_empty() || !decoded.is_empty();
         self.consumed.set(0);
         self.decoded.set(decoded);
-        self.snapshot.replace(before.map(|(held, flags)| (flags, [&held[..], &bytes].concat())));
+        let snapshot = before.map(|(mut input, flags)| input.try_extend(vm, &bytes).map(|()| (flags, input)));
+        self.snapshot.replace(snapshot.transpose()?);
         Ok(more)
     }
 
@@ -279,11 +289,10 @@ impl TextIoWrapper {
                 let (is_done, end) = (length.is_some() || rest.len() == room, start + length.unwrap_or(rest.len()));
                 self.consumed.set(end);
                 if is_done && out.is_empty() {
-                    return Ok(decoded.substring(start..end));
+                    return decoded.try_substring(vm, start..end);
                 }
-                out.try_reserve(end - start).or_raise(vm)?;
                 out.push_text(decoded.text().slice(start..end));
-                if is_done {
+                if is_done || out.try_text().is_none() {
                     break;
                 }
             }
@@ -293,16 +302,18 @@ impl TextIoWrapper {
                 break;
             }
         }
-        Ok(Str::from_text(out.as_text()))
+        Str::try_from_buf(vm, &out)
     }
 
     fn read_all(&self, vm: &Vm) -> PyResult<Ref<Str>> {
         let (buffer, decoder) = self.begin_reading(vm)?;
         let rest = decoder.decode(vm, &Self::read_bytes(vm, &buffer, intern!("read"), &[])?, true)?;
-        let unread =
-            self.decoded.get().map(|decoded| decoded.substring(self.consumed.get().min(decoded.len())..decoded.len()));
+        let unread = self
+            .decoded
+            .get()
+            .map(|decoded| decoded.try_substring(vm, self.consumed.get().min(decoded.len())..decoded.len()));
         self.forget_decoded();
-        match unread {
+        match unread.transpose()? {
             Some(unread) if !unread.is_empty() => Str::concat(vm, [&*unread, &*rest].into_iter()),
             _ => Ok(rest),
         }

@@ -62,9 +62,9 @@ impl Newline {
         let (Self::Cr | Self::CrLf, Some(ending)) = (self, self.argument()) else { return Ok(string.to_ref()) };
         let replaced =
             scoria_text::edit::replace(string.text(), Text::Latin1(b"\n"), Text::Latin1(ending.as_bytes()), usize::MAX);
-        Ok(replaced
+        replaced
             .map_err(|_| vm.memory_error())?
-            .map_or_else(|| string.to_ref(), |text| Str::from_text(text.as_text())))
+            .map_or_else(|| Ok(string.to_ref()), |text| Str::try_from_buf(vm, &text))
     }
 }
 
@@ -74,11 +74,11 @@ pub struct Seen(pub Cell<u8>);
 
 impl Seen {
     /// Notes the endings in `string`, and returns it with each as `\n` if `translate` is set.
-    pub fn scan(&self, string: Ref<Str>, translate: bool) -> Ref<Str> {
+    pub fn scan(&self, vm: &Vm, string: Ref<Str>, translate: bool) -> PyResult<Ref<Str>> {
         let (mut rest, mut out) = (string.text(), TextBuf::new());
         if find_char(rest, CR).is_none() {
             self.0.update(|seen| if seen & 2 == 0 && find_char(rest, LF).is_none() { seen } else { seen | 2 });
-            return string;
+            return Ok(string);
         }
         while let Some(length) = Newline::Any.line_length(rest) {
             let is_pair = length >= 2 && rest.get(length - 2) == CR;
@@ -90,10 +90,10 @@ impl Seen {
             rest = rest.slice_from(length);
         }
         if !translate {
-            return string;
+            return Ok(string);
         }
         out.push_text(rest);
-        Str::from_text(out.as_text())
+        Str::try_from_buf(vm, &out)
     }
 
     /// The value of `newlines`.
@@ -135,10 +135,12 @@ impl NewlineDecoder {
     }
 
     pub fn decode(&self, vm: &Vm, input: &[u8], last: bool) -> PyResult<Ref<Str>> {
-        let Some(everyday) = self.everyday.get() else { return table::decode(vm, self, &input.into_value(), last) };
+        let Some(everyday) = self.everyday.get() else {
+            return table::decode(vm, self, &input.try_into_value(vm)?, last);
+        };
         let (errors, mut joined) = (self.errors.get(), self.unfinished.borrow().clone());
         if !joined.is_empty() {
-            joined.extend_from_slice(input);
+            joined.try_extend(vm, input)?;
         }
         let input = if joined.is_empty() { input } else { &joined };
         let (decoded, used) = everyday.decode(vm, input, errors.as_deref().and_then(Str::as_str), last)?;
@@ -155,9 +157,9 @@ impl NewlineDecoder {
         }
         if !last && string.text().chars().next_back() == Some(CR) {
             self.holds_cr.set(true);
-            string = string.substring(0..string.len() - 1);
+            string = string.try_substring(vm, 0..string.len() - 1)?;
         }
-        Ok(self.seen.scan(string, self.newline.get() == Newline::Translated))
+        self.seen.scan(vm, string, self.newline.get() == Newline::Translated)
     }
 
     /// The input that is held back, and a number for the rest of the state.

@@ -105,6 +105,7 @@ impl TextIoWrapper {
         self.hand_over(vm, &buffer)?;
         vm.call_method(&self.as_value(), intern!("flush"), &[])?;
         let end = vm.call_method(&buffer, intern!("tell"), &[])?;
+        vm.ensure_room(self.snapshot.borrow().as_ref().map_or(0, |(_, input)| input.len()))?;
         let (snapshot, decoder) = (self.snapshot.borrow().clone(), self.decoder.get());
         let Some(((decoder_flags, input), decoder)) = snapshot.zip(decoder) else {
             // Iteration keeps no snapshot, and a flush in the middle of it cannot bring one back.
@@ -154,8 +155,8 @@ impl TextIoWrapper {
             if at_start { decoder.reset(vm) } else { decoder.set_state(vm, &[], position.decoder_flags) }?;
             let mut input = Vec::new();
             if position.characters_to_skip > 0 {
-                input =
-                    Self::read_bytes(vm, &buffer, intern!("read"), &[position.bytes_to_decode.into_value()])?.to_vec();
+                let size = position.bytes_to_decode.into_value();
+                input.try_extend(vm, &Self::read_bytes(vm, &buffer, intern!("read"), &[size])?)?;
                 let decoded = decoder.decode(vm, &input, position.is_last)?;
                 if (decoded.len() as u64) < position.characters_to_skip {
                     return raise!(vm, OSError, "can't restore logical file position");

@@ -1,9 +1,12 @@
 //! `StringIO`.
 
+use std::collections::TryReserveError;
+
 use scoria_object::prelude::*;
 
 use super::newlines::{Newline, Seen};
-use crate::base::{TextIoBase, constructor, copy_of_attributes, io_base, restore_state, state_items};
+use crate::base::{TextIoBase, constructor, io_base};
+use crate::pickling::{copy_of_attributes, restore_state, state_items};
 use crate::{Size, limit};
 
 /// A stream of text in memory.
@@ -36,13 +39,22 @@ impl StringIo {
         let rest = contents.as_text().slice_from(self.position.get().min(contents.len()));
         let rest = rest.slice(0..limit(size).min(rest.len()));
         let taken = rest.slice(0..measure(rest).unwrap_or(rest.len()));
-        copy_of(vm, taken).inspect(|_| self.position.update(|position| position + taken.len()))
+        Str::try_from_text(vm, taken).inspect(|_| self.position.update(|position| position + taken.len()))
     }
 }
 
+/// Makes room for `additional` characters as wide as those of `coming`. A failure leaves `contents` as they were.
 #[inline]
-fn copy_of(vm: &Vm, text: Text) -> PyResult<Ref<Str>> {
-    vm.ensure_room(text.len() * text.width()).map(|()| Str::from_text(text))
+fn make_room(contents: &mut TextBuf, additional: usize, coming: Text) -> Result<(), TryReserveError> {
+    if coming.width() <= contents.as_text().width() {
+        return contents.try_reserve(additional);
+    }
+    let mut wider = TextBuf::from_iter([coming.max_char()]);
+    wider.truncate(0);
+    wider.try_reserve(additional.saturating_add(contents.len()))?;
+    wider.push_text(contents.as_text());
+    *contents = wider;
+    Ok(())
 }
 
 #[methods]
@@ -63,7 +75,7 @@ mod table {
     #[method]
     fn getvalue(vm: &Vm, stream: &StringIo) -> PyResult<Ref<Str>> {
         stream.check_open(vm)?;
-        copy_of(vm, stream.contents.borrow().as_text())
+        Str::try_from_text(vm, stream.contents.borrow().as_text())
     }
 
     /// Return `size` characters, or all that remain.
@@ -94,17 +106,14 @@ mod table {
         };
         let written = match stream.check_open(vm)? {
             _ if string.is_empty() => return Ok(0),
-            newline if newline.is_universal() => stream.seen.scan(string.to_ref(), newline == Newline::Translated),
+            newline if newline.is_universal() => {
+                stream.seen.scan(vm, string.to_ref(), newline == Newline::Translated)?
+            }
             newline => newline.for_writing(vm, string)?,
         };
-        // The contents may be widened to take it.
-        vm.ensure_room(written.len() * (written.text().width() + 1))?;
         let (start, mut contents) = (stream.position.get(), stream.contents.borrow_mut());
         let gap = start.saturating_sub(contents.len());
-        if contents.try_reserve(gap + written.len()).is_err() {
-            drop(contents);
-            return Err(vm.memory_error());
-        }
+        make_room(&mut contents, gap + written.len(), written.text()).or_raise(vm)?;
         contents.push_repeated(0, gap);
         contents.overwrite(start, written.text());
         stream.position.set(start + written.len());
@@ -189,7 +198,11 @@ mod table {
         let (contents, newline) = (string("initial_value", contents)?, string("newline", newline)?);
         // The text was translated when it was first written, so writing it only notes its line endings.
         init(vm, stream, Some(contents), Some(newline))?;
-        stream.contents.replace(contents.map_or(Text::EMPTY, Str::text).into());
+        let (text, mut restored) = (contents.map_or(Text::EMPTY, Str::text), stream.contents.take());
+        restored.truncate(0);
+        make_room(&mut restored, text.len(), text).or_raise(vm)?;
+        restored.push_text(text);
+        stream.contents.replace(restored);
         stream.position.set(restore_state(vm, stream.header(), position, attributes)?);
         Ok(())
     }
