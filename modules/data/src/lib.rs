@@ -22,6 +22,16 @@ pub static MODULES: &[&ModuleDef] = &[
     &queue::MODULE,
 ];
 
+fn tuple_of(vm: &Vm, items: &[Value]) -> PyResult<Ref<Tuple>> {
+    Tuple::try_from_exact_iter(vm, items.len(), items.iter().cloned())
+}
+
+/// Checks that `count` values can be gathered in a vector that doubles, and then copied.
+#[inline(always)]
+fn ensure_copies(vm: &Vm, count: usize) -> PyResult<()> {
+    vm.ensure_room(3 * count * size_of::<Value>())
+}
+
 /// `name(positional, key=value, ...)`.
 fn repr_call(vm: &Vm, name: &str, positional: &[Value], keywords: &Dict) -> PyResult<TextBuf> {
     let mut text = vm.repr_items(&format!("{name}("), positional.iter().cloned(), "")?;

@@ -58,15 +58,18 @@ mod queue_methods {
 
     /// Add an item. The other arguments are ignored, since the queue is never full.
     #[method("(item, block=True, timeout=None)")]
-    fn put(queue: &SimpleQueue, item: Value, _: bool, _: Option<&Value>) {
-        put_nowait(queue, item);
+    fn put(vm: &Vm, queue: &SimpleQueue, item: Value, _: bool, _: Option<&Value>) -> PyResult<()> {
+        put_nowait(vm, queue, item)
     }
 
     /// Add an item.
     #[method("(item)")]
-    fn put_nowait(queue: &SimpleQueue, item: Value) {
+    fn put_nowait(vm: &Vm, queue: &SimpleQueue, item: Value) -> PyResult<()> {
+        let reserved = queue.items.borrow_mut().try_reserve(1);
+        reserved.or_raise(vm)?;
         queue.items.borrow_mut().push_back(item);
         queue.wake_one();
+        Ok(())
     }
 
     /// Take the oldest item. If there is none, wait for up to `timeout` seconds, unless `block` is false, and raise Empty.

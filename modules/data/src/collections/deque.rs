@@ -54,8 +54,7 @@ impl Deque {
 
     #[inline(never)]
     fn push_when_full(&self, vm: &Vm, item: Value, at_front: bool) -> PyResult<()> {
-        let reserved = self.items.borrow_mut().try_reserve(1);
-        reserved.or_raise(vm)?;
+        self.reserve(vm, 1)?;
         drop(self.change(|items| {
             if at_front {
                 items.push_front(item)
@@ -83,19 +82,23 @@ impl Deque {
 
     fn extend(&self, vm: &Vm, iterable: &Value, at_front: bool) -> PyResult<()> {
         if let Some(list) = iterable.downcast_exact::<List>().filter(|_| !at_front && self.maxlen.get().is_none()) {
-            let reserved = self.items.borrow_mut().try_reserve(list.len());
-            reserved.or_raise(vm)?;
+            self.reserve(vm, list.len())?;
             if !list.is_empty() {
                 self.change(|items| list.with_items(|added| items.extend(added.iter().cloned())));
             }
             return Ok(());
         }
-        let snapshot = iterable.is(&self.as_value()).then(|| self.to_vec().into_value());
+        let snapshot = iterable.is(&self.as_value()).then(|| self.snapshot(vm)).transpose()?;
         vm.iterate(snapshot.as_ref().unwrap_or(iterable))?.try_for_each(|item| self.push(vm, item?, at_front))
     }
 
-    fn to_vec(&self) -> Vec<Value> {
-        self.items.borrow().iter().cloned().collect()
+    fn snapshot(&self, vm: &Vm) -> PyResult {
+        Tuple::try_from_exact_iter(vm, self.len(), self.items.borrow().iter().cloned()).map(Value::from)
+    }
+
+    fn reserve(&self, vm: &Vm, additional: usize) -> PyResult<()> {
+        let reserved = self.items.borrow_mut().try_reserve(additional);
+        reserved.or_raise(vm)
     }
 
     fn check_unchanged(&self, vm: &Vm, changes: usize, error: &Type) -> PyResult<()> {
@@ -235,6 +238,7 @@ mod deque_methods {
         if deque.maxlen.get() == Some(deque.len()) {
             return raise!(vm, IndexError, "deque already at its maximum size");
         }
+        deque.reserve(vm, 1)?;
         let index = deque.clamp(index);
         deque.change(|items| items.insert(index, item));
         Ok(())
@@ -315,7 +319,19 @@ mod deque_methods {
         if std::ptr::eq(left, right) {
             return Ok(Value::bool(op.holds(std::cmp::Ordering::Equal)));
         }
-        Ok(Value::bool(vm.compare_bool(&left.to_vec().into_value(), &right.to_vec().into_value(), op)?))
+        let changes = [left.changes.get(), right.changes.get()];
+        for (first, second) in (0..).map_while(|index| left.get(index).zip(right.get(index))) {
+            if !vm.is_or_equals(&first, &second)? {
+                return Ok(Value::bool(if op.is_equality() {
+                    op == CompareOp::Ne
+                } else {
+                    vm.compare_bool(&first, &second, op)?
+                }));
+            }
+            left.check_unchanged(vm, changes[0], &exc::RuntimeError)?;
+            right.check_unchanged(vm, changes[1], &exc::RuntimeError)?;
+        }
+        Ok(Value::bool(op.holds(left.len().cmp(&right.len()))))
     }
 
     #[slot]

@@ -19,11 +19,19 @@ struct OrderedValues(DictValues);
 #[class(name = "odict_items")]
 struct OrderedItems(DictItems);
 
+/// The keys or the items of `dict`, for a loop that may change it.
+fn snapshot<T>(vm: &Vm, dict: &Dict, parts: impl Iterator<Item = T>) -> PyResult<Vec<T>> {
+    let mut all = Vec::new();
+    all.try_reserve_exact(dict.len()).or_raise(vm)?;
+    all.extend(parts);
+    Ok(all)
+}
+
 /// Unlike `dict.update`, this goes through any `__setitem__` that a subclass has.
 fn update_from(vm: &Vm, target: &Value, source: &Value) -> PyResult<()> {
     let mut store = |key: &Value, value: Value| vm.set_item(target, key, &value);
     if let Some(dict) = source.downcast_exact::<Dict>() {
-        return dict.items().collect::<Vec<_>>().into_iter().try_for_each(|(key, value)| store(&key, value));
+        return snapshot(vm, dict, dict.items())?.into_iter().try_for_each(|(key, value)| store(&key, value));
     }
     match vm.lookup_attr(source, intern!("items"))? {
         Some(items) if vm.lookup_attr(source, intern!("keys"))?.is_none() => {
@@ -99,7 +107,7 @@ mod ordered_methods {
     #[method]
     fn copy(vm: &Vm, this: &OrderedDict) -> PyResult {
         let copy = vm.call(&this.header().class().to_value(), &[])?;
-        let keys: Vec<_> = this.dict.keys().collect();
+        let keys = snapshot(vm, &this.dict, this.dict.keys())?;
         for key in &keys {
             let value = vm.get_item(&this.as_value(), key);
             if this.dict.len() != keys.len() {
@@ -142,7 +150,8 @@ mod ordered_methods {
         if this.dict.keys().zip(other.dict.keys()).all(|(ours, theirs)| ours.plainly_equals(&theirs) == Some(true)) {
             return Ok(answer);
         }
-        let (ours, theirs): (Vec<_>, Vec<_>) = (this.dict.keys().collect(), other.dict.keys().collect());
+        let ours = snapshot(vm, &this.dict, this.dict.keys())?;
+        let theirs = snapshot(vm, &other.dict, other.dict.keys())?;
         let same_order = vm.first_difference(&ours, &theirs)?.is_none();
         if !has_keys(&this.dict, &ours) || !has_keys(&other.dict, &theirs) {
             return raise!(vm, RuntimeError, "OrderedDict mutated during iteration");

@@ -68,6 +68,7 @@ mod cache_methods {
             cache.misses.update(|misses| misses + 1);
             return vm.call_with(&cache.function, args);
         }
+        crate::ensure_copies(vm, 2 * args.len())?;
         let key = cache.key(args);
         let key = Hashed::known(&key, vm.hash(&key)?);
         let known = if cache.limit.is_some() {

@@ -95,6 +95,7 @@ mod partial_methods {
             .downcast::<Partial>()
             .filter(is_plain)
             .map_or_else(|| (function.clone(), Tuple::empty(), Dict::new()), Partial::parts);
+        crate::ensure_copies(vm, stored.len() + args.len())?;
         let keywords = keywords.copy();
         args.keywords().for_each(|(name, value)| keywords.set_str(name, value.clone()));
         let args = OptField::new(Tuple::from_slice(Borrowed::as_values(&merge(&stored, &args))));
@@ -113,6 +114,7 @@ mod partial_methods {
                 "missing positional arguments in 'partial' call; expected at least {needed}, got {given}"
             );
         }
+        crate::ensure_copies(vm, stored.len() + given)?;
         if keywords.is_empty() && needed == 0 {
             return args.prepend(&stored, |args| vm.call_with(&function, args));
         }

@@ -25,16 +25,18 @@ impl Positions {
     #[inline(always)]
     fn next<'a>(
         &self,
+        vm: &Vm,
         width: usize,
         advance: impl FnOnce(&mut [usize]) -> Option<()>,
         item: impl Fn(usize, usize) -> &'a Value,
-    ) -> Option<Value> {
+    ) -> PyResult<Option<Value>> {
         let mut current = self.current.borrow_mut();
-        if self.started.replace(true) && advance(current.as_mut()?).is_none() {
+        if self.started.replace(true) && current.as_deref_mut().and_then(advance).is_none() {
             *current = None;
         }
-        let items = current.as_ref()?.iter().enumerate().map(|(place, &position)| item(place, position).clone());
-        Some(Tuple::from_exact_iter(width, items).into())
+        let Some(positions) = &*current else { return Ok(None) };
+        let items = positions.iter().enumerate().map(|(place, &position)| item(place, position).clone());
+        Ok(Some(Tuple::try_from_exact_iter(vm, width, items)?.into()))
     }
 }
 
@@ -60,6 +62,7 @@ mod product {
         let Some(width) = iterables.len().checked_mul(repeat).filter(|&width| width <= isize::MAX as usize / 8) else {
             return raise!(vm, OverflowError, "repeat argument too large");
         };
+        crate::ensure_copies(vm, width.min(isize::MAX as usize / 32))?;
         let distinct = iterables
             .iter()
             .take(width)
@@ -71,7 +74,7 @@ mod product {
     }
 
     #[slot]
-    fn __next__(this: &Product) -> Option<Value> {
+    fn __next__(vm: &Vm, this: &Product) -> PyResult<Option<Value>> {
         let advance = |positions: &mut [usize]| {
             let place = positions.iter().zip(&this.pools).rposition(|(position, pool)| position + 1 < pool.len())?;
             positions[place] += 1;
@@ -80,7 +83,7 @@ mod product {
             }
             Some(())
         };
-        this.positions.next(this.pools.len(), advance, |place, position| &this.pools[place][position])
+        this.positions.next(vm, this.pools.len(), advance, |place, position| &this.pools[place][position])
     }
 }
 
@@ -111,7 +114,7 @@ mod permutations {
     }
 
     #[slot]
-    fn __next__(this: &Permutations) -> Option<Value> {
+    fn __next__(vm: &Vm, this: &Permutations) -> PyResult<Option<Value>> {
         let advance = |positions: &mut [usize]| {
             // Mostly the last place just takes the next greater of the unused positions.
             let (shown, unused) = positions.split_at_mut(this.width);
@@ -130,7 +133,7 @@ mod permutations {
             this.smaller.set(unused.partition_point(|&position| position < shown[this.width - 1]));
             Some(())
         };
-        this.positions.next(this.width, advance, |_, position| &this.pool[position])
+        this.positions.next(vm, this.width, advance, |_, position| &this.pool[position])
     }
 }
 
@@ -156,14 +159,15 @@ macro_rules! combinations {
             }
 
             #[slot]
-            fn __next__(this: &$class) -> Option<Value> {
+            fn __next__(vm: &Vm, this: &$class) -> PyResult<Option<Value>> {
                 let advance = |positions: &mut [usize]| {
-                    let place = (0..this.width).rfind(|&place| positions[place] + $gap(this.width - 1 - place) + 1 < this.pool.len())?;
+                    let can_rise = |&place: &usize| positions[place] + $gap(this.width - 1 - place) + 1 < this.pool.len();
+                    let place = (0..this.width).rfind(can_rise)?;
                     let first = positions[place] + 1;
                     positions[place..].iter_mut().enumerate().for_each(|(offset, position)| *position = first + $gap(offset));
                     Some(())
                 };
-                this.positions.next(this.width, advance, |_, position| &this.pool[position])
+                this.positions.next(vm, this.width, advance, |_, position| &this.pool[position])
             }
         }
     };

@@ -70,13 +70,15 @@ mod batched {
         while batch.len() < this.size
             && let Some(item) = next_or_release(vm, &this.source)?
         {
-            batch.try_reserve(1).or_raise(vm)?;
-            batch.push(item);
+            batch.try_push(vm, item)?;
+            vm.check_signals()?;
         }
         if this.strict && (1..this.size).contains(&batch.len()) {
             return raise!(vm, ValueError, "batched(): incomplete batch");
         }
-        Ok((!batch.is_empty()).then(|| Tuple::from_vec(batch).into()))
+        (!batch.is_empty())
+            .then(|| Tuple::try_from_exact_iter(vm, batch.len(), batch.into_iter()).map(Value::from))
+            .transpose()
     }
 }
 
@@ -127,7 +129,9 @@ pub struct ZipLongest {
 mod zip_longest {
     #[new("(*iterables, fillvalue=None)")]
     fn new(vm: &Vm, class: &Type, iterables: &[Value], filler: Option<Value>) -> PyResult<Ref<ZipLongest>> {
-        let sources = iterables.iter().map(|iterable| vm.iter(iterable).map(OptField::new)).collect::<PyResult<_>>()?;
+        crate::ensure_copies(vm, iterables.len())?;
+        let start = |iterable| vm.check_signals().and_then(|()| vm.iter(iterable)).map(OptField::new);
+        let sources = iterables.iter().map(start).collect::<PyResult<_>>()?;
         Ok(ZipLongest {
             head: Object::NEW,
             sources,
@@ -139,6 +143,7 @@ mod zip_longest {
 
     #[slot]
     fn __next__(vm: &Vm, this: &ZipLongest) -> PyResult<Option<Value>> {
+        crate::ensure_copies(vm, this.sources.len())?;
         let (mut row, mut any) = (SmallVec::<[Value; 4]>::new(), false);
         for source in &this.sources {
             let item = next_or_release(vm, source).inspect_err(|_| this.sources.break_cycles())?;
@@ -316,7 +321,10 @@ pub mod functions {
         }
         let (model, mut copies) = (tee_methods::new(vm, Tee::class(), iterable)?, Vec::new());
         copies.try_reserve(count).or_raise(vm)?;
-        copies.resize_with(count, || tee_methods::__copy__(&model).into());
-        Ok(Tuple::from_vec(copies))
+        while copies.len() < count {
+            copies.push(tee_methods::__copy__(&model).into());
+            vm.check_signals()?;
+        }
+        Tuple::try_from_exact_iter(vm, count, copies.into_iter())
     }
 }

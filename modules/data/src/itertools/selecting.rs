@@ -119,7 +119,7 @@ mod chain {
     #[new("(*iterables, **kwargs)")]
     fn new(vm: &Vm, class: &Type, iterables: &[Value], keywords: Kwargs) -> PyResult<Ref<Chain>> {
         keywords.reject_in_new::<Chain>(vm, class)?;
-        from_iterable(vm, class, Tuple::from_slice(iterables).value())
+        from_iterable(vm, class, crate::tuple_of(vm, iterables)?.value())
     }
 
     /// Chain the iterables that one iterable gives, taking each only when it is needed.
