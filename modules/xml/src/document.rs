@@ -19,6 +19,9 @@ use crate::scan::{Cursor, Reference, Scan, Stop, declaration, is_char, is_name, 
 /// Text in an encoding other than UTF-8 reaches handlers at most this many bytes at a time.
 const CONVERTED_PIECE: usize = 1024;
 
+/// Long input is decoded and parsed this many bytes at a time, so that it is never copied whole.
+const FED_PIECE: usize = 1 << 20;
+
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Phase {
     #[default]
@@ -58,21 +61,23 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(encoding: Option<&str>) -> Self {
+    pub fn new(vm: &Vm, encoding: Option<&str>) -> PyResult<Self> {
         let mut state = Self::default();
+        vm.ensure_room(encoding.map_or(0, str::len))?;
         state.input.forced = encoding.map(str::to_owned);
-        state
+        Ok(state)
     }
 
     /// For an external entity. One with no context holds declarations.
-    pub fn for_entity(encoding: Option<&str>, context: Option<&str>) -> Self {
+    pub fn for_entity(vm: &Vm, encoding: Option<&str>, context: Option<&str>) -> PyResult<Self> {
+        vm.ensure_room(context.map_or(0, str::len))?;
         let bindings = context.unwrap_or_default().split('\x0C').filter_map(|binding| binding.split_once('='));
-        Self {
+        Ok(Self {
             is_entity: true,
             phase: if context.is_some() { Phase::Content } else { Phase::Subset },
             bindings: bindings.map(|(prefix, uri)| (prefix.to_owned(), vec![uri.to_owned()])).collect(),
-            ..Self::new(encoding)
-        }
+            ..Self::new(vm, encoding)?
+        })
     }
 }
 
@@ -85,17 +90,31 @@ pub struct Run<'a> {
 
 impl Run<'_> {
     pub fn feed(&mut self, bytes: &[u8], is_final: bool) -> Scan {
-        let state = &mut *self.state;
-        if state.phase == Phase::Finished {
+        if self.state.phase == Phase::Finished {
             return Err(Code::Finished.into());
         }
-        self.parser.dtd.count(bytes.len(), state.is_entity)?;
-        state.input.undecoded.extend_from_slice(bytes);
+        self.parser.dtd.count(bytes.len(), self.state.is_entity)?;
+        let (earlier, last) = bytes.split_at(bytes.len().saturating_sub(1) / FED_PIECE * FED_PIECE);
+        for piece in earlier.chunks(FED_PIECE) {
+            match self.feed_piece(piece, false, true) {
+                Ok(()) | Err(Stop::More) => {}
+                failure => return failure,
+            }
+        }
+        self.feed_piece(last, is_final, !is_final && earlier.is_empty() && self.parser.defers.get())
+    }
+
+    fn feed_piece(&mut self, bytes: &[u8], is_final: bool, may_wait: bool) -> Scan {
+        let state = &mut *self.state;
+        state.input.undecoded.try_extend(self.vm, bytes)?;
         state.input.decode(self.vm, &mut state.pending, is_final, state.is_entity)?;
         // Waiting for a long token to double keeps the total time linear.
-        if !is_final && self.parser.defers.get() && state.pending.len() < state.stalled_at * 2 {
+        if may_wait && state.pending.len() < state.stalled_at * 2 {
             return Ok(());
         }
+        // Any part of the text may become a string, after a few copies. Short tags and declarations that are kept take more.
+        let copies = state.pending.as_str().room_needed() + 3 * state.pending.len();
+        self.vm.ensure_room(copies.max(16 * bytes.len()))?;
         let buffer = Rc::new(take(&mut state.pending));
         self.parser.buffer.replace(Some(buffer.clone()));
         self.parser.offset.set(0);
@@ -232,6 +251,7 @@ impl Run<'_> {
     }
 
     fn token(&mut self, cursor: &mut Cursor, is_final: bool) -> Scan {
+        self.vm.check_signals()?;
         let (first, phase) = (cursor.peek()?, self.state.phase);
         match (phase, first) {
             (Phase::Content, '&') => self.reference(cursor),

@@ -9,11 +9,14 @@ use scoria_object::prelude::*;
 use crate::document::{Phase, Run};
 use crate::dtd::Entity;
 use crate::errors::Code;
-use crate::parser::text;
+
 use crate::scan::{Cursor, Reference, Scan, Stop, is_char, is_name_start};
 
 const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";
 const XMLNS_NAMESPACE: &str = "http://www.w3.org/2000/xmlns/";
+
+/// Covers its strings, and its places in the vectors and tables that a tag passes through.
+const ROOM_PER_ATTRIBUTE: usize = 512;
 
 pub struct OpenElement {
     name: String,
@@ -37,7 +40,11 @@ fn first_repeat<T: Eq + std::hash::Hash>(mut items: impl ExactSizeIterator<Item 
 }
 
 pub fn collapse_spaces(value: &str) -> String {
-    value.split(' ').filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    let mut collapsed = String::with_capacity(value.len());
+    for word in value.split(' ').filter(|word| !word.is_empty()) {
+        collapsed.extend([if collapsed.is_empty() { "" } else { " " }, word]);
+    }
+    collapsed
 }
 
 /// A quoted attribute value, as written.
@@ -68,7 +75,9 @@ impl Run<'_> {
         let mut stack = vec![(Rc::new(Entity { value: Some(literal.replace("\r\n", " ")), ..Entity::default() }), 0)];
         while let Some((entity, at)) = stack.pop() {
             let mut cursor = Cursor::new(&entity.text()[at..]);
-            value.push_str(cursor.take_while(|c| !is_special(c)));
+            let plain = cursor.take_while(|c| !is_special(c));
+            value.try_reserve(plain.len() + char::MAX.len_utf8()).or_raise(self.vm)?;
+            value.push_str(plain);
             let mut inner = None;
             match cursor.peek() {
                 Err(_) => {
@@ -115,12 +124,13 @@ impl Run<'_> {
             cursor.space();
             cursor.expect("=", Code::InvalidToken)?;
             cursor.space();
-            written.push((key, literal(cursor)?, offset));
+            written.try_push(vm, (key, literal(cursor)?, offset))?;
         };
         if self.state.phase == Phase::Prolog {
             self.external_subset()?;
         }
         self.state.phase = Phase::Content;
+        vm.ensure_room(written.len() * ROOM_PER_ATTRIBUTE)?;
         if let Some(index) = first_repeat(written.iter().map(|attribute| attribute.0)) {
             return Err(Stop::Bad(Code::DuplicateAttribute, written[index].2));
         }
@@ -137,7 +147,7 @@ impl Run<'_> {
             attributes.extend(missing.map(|(key, value)| (&**key, Cow::from(value))));
         }
         let declared_prefixes = self.bind(&attributes)?;
-        self.state.elements.push(OpenElement { name: name.to_owned(), tree_name: None, declared_prefixes });
+        self.state.elements.try_push(vm, OpenElement { name: name.to_owned(), tree_name: None, declared_prefixes })?;
         if parser.specified_attributes.get() {
             attributes.truncate(written.len());
         }
@@ -152,7 +162,7 @@ impl Run<'_> {
         }
         let (name, mut items) = (self.expanded(name, true)?, Vec::with_capacity(attributes.len() * 2));
         for (key, value) in &attributes {
-            items.extend([self.expanded(key, false)?, text(&**value)]);
+            items.extend([self.expanded(key, false)?, (&**value).try_into_value(vm)?]);
         }
         if let Some(open) = self.state.elements.last_mut().filter(|_| parser.serves_tree.get()) {
             open.tree_name = Some(name.clone());

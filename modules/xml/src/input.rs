@@ -114,6 +114,9 @@ impl Input {
         if self.encoding.is_none() {
             self.encoding = Some(self.detect(vm, is_final, is_entity)?);
         }
+        // A byte of another encoding takes at most three in UTF-8.
+        text.try_reserve(self.undecoded.len() * if self.is_utf8() { 1 } else { 3 } + INVALID.len_utf8())
+            .or_raise(vm)?;
         let used = self.encoding.as_ref().map_or(0, |encoding| encoding.decode(&self.undecoded, text));
         self.undecoded.drain(..used);
         Ok(())

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod declarations;
 mod document;
 mod dtd;
 mod element;
@@ -99,7 +100,7 @@ mod functions {
         if !intern.is_none() && !intern.is_a::<Dict>() {
             return raise!(vm, TypeError, "intern must be a dictionary");
         }
-        Ok(Parser::new(document::State::new(encoding), Default::default(), separator, intern))
+        Ok(Parser::new(document::State::new(vm, encoding)?, Default::default(), separator, intern))
     }
 
     /// The message for an error code.

@@ -140,7 +140,7 @@ impl Parser {
         if self.held_text.borrow().is_empty() {
             return Ok(());
         }
-        let held = text(&**self.held_text.borrow());
+        let held = self.held_text.borrow().as_str().try_into_value(vm)?;
         self.held_text.borrow_mut().clear();
         self.call(vm, &self.characters, &[held]).map(drop)
     }
@@ -150,10 +150,10 @@ impl Parser {
             self.flush(vm)?;
         }
         if self.buffer_text.get() && data.len() <= self.text_limit.get() {
-            self.held_text.borrow_mut().push_str(data);
-            return Ok(());
+            let mut held = self.held_text.borrow_mut();
+            return held.try_reserve(data.len()).or_raise(vm).map(|()| held.push_str(data));
         }
-        self.call(vm, &self.characters, &[text(data)]).map(drop)
+        self.call(vm, &self.characters, &[data.try_into_value(vm)?]).map(drop)
     }
 
     fn root_dtd(&self, vm: &Vm) -> PyResult<&Dtd> {
@@ -256,28 +256,27 @@ mod xmlparser {
 
     /// Set the base that is reported with system identifiers.
     #[method("(base, /)", name = "SetBase")]
-    fn change_base(this: &Parser, base: &str) {
-        this.base.replace(Some(base.to_owned()));
+    fn change_base(vm: &Vm, this: &Parser, base: &str) -> PyResult<()> {
+        vm.ensure_room(base.len()).map(|()| drop(this.base.replace(Some(base.to_owned()))))
     }
 
     /// The base given to `SetBase`.
     #[method("()", name = "GetBase")]
-    fn base(this: &Parser) -> Value {
-        text(this.base.borrow().as_deref())
+    fn base(vm: &Vm, this: &Parser) -> PyResult {
+        this.base.borrow().as_deref().try_into_value(vm)
     }
 
     /// In a handler, the input from the current event on, as UTF-8.
     #[method("()", name = "GetInputContext")]
-    fn input_context(this: &Parser) -> Value {
-        let buffer = this.buffer.borrow().clone();
-        buffer.map_or_else(Value::none, |buffer| Bytes::new(&buffer.as_bytes()[this.offset.get()..]).into())
+    fn input_context(vm: &Vm, this: &Parser) -> PyResult {
+        this.buffer.borrow().as_ref().map(|buffer| &buffer.as_bytes()[this.offset.get()..]).try_into_value(vm)
     }
 
     /// Make a parser for an external entity, with the same handlers and settings.
     #[method("(context, encoding=None, /)", name = "ExternalEntityParserCreate")]
-    fn create_child(this: &Parser, context: Option<&str>, encoding: Option<&str>) -> Ref<Parser> {
+    fn create_child(vm: &Vm, this: &Parser, context: Option<&str>, encoding: Option<&str>) -> PyResult<Ref<Parser>> {
         let child = Parser::new(
-            State::for_entity(encoding, context),
+            State::for_entity(vm, encoding, context)?,
             this.dtd.clone(),
             this.separator.clone(),
             this.intern.get(),
@@ -292,7 +291,7 @@ mod xmlparser {
         child.expands.set(this.expands.get());
         child.defers.set(this.defers.get());
         child.parameter_parsing.set(this.parameter_parsing.get());
-        child
+        Ok(child)
     }
 
     /// Choose when parameter entities and the external subset are read. Gives 0 once parsing has begun.
@@ -400,32 +399,20 @@ mod xmlparser {
     }
 
     #[getter(name = "CurrentLineNumber")]
+    #[getter(name = "ErrorLineNumber")]
     fn current_line(this: &Parser) -> usize {
         this.position.get().line_breaks + 1
     }
 
     #[getter(name = "CurrentColumnNumber")]
+    #[getter(name = "ErrorColumnNumber")]
     fn current_column(this: &Parser) -> usize {
         this.position.get().column
     }
 
     #[getter(name = "CurrentByteIndex")]
-    fn current_byte(this: &Parser) -> usize {
-        this.position.get().byte
-    }
-
-    #[getter(name = "ErrorLineNumber")]
-    fn error_line(this: &Parser) -> usize {
-        this.position.get().line_breaks + 1
-    }
-
-    #[getter(name = "ErrorColumnNumber")]
-    fn error_column(this: &Parser) -> usize {
-        this.position.get().column
-    }
-
     #[getter(name = "ErrorByteIndex")]
-    fn error_byte(this: &Parser) -> usize {
+    fn current_byte(this: &Parser) -> usize {
         this.position.get().byte
     }
 }

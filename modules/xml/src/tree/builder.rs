@@ -30,19 +30,24 @@ impl TreeBuilder {
         if self.pending.borrow().len() <= 1 {
             return Ok(self.pending.borrow_mut().pop());
         }
-        vm.call_method(&Str::empty().as_value(), intern!("join"), &[self.pending.take().into_value()]).map(Some)
+        vm.call_method(&Str::empty().as_value(), intern!("join"), &[self.pending.take().try_into_value(vm)?]).map(Some)
     }
 
     fn flush(&self, vm: &Vm) -> PyResult<()> {
         let (Some(text), Some(last)) = (self.take_text(vm)?, self.last.get()) else { return Ok(()) };
-        match (last.downcast_exact::<Element>(), self.has_ended.get()) {
-            (Some(last), false) => last.text.set(text),
-            (Some(last), true) => last.tail.set(text),
-            (None, has_ended) => {
-                vm.set_attr(&last, if has_ended { intern!("tail") } else { intern!("text") }, &text)?
+        // The program may have given the element some text already.
+        let joined =
+            |earlier: Value| if earlier.is_none() { Ok(text) } else { vm.binary(&earlier, &text, BinaryOp::Add) };
+        match last.downcast_exact::<Element>() {
+            Some(last) => {
+                let field = if self.has_ended.get() { &last.tail } else { &last.text };
+                joined(field.get()).map(|text| field.set(text))
+            }
+            None => {
+                let name = if self.has_ended.get() { intern!("tail") } else { intern!("text") };
+                vm.set_attr(&last, name, &joined(vm.get_attr(&last, name)?)?)
             }
         }
-        Ok(())
     }
 
     /// Appends to the innermost open element, and says whether there is one.
@@ -73,7 +78,7 @@ impl TreeBuilder {
             }
             self.root.set(element.clone());
         }
-        self.open.borrow_mut().push(element.clone());
+        self.open.borrow_mut().try_push(vm, element.clone())?;
         Ok(self.follow(element, false))
     }
 
@@ -120,10 +125,8 @@ mod builder_methods {
 
     /// Add text at the current place.
     #[method("(data, /)")]
-    fn data(this: &TreeBuilder, text: Value) {
-        if this.last.is_set() {
-            this.pending.borrow_mut().push(text);
-        }
+    fn data(vm: &Vm, this: &TreeBuilder, text: Value) -> PyResult<()> {
+        if this.last.is_set() { this.pending.borrow_mut().try_push(vm, text) } else { Ok(()) }
     }
 
     /// Close the innermost element, and return it.

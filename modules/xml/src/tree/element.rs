@@ -22,9 +22,19 @@ pub fn checked<'a>(vm: &Vm, value: &'a Value) -> PyResult<&'a Element> {
     value.downcast().ok_or_else(|| vm.error(&exc::TypeError, format_args!("expected an Element, not {}", kind())))
 }
 
-fn all_checked(vm: &Vm, iterable: &Value) -> PyResult<Vec<Value>> {
-    let items = vm.collect(iterable)?;
-    items.iter().try_for_each(|item| checked(vm, item).map(drop)).map(|()| items)
+fn all_checked(vm: &Vm, iterable: &Value) -> PyResult<Ref<List>> {
+    let items = List::from_iterable(vm, iterable)?;
+    items.iter().try_for_each(|item| checked(vm, &item).map(drop))?;
+    Ok(items)
+}
+
+fn list_of(vm: &Vm, mut items: impl Iterator<Item: IntoValue>) -> PyResult<Ref<List>> {
+    let list = List::new();
+    items.try_for_each(|item| list.append(vm, item.into_value()).and_then(|()| vm.check_signals())).map(|()| list)
+}
+
+fn copy_of(vm: &Vm, dict: &Dict) -> PyResult<Ref<Dict>> {
+    vm.ensure_room(dict.table_size_in_bytes()).map(|()| dict.copy())
 }
 
 /// A copy of the `attrib` argument, which may also be among the keywords, with the other keywords added.
@@ -33,7 +43,8 @@ pub fn merged_attributes(vm: &Vm, given: Option<&Dict>, extra: Kwargs<'_>) -> Py
     if let Some(other) = by_keyword.filter(|value| !value.is_a::<Dict>()) {
         return raise!(vm, TypeError, "attrib must be dict, not {}", other.type_name());
     }
-    let mut merged = given.or(by_keyword.and_then(Value::downcast)).filter(|given| !given.is_empty()).map(Dict::copy);
+    let basis = given.or(by_keyword.and_then(Value::downcast)).filter(|basis| !basis.is_empty());
+    let mut merged = basis.map(|basis| copy_of(vm, basis)).transpose()?;
     for (name, value) in extra.iter().filter(|&(name, _)| by_keyword.is_none() || name != "attrib") {
         merged.get_or_insert_with(Dict::new).set(vm, &name.as_value(), value.clone())?;
     }
@@ -86,6 +97,10 @@ impl Element {
         self.children.get()?.get(index)?.into_ref().ok()
     }
 
+    fn copy_of_children(&self, vm: &Vm) -> PyResult<Option<Ref<List>>> {
+        self.children.get().map(|children| List::from_iterable(vm, children.value())).transpose()
+    }
+
     /// Follows changes made along the way.
     fn each_child(&self) -> impl Iterator<Item = Ref<Self>> {
         (0..).map_while(|index| self.child(index))
@@ -118,7 +133,7 @@ impl Element {
     }
 
     fn deep_copy(&self, vm: &Vm, memo: &Dict) -> PyResult<Ref<Self>> {
-        vm.check_stack(" in Element.__deepcopy__")?;
+        vm.take_step(" in Element.__deepcopy__")?;
         let copy = |value: Value| match value.is_none() || value.is_exactly::<Str>() {
             true => Ok(value),
             false => vm.call(&vm.import_from("copy", "deepcopy")?, &tuple![value, memo]),
@@ -128,7 +143,7 @@ impl Element {
             Some(own)
                 if own.header().count() == 2 && own.keys().chain(own.values()).all(|part| part.is_exactly::<Str>()) =>
             {
-                Some(own.copy())
+                Some(copy_of(vm, &own)?)
             }
             Some(own) => copy(own.into())?.into_ref().ok(),
             None => None,
@@ -231,14 +246,14 @@ mod element_methods {
 
     /// A list of the attributes' names.
     #[method]
-    fn keys(this: &Element) -> Vec<Value> {
-        this.attributes.get().iter().flat_map(|attributes| attributes.keys()).collect()
+    fn keys(vm: &Vm, this: &Element) -> PyResult<Ref<List>> {
+        this.attributes.get().map_or_else(|| Ok(List::new()), |attributes| list_of(vm, attributes.keys()))
     }
 
     /// A list of the attributes' names and values.
     #[method]
-    fn items(this: &Element) -> Vec<Value> {
-        this.attributes.get().iter().flat_map(|attributes| attributes.items()).map(IntoValue::into_value).collect()
+    fn items(vm: &Vm, this: &Element) -> PyResult<Ref<List>> {
+        this.attributes.get().map_or_else(|| Ok(List::new()), |attributes| list_of(vm, attributes.items()))
     }
 
     /// Remove the children, the attributes, the text and the tail.
@@ -259,7 +274,7 @@ mod element_methods {
     #[method("(elements, /)")]
     fn extend(vm: &Vm, this: &Element, children: &Value) -> PyResult<()> {
         let children = all_checked(vm, children)?;
-        this.children().splice(vm, this.len()..this.len(), &children)
+        this.children().extend(vm, children.value())
     }
 
     /// Add a child before a position.
@@ -284,8 +299,8 @@ mod element_methods {
 
     /// Make an unattached element.
     #[method("(tag, attrib, /)")]
-    fn makeelement(_: &Element, tag: Value, attributes: &Dict) -> Ref<Element> {
-        Element::new(tag, Some(attributes.copy()))
+    fn makeelement(vm: &Vm, _: &Element, tag: Value, attributes: &Dict) -> PyResult<Ref<Element>> {
+        Ok(Element::new(tag, Some(copy_of(vm, attributes)?)))
     }
 
     /// The first element that a tag or path matches, or None.
@@ -323,7 +338,7 @@ mod element_methods {
         let found = List::new();
         for child in this.each_child() {
             if child.has_tag(vm, path)? {
-                found.push(child);
+                found.append(vm, child.into())?;
             }
         }
         Ok(found.into())
@@ -352,12 +367,12 @@ mod element_methods {
     }
 
     #[method]
-    fn __copy__(this: &Element) -> Ref<Element> {
+    fn __copy__(vm: &Vm, this: &Element) -> PyResult<Ref<Element>> {
         let twin = Element::new(this.tag.get(), this.attributes.get());
         twin.text.set(this.text.get());
         twin.tail.set(this.tail.get());
-        twin.children.set(this.children.get().map(|children| children.with_items(List::from_slice)));
-        twin
+        twin.children.set(this.copy_of_children(vm)?);
+        Ok(twin)
     }
 
     #[method("(memo, /)")]
@@ -367,19 +382,19 @@ mod element_methods {
     }
 
     #[method]
-    fn __getstate__(this: &Element) -> Ref<Dict> {
+    fn __getstate__(vm: &Vm, this: &Element) -> PyResult<Ref<Dict>> {
         let state = Dict::new();
         state.define("tag", this.tag.get());
-        state.define("_children", this.each_child().map(Value::from).collect::<Vec<_>>());
+        state.define("_children", this.copy_of_children(vm)?.unwrap_or_else(List::new));
         state.define("attrib", this.attributes.get().unwrap_or_else(Dict::new));
         state.define("text", this.text.get());
         state.define("tail", this.tail.get());
-        state
+        Ok(state)
     }
 
     #[method("(state, /)")]
     fn __setstate__(vm: &Vm, this: &Element, state: &Value) -> PyResult<()> {
-        let Some(state) = state.downcast_exact::<Dict>().map(Dict::copy) else {
+        let Some(state) = state.downcast_exact::<Dict>().map(|state| copy_of(vm, state)).transpose()? else {
             return raise!(vm, TypeError, "Don't know how to unpickle \"{}\" as an Element", vm.repr(state)?);
         };
         let Some(tag) = state.remove_str(intern!("tag")) else { return raise!(vm, TypeError, "tag may not be NULL") };
@@ -390,7 +405,7 @@ mod element_methods {
             if !children.is_a::<List>() {
                 return raise!(vm, TypeError, "'_children' is not a list");
             }
-            this.children.set(List::from_vec(all_checked(vm, &children)?));
+            this.children.set(all_checked(vm, &children)?);
         }
         if let Some(attributes) = state.remove_str(intern!("attrib")) {
             set_attrib(vm, this, Some(&attributes))?;

@@ -130,7 +130,8 @@ mod parser_methods {
     #[init("(*, target=None, encoding=None)")]
     fn init(vm: &Vm, this: &TreeParser, target: Option<Value>, encoding: Option<&str>) -> PyResult<()> {
         let target = target.map_or_else(|| vm.call(&TreeBuilder::class().as_value(), &[]), Ok)?;
-        let parser = Parser::new(State::new(encoding), Default::default(), Some("}".to_owned()), Dict::new().into());
+        let parser =
+            Parser::new(State::new(vm, encoding)?, Default::default(), Some("}".to_owned()), Dict::new().into());
         parser.serves_tree.set(true);
         parser.buffer_text.set(target.is_exactly::<TreeBuilder>());
         parser.characters.set(vm.lookup_attr(&target, intern!("data"))?.into_value());
