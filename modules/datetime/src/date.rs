@@ -6,7 +6,9 @@ use scoria_object::{StructSequence, assert_offsets, struct_sequence};
 use crate::calendar::{Clock, DAY, Day};
 use crate::datetime::DateTime;
 use crate::delta::{Delta, hash_micros};
-use crate::{formattable, iso, local};
+use crate::format::{self, formattable};
+use crate::pickling::pickled_state;
+use crate::{iso, local};
 
 /// A day in the Gregorian calendar.
 #[class(name = "datetime.date", subclassable, methods(date_methods, formattable))]
@@ -90,7 +92,7 @@ mod from_fields {
 mod date_methods {
     #[new("(year, month, day)")]
     fn new(vm: &Vm, class: &Type, args: Args) -> PyResult {
-        match crate::pickled_state::<4>(vm, args, |state| args.len() == 1 && (1..=12).contains(&state[2]))? {
+        match pickled_state::<4>(vm, args, |state| args.len() == 1 && (1..=12).contains(&state[2]))? {
             Some(state) => Ok(Date::unattached(Day::from_bytes(&state)).create_as(class).into()),
             None => from_fields::TABLE.functions[0].call(vm, &class.as_value(), args),
         }
@@ -121,12 +123,8 @@ mod date_methods {
     /// Parse a date in ISO 8601 form.
     #[classmethod("(string, /)")]
     fn fromisoformat(vm: &Vm, class: &Type, text: &Value) -> PyResult {
-        let text = crate::iso_text(vm, text)?;
-        Date::build(
-            vm,
-            class,
-            iso::parse_day(vm, &iso::narrowed(text)).unwrap_or_else(|| crate::invalid_iso(vm, text))?,
-        )
+        let text = iso::argument(vm, text)?;
+        Date::build(vm, class, iso::parse_day(vm, &iso::narrowed(text)).unwrap_or_else(|| iso::invalid(vm, text))?)
     }
 
     /// Return the day with the given ISO year, week and weekday.
@@ -202,7 +200,7 @@ mod date_methods {
         let (fields, moment) = (vm.call_method(&this, intern!("timetuple"), &[])?, this.downcast::<DateTime>());
         let (microsecond, zone) =
             moment.map_or((0, None), |moment| (moment.clock().microsecond, moment.tzinfo.as_ref()));
-        crate::strftime(vm, format, &fields, date.day().year, microsecond, zone, &this)
+        format::strftime(vm, format, &fields, date.day().year, microsecond, zone, &this)
     }
 
     /// Return a date with the given fields changed.

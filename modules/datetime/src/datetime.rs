@@ -7,7 +7,8 @@ use crate::calendar::{Clock, DAY, Day, EPOCH, SECOND};
 use crate::date::{Date, ctime};
 use crate::delta::{Delta, hash_micros};
 use crate::local::{self, Timestamp};
-use crate::time::{Time, clock_methods, reduce, unpickled_zone};
+use crate::pickling::{pickled_state, reduce, unpickled_zone};
+use crate::time::{Time, clock_methods};
 use crate::{iso, zone};
 
 /// A date and a time of day, with or without a time zone.
@@ -84,16 +85,13 @@ impl DateTime {
     /// `self - other` in microseconds, or `None` if only one of them has an offset.
     fn difference(&self, vm: &Vm, other: &Self) -> PyResult<Option<i64>> {
         let on_the_wall = self.wall() - other.wall();
-        Ok(
-            match if zone::same(&self.tzinfo, &other.tzinfo) {
-                (None, None)
-            } else {
-                (self.offset(vm)?, other.offset(vm)?)
-            } {
-                (None, None) => Some(on_the_wall),
-                (own, theirs) => own.zip(theirs).map(|(own, theirs)| on_the_wall - own + theirs),
-            },
-        )
+        if zone::same(&self.tzinfo, &other.tzinfo) {
+            return Ok(Some(on_the_wall));
+        }
+        Ok(match (self.offset(vm)?, other.offset(vm)?) {
+            (None, None) => Some(on_the_wall),
+            (own, theirs) => own.zip(theirs).map(|(own, theirs)| on_the_wall - own + theirs),
+        })
     }
 
     fn at(vm: &Vm, class: &Type, timestamp: Timestamp, zone: Option<&Value>) -> PyResult {
@@ -157,7 +155,7 @@ mod datetime_methods {
     #[new("(year, month, day, hour=0, minute=0, second=0, microsecond=0, tzinfo=None, *, fold=0)")]
     fn new(vm: &Vm, class: &Type, args: Args) -> PyResult {
         let Some(state @ [_, _, month, _, clock @ ..]) =
-            crate::pickled_state::<10>(vm, args, |state| (1..=12).contains(&(state[2] & 0x7f)))?
+            pickled_state::<10>(vm, args, |state| (1..=12).contains(&(state[2] & 0x7f)))?
         else {
             return from_fields::TABLE.functions[0].call(vm, &class.as_value(), args);
         };
@@ -205,12 +203,12 @@ mod datetime_methods {
     /// Parse a date, and perhaps a time, in ISO 8601 form.
     #[classmethod("(string, /)")]
     fn fromisoformat(vm: &Vm, class: &Type, text: &Value) -> PyResult {
-        let text = crate::iso_text(vm, text)?;
+        let text = iso::argument(vm, text)?;
         let bytes = iso::narrowed(text);
         let (day, rest) = bytes.split_at(iso::day_length(&bytes));
-        let day = iso::parse_day(vm, day).unwrap_or_else(|| crate::invalid_iso(vm, text))?;
+        let day = iso::parse_day(vm, day).unwrap_or_else(|| iso::invalid(vm, text))?;
         let (clock, zone, next_day) =
-            iso::parse_time(vm, rest.get(1..).unwrap_or(b"00")).unwrap_or_else(|| crate::invalid_iso(vm, text))?;
+            iso::parse_time(vm, rest.get(1..).unwrap_or(b"00")).unwrap_or_else(|| iso::invalid(vm, text))?;
         DateTime::build(
             vm,
             class,

@@ -242,6 +242,7 @@ mod delta_methods {
 
     #[slot]
     fn __hash__(delta: &Delta) -> i64 {
+        // Whole seconds and days have their low bits clear, so the high ones are folded in.
         let micros = delta.micros() as i64;
         scoria_numeric::hash::of_i64(micros ^ micros >> 17 ^ micros >> 37)
     }
@@ -271,7 +272,6 @@ mod delta_methods {
     }
 }
 
-/// Whole seconds and days have their low bits clear, so the high ones are folded in.
 pub fn hash_micros(micros: i64) -> i64 {
     scoria_object::builtin::string::hash_bytes(&micros.to_ne_bytes())
 }

@@ -128,3 +128,15 @@ pub fn offset_text(offset: Option<i64>, separator: &str) -> String {
         _ => format!("{text}{separator}{second:02}.{microsecond:06}"),
     }
 }
+
+/// The argument of `fromisoformat`, once there is known to be room for it to be [`narrowed`].
+pub fn argument<'a>(vm: &Vm, text: &'a Value) -> PyResult<&'a Str> {
+    let Some(text) = text.downcast::<Str>() else {
+        return raise!(vm, TypeError, "fromisoformat: argument must be str");
+    };
+    vm.ensure_room(text.len()).map(|()| text)
+}
+
+pub fn invalid<T>(vm: &Vm, text: &Str) -> PyResult<T> {
+    raise!(vm, ValueError, "Invalid isoformat string: {}", vm.repr(&text.as_value())?)
+}

@@ -7,7 +7,9 @@ use scoria_object::prelude::*;
 use crate::calendar::{Clock, Day};
 use crate::datetime::DateTime;
 use crate::delta::{Delta, hash_micros};
-use crate::{formattable, iso, zone};
+use crate::format::{self, formattable};
+use crate::pickling::{pickled_state, reduce, unpickled_zone};
+use crate::{iso, zone};
 
 /// A time of day, with or without a time zone.
 #[class(name = "datetime.time", subclassable, methods(time_methods, clock_methods, formattable))]
@@ -76,23 +78,6 @@ impl<'a> FromArg<'a> for Reading<'a> {
             }),
         }
     }
-}
-
-/// The `__reduce_ex__` of a time or a datetime. From protocol 4, the fold is the top bit of byte `fold_at`.
-pub fn reduce(
-    class: &Type,
-    state: &mut [u8],
-    fold_at: usize,
-    fold: i32,
-    protocol: i32,
-    zone: &Option<Value>,
-) -> Ref<Tuple> {
-    state[fold_at] |= u8::from(protocol > 3 && fold == 1) << 7;
-    tuple![class, zone.as_ref().map_or_else(|| tuple![&*state], |zone| tuple![&*state, zone])]
-}
-
-pub fn unpickled_zone(vm: &Vm, args: Args) -> PyResult<Option<Value>> {
-    zone::checked(vm, args.get(1)).or_else(|_| raise!(vm, TypeError, "bad tzinfo state arg"))
 }
 
 #[methods]
@@ -164,7 +149,7 @@ mod from_fields {
 mod time_methods {
     #[new("(hour=0, minute=0, second=0, microsecond=0, tzinfo=None, *, fold=0)")]
     fn new(vm: &Vm, class: &Type, args: Args) -> PyResult {
-        match crate::pickled_state::<6>(vm, args, |state| state[0] & 0x7f < 24)? {
+        match pickled_state::<6>(vm, args, |state| state[0] & 0x7f < 24)? {
             Some(state) => Ok(Time::unattached(Clock::from_bytes(state, state[0] >> 7), unpickled_zone(vm, args)?)
                 .create_as(class)
                 .into()),
@@ -175,10 +160,10 @@ mod time_methods {
     /// Parse a time in ISO 8601 form.
     #[classmethod("(string, /)")]
     fn fromisoformat(vm: &Vm, class: &Type, text: &Value) -> PyResult {
-        let text = crate::iso_text(vm, text)?;
+        let text = iso::argument(vm, text)?;
         let bytes = iso::narrowed(text);
         let (clock, zone, _) = iso::parse_time(vm, bytes.strip_prefix(b"T").unwrap_or(&bytes))
-            .unwrap_or_else(|| crate::invalid_iso(vm, text))?;
+            .unwrap_or_else(|| iso::invalid(vm, text))?;
         Time::build(vm, class, clock, zone)
     }
 
@@ -192,7 +177,7 @@ mod time_methods {
     #[method("(format)")]
     fn strftime(vm: &Vm, time: &Time, format: &Str) -> PyResult {
         let fields = Day { year: 1900, ..Day::FIRST }.time_tuple(vm, time.clock(), -1)?;
-        crate::strftime(vm, format, &fields, 1900, time.clock().microsecond, time.tzinfo.as_ref(), &Value::none())
+        format::strftime(vm, format, &fields, 1900, time.clock().microsecond, time.tzinfo.as_ref(), &Value::none())
     }
 
     /// Return a time with the given fields changed.
@@ -219,8 +204,9 @@ mod time_methods {
 
     #[slot]
     fn compare(vm: &Vm, left: &Time, right: &Time, op: CompareOp) -> PyResult<bool> {
-        match if zone::same(&left.tzinfo, &right.tzinfo) { (None, None) } else { (left.offset(vm)?, right.offset(vm)?) }
-        {
+        let is_same_zone = zone::same(&left.tzinfo, &right.tzinfo);
+        let offsets = if is_same_zone { (None, None) } else { (left.offset(vm)?, right.offset(vm)?) };
+        match offsets {
             (None, None) => Ok(op.holds(left.data.cmp(&right.data))),
             (Some(first), Some(second)) => {
                 Ok(op.holds((left.clock().micros() - first).cmp(&(right.clock().micros() - second))))

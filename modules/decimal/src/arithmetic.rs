@@ -4,12 +4,19 @@ use std::cmp::Ordering;
 
 use dashu_int::UBig;
 use dashu_int::ops::{BitTest, DivRem, SquareRootRem};
+use scoria_object::heap::alloc::has_room_for;
 
-use crate::number::{Kind, Number, digit_count, power_of_ten};
+use crate::number::{Kind, Number, ROOM_PER_DIGIT, digit_count, power_of_ten};
 use crate::signals::{DIVISION_IMPOSSIBLE, DIVISION_UNDEFINED, INEXACT, OUT_OF_MEMORY, ROUNDED};
 
 /// No coefficient is lengthened by more digits than this.
-pub const MAX_SHIFT: i64 = 1 << 30;
+const MAX_SHIFT: i64 = 1 << 30;
+
+/// Whether a coefficient of this many digits can be made and worked on. The library cannot report a lack of memory.
+#[inline]
+pub fn has_room_for_digits(digits: i64) -> bool {
+    digits < 1 << 18 || digits <= MAX_SHIFT && has_room_for(digits as usize * ROOM_PER_DIGIT)
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rounding {
@@ -95,10 +102,14 @@ impl Calculation {
     /// `coefficient * 10 ** places`.
     #[inline]
     fn lengthened(&mut self, coefficient: &UBig, places: i64) -> UBig {
-        if places > MAX_SHIFT && !coefficient.is_zero() {
-            self.signals |= OUT_OF_MEMORY;
+        if places == 0 || coefficient.is_zero() {
+            return coefficient.clone();
         }
-        if places == 0 || places > MAX_SHIFT { coefficient.clone() } else { coefficient * power_of_ten(places as u64) }
+        if !has_room_for_digits(places) {
+            self.signals |= OUT_OF_MEMORY;
+            return coefficient.clone();
+        }
+        coefficient * power_of_ten(places as u64)
     }
 
     /// The number with another exponent, rounded if that is greater.
@@ -278,7 +289,7 @@ impl Calculation {
         {
             return self.inexact_power(base, exponent);
         }
-        if length > 20_000.max(self.settings.precision).min(MAX_SHIFT) {
+        if length > 20_000.max(self.settings.precision) || !has_room_for_digits(length) {
             return None;
         }
         let exact = Number::finite(
@@ -359,14 +370,21 @@ impl Calculation {
 
 /// Drops trailing zeros, raising the exponent as far as `ideal`.
 fn strip_zeros(number: &mut Number, ideal: i64) {
-    if number.is_zero() {
+    let Some(twos) = number.coefficient.trailing_zeros() else {
         number.exponent = ideal;
+        return;
+    };
+    // Each zero needs a factor of two. Their number is found a bit at a time, so a long run takes few divisions.
+    let most = ideal.saturating_sub(number.exponent).min(twos as i64);
+    if most <= 0 || &number.coefficient % 5u8 != 0 {
+        return;
     }
-    for places in [16, 4, 1] {
-        let unit = 10u64.pow(places as u32);
-        while number.exponent + places <= ideal && &number.coefficient % unit == 0 {
-            number.coefficient /= unit;
-            number.exponent += places;
+    for places in (0..=most.ilog2()).rev().map(|bit| 1 << bit) {
+        if number.exponent + places <= ideal
+            && let (shorter, rest) = (&number.coefficient).div_rem(power_of_ten(places as u64))
+            && rest.is_zero()
+        {
+            (number.coefficient, number.exponent) = (shorter, number.exponent + places);
         }
     }
 }

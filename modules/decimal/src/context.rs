@@ -6,7 +6,7 @@ use scoria_object::BuiltinFunction;
 use scoria_object::prelude::*;
 
 use crate::arithmetic::{Rounding, Settings};
-use crate::operations::context_operations;
+use crate::operations::{context_operations, radix};
 use crate::signals::{self, CLAMPED, DIVISION_BY_ZERO, INVALID_OPERATION, OUT_OF_MEMORY, OVERFLOW, UNDERFLOW};
 
 /// The greatest precision, and the greatest magnitude of `Emin` and `Emax`.
@@ -25,7 +25,7 @@ const DEFAULT: Settings = Settings {
 const DEFAULT_TRAPS: u32 = INVALID_OPERATION | DIVISION_BY_ZERO | OVERFLOW;
 
 /// The precision, rounding and limits of arithmetic, which signals it has raised, and which of them are exceptions.
-#[class(name = "decimal.Context", subclassable, methods(context_methods, context_operations))]
+#[class(name = "decimal.Context", subclassable, methods(context_methods, context_operations, radix))]
 pub struct Context {
     head: Object,
     pub settings: Cell<Settings>,

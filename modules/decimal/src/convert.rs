@@ -8,14 +8,15 @@ use scoria_numeric::{Big, BigRef, float};
 use scoria_object::prelude::*;
 use scoria_text::unicode;
 
-use crate::arithmetic::{Calculation, MAX_SHIFT, Rounding, Settings};
+use crate::arithmetic::{Calculation, Rounding, Settings};
 use crate::context::{Context, LIMIT, MIN_ETINY};
 use crate::decimal::Decimal;
-use crate::number::{Kind, Number, digit_count};
-use crate::signals::{CONVERSION_SYNTAX, FLOAT_OPERATION, INVALID_OPERATION};
+use crate::number::{Kind, Number, ROOM_PER_DIGIT, digit_count};
+use crate::signals::{CONVERSION_SYNTAX, FLOAT_OPERATION, INVALID_OPERATION, OUT_OF_MEMORY};
 
 #[inline]
-pub fn from_int(int: BigRef) -> Number {
+fn from_int(vm: &Vm, int: BigRef) -> PyResult<Number> {
+    vm.ensure_room(int.bit_length() as usize / 3 * ROOM_PER_DIGIT)?;
     let coefficient = int.magnitude_u128().map_or_else(
         || {
             let mut bytes = vec![0; int.bit_length() as usize / 8 + 1];
@@ -24,7 +25,7 @@ pub fn from_int(int: BigRef) -> Number {
         },
         UBig::from,
     );
-    Number::finite(int.negative, coefficient, 0)
+    Ok(Number::finite(int.negative, coefficient, 0))
 }
 
 pub fn int_value(negative: bool, magnitude: &UBig) -> Value {
@@ -36,7 +37,6 @@ pub fn int_value(negative: bool, magnitude: &UBig) -> Value {
 
 pub fn to_int(vm: &Vm, number: &Number, rounding: Rounding) -> PyResult {
     match number.kind {
-        Kind::Finite if number.exponent > MAX_SHIFT && !number.is_zero() => Err(vm.memory_error()),
         Kind::Finite => {
             let settings = Settings {
                 precision: LIMIT,
@@ -46,7 +46,13 @@ pub fn to_int(vm: &Vm, number: &Number, rounding: Rounding) -> PyResult {
                 clamp: false,
                 capitals: true,
             };
-            Ok(int_value(number.negative, &Calculation::new(settings).rescale(number, 0).coefficient))
+            vm.ensure_room(number.working_room())?;
+            let mut calculation = Calculation::new(settings);
+            let whole = calculation.rescale(number, 0);
+            if calculation.signals & OUT_OF_MEMORY != 0 {
+                return Err(vm.memory_error());
+            }
+            Ok(int_value(number.negative, &whole.coefficient))
         }
         Kind::Infinite => raise!(vm, OverflowError, "cannot convert Infinity to integer"),
         _ => raise!(vm, ValueError, "cannot convert NaN to integer"),
@@ -69,23 +75,26 @@ pub fn from_f64(value: f64) -> Number {
 }
 
 pub fn from_real(vm: &Vm, value: &Value) -> PyResult<Number> {
-    let number = value.as_f64().map(from_f64).or_else(|| Some(from_int(value.as_int()?.view())));
-    number.ok_or_else(|| vm.error(&exc::TypeError, "argument must be int or float"))
+    match (value.as_f64(), value.as_int()) {
+        (Some(float), _) => Ok(from_f64(float)),
+        (_, Some(int)) => from_int(vm, int.view()),
+        _ => raise!(vm, TypeError, "argument must be int or float"),
+    }
 }
 
-/// A decimal or an int, which are what arithmetic accepts.
+/// A decimal or an int, which are what arithmetic accepts, once there is known to be room to work on it.
 #[inline(always)]
-pub fn operand(value: &Value) -> Option<Cow<'_, Number>> {
+pub fn operand<'a>(vm: &Vm, value: &'a Value) -> PyResult<Option<Cow<'a, Number>>> {
     match value.as_small_int() {
-        Some(int) => Some(Cow::Owned(Number::finite(int < 0, int.unsigned_abs().into(), 0))),
-        None if let Some(decimal) = value.downcast::<Decimal>() => Some(Cow::Borrowed(&decimal.number)),
-        None => value.downcast::<Int>().map(|int| Cow::Owned(from_int(int.view()))),
+        Some(int) => Ok(Some(Cow::Owned(Number::finite(int < 0, int.unsigned_abs().into(), 0)))),
+        None if let Some(decimal) = value.downcast::<Decimal>() => Ok(Some(Cow::Borrowed(decimal.workable(vm)?))),
+        None => value.downcast::<Int>().map(|int| from_int(vm, int.view()).map(Cow::Owned)).transpose(),
     }
 }
 
 #[inline(always)]
 pub fn required<'a>(vm: &Vm, value: &'a Value) -> PyResult<Cow<'a, Number>> {
-    operand(value)
+    operand(vm, value)?
         .map_or_else(|| raise!(vm, TypeError, "conversion from {} to Decimal is not supported", value.type_name()), Ok)
 }
 
@@ -99,6 +108,7 @@ fn from_parts(vm: &Vm, parts: &[Value]) -> PyResult<String> {
     if !digits.is_a::<Tuple>() && !digits.is_a::<List>() {
         return raise!(vm, ValueError, "coefficient must be a tuple of digits");
     }
+    vm.ensure_room(vm.len(digits)?.saturating_mul(size_of::<Value>() + ROOM_PER_DIGIT))?;
     let digit = |digit: &Value| char::from_digit(digit.as_i64()?.try_into().ok()?, 10);
     let Some(digits) = vm.collect(digits)?.iter().map(digit).collect::<Option<String>>() else {
         return raise!(vm, ValueError, "coefficient must be a tuple of digits");
@@ -122,6 +132,7 @@ pub fn from_any(
     context: impl Fn() -> PyResult<Ref<Context>>,
 ) -> PyResult<Number> {
     let parsed = if let Some(string) = value.downcast::<Str>() {
+        vm.ensure_room(string.len() * ROOM_PER_DIGIT)?;
         string.as_ascii().and_then(Number::parse).or_else(|| {
             let narrow = |code| match unicode::decimal_value(code) {
                 Some(digit) => char::from_digit(digit, 10),

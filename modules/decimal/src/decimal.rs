@@ -8,16 +8,16 @@ use scoria_numeric::hash;
 use scoria_object::Complex;
 use scoria_object::prelude::*;
 
-use crate::arithmetic::{MAX_SHIFT, Rounding};
+use crate::arithmetic::{Rounding, has_room_for_digits};
 use crate::context::Context;
 use crate::convert::{self, int_value, operand, to_int};
 use crate::number::{Kind, Number, power_of_ten};
-use crate::operations::{self, context_operations, decimal_operations};
+use crate::operations::{self, context_operations, decimal_operations, radix};
 use crate::short::Short;
 use crate::signals::{FLOAT_OPERATION, INVALID_OPERATION};
 
 /// A decimal floating-point number. Making one keeps every digit; arithmetic rounds to the current context.
-#[class(name = "decimal.Decimal", subclassable, methods(decimal_methods, operators, decimal_operations))]
+#[class(name = "decimal.Decimal", subclassable, methods(decimal_methods, operators, decimal_operations, radix))]
 pub struct Decimal {
     head: Object,
     #[untraced]
@@ -28,6 +28,12 @@ impl Decimal {
     #[inline(always)]
     pub fn new(number: Number) -> Ref<Self> {
         Self { head: Object::NEW, number }.create()
+    }
+
+    /// The number, once there is known to be room to work on it.
+    #[inline(always)]
+    pub fn workable(&self, vm: &Vm) -> PyResult<&Number> {
+        vm.ensure_room(self.number.working_room()).map(|()| &self.number)
     }
 
     /// An instance of `class`, through a subclass's constructor.
@@ -81,7 +87,7 @@ fn comparable<'a>(
     other: &'a Value,
     op: CompareOp,
 ) -> PyResult<Option<[Cow<'a, Number>; 2]>> {
-    if let Some(other) = operand(other) {
+    if let Some(other) = operand(vm, other)? {
         return Ok(Some([Cow::Borrowed(number), other]));
     }
     let real_part = || {
@@ -143,11 +149,8 @@ mod decimal_methods {
 
     #[slot]
     fn __str__(vm: &Vm, decimal: &Decimal) -> PyResult<String> {
-        Ok(decimal.number.to_text(if decimal.number.needs_exponent() {
-            Context::current(vm)?.exponent_mark()
-        } else {
-            'E'
-        }))
+        let number = decimal.workable(vm)?;
+        Ok(number.to_text(if number.needs_exponent() { Context::current(vm)?.exponent_mark() } else { 'E' }))
     }
 
     #[slot]
@@ -157,9 +160,9 @@ mod decimal_methods {
 
     #[method("(format_spec, override=<unrepresentable>, /)")]
     fn __format__(vm: &Vm, decimal: &Decimal, spec: &Str, locale: Option<&Dict>) -> PyResult {
-        let context = Context::current(vm)?;
-        match spec.as_ascii().and_then(|spec| convert::format(&decimal.number, spec, context.settings.get())) {
-            Some(text) => Ok(text.into_value()),
+        let (context, number) = (Context::current(vm)?, decimal.workable(vm)?);
+        match spec.as_ascii().and_then(|spec| convert::format(number, spec, context.settings.get())) {
+            Some(text) => text.try_into_value(vm),
             None => {
                 operations::delegate(vm, "__format__", &context, context.settings.get(), &tuple![decimal, spec, locale])
             }
@@ -171,7 +174,7 @@ mod decimal_methods {
         if let Some(order) = Short::of(other).and_then(|other| Short::of_number(&decimal.number)?.compare(other)) {
             return Ok(Value::bool(op.holds(order)));
         }
-        let Some([left, right]) = comparable(vm, &decimal.number, other, op)? else {
+        let Some([left, right]) = comparable(vm, decimal.workable(vm)?, other, op)? else {
             return Ok(Value::not_implemented());
         };
         let order = left.compare(&right);
@@ -263,12 +266,17 @@ mod decimal_methods {
         let model =
             Number::finite(false, UBig::ONE, -vm.to_integer::<i64>(places, "ssize_t")?.clamp(-1 << 62, 1 << 62));
         let context = Context::current(vm)?;
-        operations::quantize(vm, &context, context.settings.get(), [Cow::Borrowed(&decimal.number), Cow::Owned(model)])
+        operations::quantize(
+            vm,
+            &context,
+            context.settings.get(),
+            [Cow::Borrowed(decimal.workable(vm)?), Cow::Owned(model)],
+        )
     }
 
     #[slot]
     fn __float__(vm: &Vm, decimal: &Decimal) -> PyResult<f64> {
-        let number = &decimal.number;
+        let number = decimal.workable(vm)?;
         let magnitude = match number.kind {
             Kind::SignalingNan => return raise!(vm, ValueError, "cannot convert signaling NaN to float"),
             Kind::QuietNan => f64::NAN,
@@ -284,16 +292,17 @@ mod decimal_methods {
 
     /// Return the exponent of the first digit.
     #[method]
-    fn adjusted(decimal: &Decimal) -> i64 {
-        if decimal.number.is_finite() { decimal.number.adjusted() } else { 0 }
+    fn adjusted(vm: &Vm, decimal: &Decimal) -> PyResult<i64> {
+        Ok(if decimal.number.is_finite() { decimal.workable(vm)?.adjusted() } else { 0 })
     }
 
     /// Return the sign, the digits and the exponent.
     #[method]
     fn as_tuple(vm: &Vm, decimal: &Decimal) -> PyResult {
-        let number = &decimal.number;
+        let number = decimal.workable(vm)?;
         let digits = if number.is_nan() && number.coefficient.is_zero() { String::new() } else { number.digits() };
-        let digits = Tuple::from_vec(digits.bytes().map(|digit| (digit - b'0').into_value()).collect());
+        let digits =
+            Tuple::try_from_exact_iter(vm, digits.len(), digits.bytes().map(|digit| (digit - b'0').into_value()))?;
         let exponent = match number.kind {
             Kind::Finite => number.exponent.into_value(),
             Kind::Infinite => "F".into_value(),
@@ -306,12 +315,12 @@ mod decimal_methods {
     /// Return the exact value as a numerator and a positive denominator, in lowest terms.
     #[method]
     fn as_integer_ratio(vm: &Vm, decimal: &Decimal) -> PyResult<(Value, Value)> {
-        let number = &decimal.number;
+        let number = decimal.workable(vm)?;
         match number.kind {
             Kind::Infinite => raise!(vm, OverflowError, "cannot convert Infinity to integer ratio"),
             Kind::QuietNan | Kind::SignalingNan => raise!(vm, ValueError, "cannot convert NaN to integer ratio"),
             Kind::Finite if number.exponent >= 0 || number.is_zero() => Ok((__int__(vm, decimal)?, Value::int(1))),
-            Kind::Finite if number.exponent < -MAX_SHIFT => Err(vm.memory_error()),
+            Kind::Finite if !has_room_for_digits(-number.exponent) => Err(vm.memory_error()),
             Kind::Finite => {
                 let denominator = power_of_ten(number.exponent.unsigned_abs());
                 let common = (&denominator).gcd(&number.coefficient);
@@ -350,7 +359,7 @@ mod decimal_methods {
     }
 
     #[method]
-    fn __reduce__(decimal: &Decimal) -> Ref<Tuple> {
-        tuple![decimal.head.class(), tuple![decimal.number.to_text('E')]]
+    fn __reduce__(vm: &Vm, decimal: &Decimal) -> PyResult<Ref<Tuple>> {
+        Ok(tuple![decimal.head.class(), tuple![decimal.workable(vm)?.to_text('E')]])
     }
 }

@@ -23,6 +23,9 @@ pub struct Number {
     pub exponent: i64,
 }
 
+/// Covers the scratch space of arithmetic, or a few copies of the text.
+pub const ROOM_PER_DIGIT: usize = 8;
+
 pub const SMALL_POWERS: [u128; 39] = {
     let (mut powers, mut index) = ([1; 39], 1);
     while index < powers.len() {
@@ -93,6 +96,13 @@ impl Number {
 
     pub fn is_nan(&self) -> bool {
         matches!(self.kind, Kind::QuietNan | Kind::SignalingNan)
+    }
+
+    /// About how much memory any work on the number may take.
+    #[inline]
+    pub fn working_room(&self) -> usize {
+        const DIGITS_PER_WORD: usize = 20;
+        self.coefficient.as_words().len() * DIGITS_PER_WORD * ROOM_PER_DIGIT
     }
 
     /// The exponent of the first digit.

@@ -79,6 +79,16 @@ fn create(vm: &Vm, context: &Context, number: Number) -> PyResult {
     })
 }
 
+/// What contexts and decimals answer alike.
+#[methods]
+pub mod radix {
+    /// Return 10.
+    #[method]
+    fn radix(_: &Value) -> Ref<Decimal> {
+        Decimal::new(Number::finite(false, 10u8.into(), 0))
+    }
+}
+
 /// The operation `$name`, natively if `$native` is given.
 macro_rules! run {
     ($vm:ident, add, $($rest:tt)*) => { run!(@short $vm, add, $($rest)*) };
@@ -135,9 +145,9 @@ macro_rules! operations {
 
             $(#[doc = $simple_doc]
             #[method]
-            fn $simple(decimal: &Decimal) -> Value {
-                let $number = &decimal.number;
-                IntoValue::into_value($result)
+            fn $simple(vm: &Vm, decimal: &Decimal) -> PyResult {
+                let $number = decimal.workable(vm)?;
+                Ok(IntoValue::into_value($result))
             })*
 
             /// Return the number rounded to the exponent of `exp`.
@@ -151,12 +161,6 @@ macro_rules! operations {
             #[method("(other, third, context=None)")]
             fn fma(vm: &Vm, x: &Value, y: &Value, z: &Value, context: Option<&Value>) -> PyResult {
                 context_operations::fma(vm, &*Context::given_or_current(vm, context)?, x, y, z)
-            }
-
-            /// Return 10.
-            #[method]
-            fn radix(_: &Value) -> Ref<Decimal> {
-                Decimal::new(Number::finite(false, 10u8.into(), 0))
             }
         }
 
@@ -246,12 +250,6 @@ macro_rules! operations {
             #[method("(x, /)")]
             fn is_canonical(_: &Context, _: &Decimal) -> bool {
                 true
-            }
-
-            /// Return 10.
-            #[method]
-            fn radix(_: &Value) -> Ref<Decimal> {
-                Decimal::new(Number::finite(false, 10u8.into(), 0))
             }
         }
     };
