@@ -7,15 +7,9 @@ fn unwrapped(value: &Value) -> &Value {
     value.downcast::<MappingProxy>().map_or(value, |proxy| &proxy.mapping)
 }
 
-impl Forward for MappingProxy {
-    fn inner(&self, vm: &Vm) -> PyResult<&Value> {
-        vm.check_stack(" in a mapping proxy").map(|()| &self.mapping)
-    }
-}
-
-trait Forward {
-    /// The mapping, once it is known that there is stack to spare: proxies can be nested to any depth.
-    fn inner(&self, vm: &Vm) -> PyResult<&Value>;
+/// The mapping, once it is known that there is stack to spare: proxies can be nested to any depth.
+fn inner<'a>(vm: &Vm, proxy: &'a MappingProxy) -> PyResult<&'a Value> {
+    vm.check_stack(" in a mapping proxy").map(|()| &proxy.mapping)
 }
 
 #[methods]
@@ -30,22 +24,22 @@ pub mod proxy_methods {
 
     #[slot]
     fn __len__(vm: &Vm, proxy: &MappingProxy) -> PyResult<usize> {
-        vm.len(proxy.inner(vm)?)
+        vm.len(inner(vm, proxy)?)
     }
 
     #[slot]
     fn __getitem__(vm: &Vm, proxy: &MappingProxy, key: &Value) -> PyResult {
-        vm.get_item(proxy.inner(vm)?, key)
+        vm.get_item(inner(vm, proxy)?, key)
     }
 
     #[slot]
     fn __contains__(vm: &Vm, proxy: &MappingProxy, key: &Value) -> PyResult<bool> {
-        vm.contains(proxy.inner(vm)?, key)
+        vm.contains(inner(vm, proxy)?, key)
     }
 
     #[slot]
     fn __iter__(vm: &Vm, proxy: &MappingProxy) -> PyResult {
-        vm.iter(proxy.inner(vm)?)
+        vm.iter(inner(vm, proxy)?)
     }
 
     #[slot]
@@ -60,12 +54,12 @@ pub mod proxy_methods {
 
     #[slot]
     fn __or__(vm: &Vm, proxy: &MappingProxy, right: &Value) -> PyResult {
-        vm.binary(proxy.inner(vm)?, unwrapped(right), BinaryOp::Or)
+        vm.binary(inner(vm, proxy)?, unwrapped(right), BinaryOp::Or)
     }
 
     #[slot]
     fn __ror__(vm: &Vm, proxy: &MappingProxy, left: &Value) -> PyResult {
-        vm.binary(unwrapped(left), proxy.inner(vm)?, BinaryOp::Or)
+        vm.binary(unwrapped(left), inner(vm, proxy)?, BinaryOp::Or)
     }
 
     #[slot]

@@ -28,7 +28,7 @@ fn advance(vm: &Vm, start: &Value, count: &Value, step: &Value) -> PyResult {
 }
 
 /// A range of exact ints, with a step that is not zero.
-pub fn new_range(vm: &Vm, start: Value, stop: Value, step: Value) -> PyResult<Ref<Range>> {
+fn new_range(vm: &Vm, start: Value, stop: Value, step: Value) -> PyResult<Ref<Range>> {
     let length = match [&start, &stop, &step].map(Value::as_small_int) {
         [Some(start), Some(stop), Some(1)] => Value::int((stop - start).max(0)),
         [Some(start), Some(stop), Some(step)] => {
@@ -201,7 +201,7 @@ pub mod range_methods {
 }
 
 #[class(name = "longrange_iterator", methods(long_range_iterator, self_iterator))]
-pub struct LongRangeIterator {
+struct LongRangeIterator {
     head: Object,
     #[untraced]
     next: Field,

@@ -1,5 +1,4 @@
 //! The builtin functions on text.
-#![allow(clippy::module_inception)]
 
 use scoria_object::prelude::*;
 use scoria_text::unicode::MAX_CHAR;
@@ -7,7 +6,7 @@ use scoria_text::unicode::MAX_CHAR;
 use crate::shared::Subject;
 
 #[methods]
-pub mod functions {
+pub mod builtin_functions {
     /// Return the one-character string for a code point.
     #[function("(i, /)")]
     fn chr(vm: &Vm, code: &Value) -> PyResult<Ref<Str>> {

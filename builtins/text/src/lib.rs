@@ -26,11 +26,11 @@ pub fn install() {
     for class in [Str::class(), Bytes::class(), ByteArray::class()] {
         shared::TABLES.iter().for_each(|table| class.extend(table));
     }
-    Str::class().extend(&string::string::TABLE);
+    Str::class().extend(&string::str_methods::TABLE);
     Bytes::class().extend(&binary::common::TABLE);
-    Bytes::class().extend(&binary::bytes::bytes::TABLE);
+    Bytes::class().extend(&binary::bytes::bytes_methods::TABLE);
     ByteArray::class().extend(&binary::common::TABLE);
-    ByteArray::class().extend(&binary::bytearray::bytearray::TABLE);
+    ByteArray::class().extend(&binary::bytearray::bytearray_methods::TABLE);
     MemoryView::class().extend(&memoryview::memory::TABLE);
     MemoryView::class().extend(&scoria_object::builtin::mixins::generic::TABLE);
     codecs::install();
@@ -40,5 +40,5 @@ pub fn populate(_: &Vm, builtins: &Module) {
     for class in [Str::class(), Bytes::class(), ByteArray::class(), MemoryView::class()] {
         builtins.add_class(class);
     }
-    builtins.add_functions("builtins", &functions::functions::TABLE);
+    builtins.add_functions("builtins", &functions::builtin_functions::TABLE);
 }

@@ -25,10 +25,14 @@ impl Vm {
     /// Raises `class(message)`.
     #[cold]
     pub fn error(&self, class: &Type, message: impl Display) -> Raised {
-        // It may quote text of any length.
+        self.spell(message).map_or_else(|raised| raised, |message| self.error_with(class, &[message.into()]))
+    }
+
+    /// The text of a message, which may quote a string of any length.
+    fn spell(&self, message: impl Display) -> PyResult<Ref<Str>> {
         let mut text = TextBuf::with_capacity(64);
         _ = write!(text, "{message}");
-        Str::try_from_buf(self, &text).map_or_else(|raised| raised, |message| self.error_with(class, &[message.into()]))
+        Str::try_from_buf(self, &text)
     }
 
     /// Raises `class(*arguments)`.
@@ -143,7 +147,8 @@ impl Vm {
     /// Raises `AttributeError(message)` with its `name` and `obj` set.
     #[cold]
     pub fn attribute_error(&self, owner: &Value, name: &Str, message: impl Display) -> Raised {
-        let base = BaseException::with_args(crate::tuple![message.to_string()]);
+        let Ok(message) = self.spell(message) else { return Raised };
+        let base = BaseException::with_args(crate::tuple![message]);
         let (name, obj) = (crate::Field::new(name.to_value()), crate::Field::new(owner.clone()));
         self.throw(exc::MissingAttribute { base, name, obj }.create().base.to_ref())
     }
@@ -151,7 +156,8 @@ impl Vm {
     /// Raises `NameError(message)` with its `name` set.
     #[cold]
     pub fn name_error(&self, name: &Str, message: impl Display) -> Raised {
-        let base = BaseException::with_args(crate::tuple![message.to_string()]);
+        let Ok(message) = self.spell(message) else { return Raised };
+        let base = BaseException::with_args(crate::tuple![message]);
         self.throw(exc::MissingName { base, name: crate::Field::new(name.to_value()) }.create().base.to_ref())
     }
 

@@ -108,12 +108,12 @@ pub fn is_case_ignorable(code: u32) -> bool {
 }
 
 #[inline]
-pub fn is_identifier_start(code: u32) -> bool {
+fn is_identifier_start(code: u32) -> bool {
     if code < 0x80 { code == 0x5f || is_alpha(code) } else { assigned_and(code, unicode_ident::is_xid_start) }
 }
 
 #[inline]
-pub fn is_identifier_continue(code: u32) -> bool {
+fn is_identifier_continue(code: u32) -> bool {
     if code < 0x80 { code == 0x5f || is_alnum(code) } else { assigned_and(code, unicode_ident::is_xid_continue) }
 }
 

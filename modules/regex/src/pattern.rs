@@ -185,9 +185,8 @@ mod pattern_methods {
         while (limit == 0 || count < limit)
             && let Some((start, end)) = search.advance(vm, Mode::Search)?
         {
-            if count == 0 {
-                out.try_reserve(length).or_raise(vm)?;
-            }
+            // This also ends the loop once the buffer is exhausted.
+            out.try_reserve(if count == 0 { length } else { 0 }).or_raise(vm)?;
             out.push_text(search.subject.part((done, start)));
             match &replacement {
                 Replacement::Literal(literal) => search.subject.append(vm, &mut out, literal)?,
@@ -200,6 +199,7 @@ mod pattern_methods {
                 }
             }
             (done, count) = (end, count + 1);
+            vm.check_signals()?;
         }
         if count == 0 {
             return Ok((search.subject.slice(vm, (0, length))?, 0));

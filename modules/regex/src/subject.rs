@@ -99,7 +99,10 @@ impl Subject {
     #[inline(always)]
     pub fn append(&self, vm: &Vm, out: &mut TextBuf, piece: &Value) -> PyResult<()> {
         match piece.downcast::<Str>().filter(|_| !self.is_bytes()) {
-            Some(string) => out.try_reserve(string.len()).or_raise(vm).map(|()| out.push_text(string.text())),
+            Some(string) => {
+                out.push_text(string.text());
+                Ok(())
+            }
             None => self.append_other(vm, out, piece),
         }
     }
@@ -116,7 +119,7 @@ impl Subject {
                 piece.type_name()
             );
         };
-        out.try_reserve(text.len()).or_raise(vm)?;
+
         out.push_text(text);
         Ok(())
     }

@@ -11,7 +11,7 @@ use scoria_text::{Flavor, repr};
 pub static MODULE: ModuleDef = ModuleDef {
     name: "_codecs",
     doc: "The codec registry and the built-in codecs. Use them through the `codecs` module.",
-    tables: &[&functions::TABLE, &codecs::TABLE, &wide::TABLE, &crate::charmap::functions::TABLE],
+    tables: &[&functions::TABLE, &conversions::TABLE, &wide::TABLE, &crate::charmap::functions::TABLE],
     ..ModuleDef::EMPTY
 };
 
@@ -129,8 +129,7 @@ mod functions {
 }
 
 #[methods]
-#[allow(clippy::module_inception)]
-mod codecs {
+mod conversions {
     #[function("(str, errors=None, /)")]
     fn utf_8_encode(vm: &Vm, string: &Str, errors: Option<Name>) -> PyResult<Encoded> {
         encode_everyday(vm, Everyday::Utf8, string, errors)

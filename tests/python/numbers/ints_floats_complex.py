@@ -45,3 +45,14 @@ assert (math.comb(100, 50), math.isqrt(10**40 - 1), math.lcm(4, -6)) == (
 assert (math.hypot(3, 4), math.log10(10**400), math.gamma(6)) == (5.0, 400.0, 120.0)
 assert raises(ValueError, math.sqrt, -1) and raises(OverflowError, math.exp, 1000)
 assert cmath.sqrt(complex(-4, -0.0)) == -2j and cmath.isclose(cmath.exp(cmath.pi * 1j), -1)
+
+for size in range(1, 20):
+    least = -(1 << 8 * size - 1)
+    for number in least, least + 1, -256 % least, -1:
+        assert number.to_bytes(size, signed=True) == (number % 256**size).to_bytes(size)
+    for number in least - 1, 2 * least, -least:
+        try:
+            number.to_bytes(size, signed=True)
+        except OverflowError:
+            continue
+        raise AssertionError(f"{number} fits in {size} bytes")

@@ -42,3 +42,13 @@ for codec in ["utf-16", "utf-16-le", "utf-16-be"]:
 assert ("a" * 200 + "\ud800b").encode("utf-16-le", "surrogatepass").decode(
     "utf-16-le", "replace"
 ) == "a" * 200 + "\ufffdb"
+
+every_byte = bytes(range(256)) * 3
+assert every_byte.decode("ascii", "ignore") == "".join(map(chr, range(128))) * 3
+assert (b"\xff" + b"a" * 600).decode("ascii", "ignore") == "a" * 600
+try:
+    unicodedata.lookup("A" * 300)
+except KeyError as error:
+    assert error.args == ("name too long",)
+else:
+    raise AssertionError("the name was found")

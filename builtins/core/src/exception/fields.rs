@@ -1,6 +1,6 @@
 //! The exceptions that carry a few named details.
 
-use scoria_object::exc::{Exit, ImportFailure, MissingAttribute, MissingName, Stop, SyntaxFailure};
+use scoria_object::exc::{Exit, ImportFailure, MissingAttribute, MissingName, Stop, SyntaxFailure, UnicodeFailure};
 use scoria_object::prelude::*;
 
 use super::{constructor, describe, initialize, members, reduction, set_arguments};
@@ -19,6 +19,10 @@ pub fn install() {
         [&constructor::TABLE, methods, members].into_iter().for_each(|table| class.extend(table));
     }
     exc::UnicodeError.extend(&constructor::TABLE);
+    // Their methods are with the codecs.
+    for class in [&exc::UnicodeEncodeError, &exc::UnicodeDecodeError, &exc::UnicodeTranslateError] {
+        class.extend(members!(UnicodeFailure: encoding, object, start, end, reason));
+    }
 }
 
 /// A copy of the exception's `__dict__`, with those of `fields` that are set.

@@ -1,5 +1,4 @@
 //! The methods that only `bytearray` has.
-#![allow(clippy::module_inception)]
 
 use scoria_object::builtin::slice::{Selection, wrap_index};
 use scoria_object::prelude::*;
@@ -76,7 +75,7 @@ fn reduce(vm: &Vm, array: &ByteArray, protocol: i32) -> PyResult<Ref<Tuple>> {
 }
 
 #[methods]
-pub mod bytearray {
+pub mod bytearray_methods {
     #[new("(*args, **kwargs)")]
     fn new(class: &Type, _: Args) -> Ref<ByteArray> {
         ByteArray::new_as(class)

@@ -1,5 +1,4 @@
 //! The methods that only `bytes` has.
-#![allow(clippy::module_inception)]
 
 use scoria_object::buffer::{Order, View, request};
 use scoria_object::builtin::slice::wrap_index;
@@ -14,7 +13,7 @@ use crate::shared::Subject;
 use crate::warn_about_bytes;
 
 #[methods]
-pub mod bytes {
+pub mod bytes_methods {
     #[new("(source=b'', encoding='utf-8', errors='strict')")]
     fn new(
         vm: &Vm,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use scoria_object::Buffer;
 use scoria_object::exc::UnicodeFailure;
-use scoria_object::native::{MethodTable, PropertyDef, StoreMember, receiver};
+
 use scoria_object::prelude::*;
 
 pub fn install() {
@@ -13,29 +13,9 @@ pub fn install() {
         (&exc::UnicodeDecodeError, &decode_error::TABLE),
         (&exc::UnicodeTranslateError, &translate_error::TABLE),
     ] {
-        class.extend(&MEMBERS);
         class.extend(table);
     }
 }
-
-macro_rules! members {
-    ($($field:ident)*) => {
-        &[$(PropertyDef {
-            name: stringify!($field),
-            doc: "",
-            is_member: true,
-            get: |vm, error| Ok(scoria_object::native::LoadMember::load(&receiver::<&UnicodeFailure>(vm, error)?.$field)),
-            set: Some(|vm, error, value| receiver::<&UnicodeFailure>(vm, error)?.$field.store(vm, stringify!($field), value)),
-        }),*]
-    };
-}
-
-static MEMBERS: MethodTable = MethodTable {
-    functions: &[],
-    properties: members!(encoding object start end reason),
-    slots: &[],
-    constructor_signature: "",
-};
 
 /// What was being converted, which Python code may have replaced.
 pub fn subject_of<T: Class>(vm: &Vm, failure: &UnicodeFailure) -> PyResult<Ref<T>> {

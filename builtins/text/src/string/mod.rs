@@ -1,5 +1,4 @@
 //! The methods that only `str` has.
-#![allow(clippy::module_inception)]
 
 mod format;
 mod translate;
@@ -81,7 +80,7 @@ fn decoded(vm: &Vm, object: &Value, encoding: &str, errors: Option<Name>) -> PyR
 }
 
 #[methods]
-pub mod string {
+pub mod str_methods {
     #[new("(object='', encoding='utf-8', errors='strict')")]
     fn new(
         vm: &Vm,

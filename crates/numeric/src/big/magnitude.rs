@@ -117,7 +117,7 @@ pub fn to_u128(digits: &[u32]) -> u128 {
 
 /// Regroups a little-endian bit string from `from`-bit pieces into `to`-bit pieces, each of at most 64 bits.
 #[inline(always)]
-pub fn regroup(pieces: impl Iterator<Item = u64>, from: u32, to: u32, mut emit: impl FnMut(u64)) {
+fn regroup(pieces: impl Iterator<Item = u64>, from: u32, to: u32, mut emit: impl FnMut(u64)) {
     let mask = u64::MAX >> (64 - to);
     let (mut buffer, mut held) = (0u128, 0);
     for piece in pieces {

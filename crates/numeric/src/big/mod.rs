@@ -26,7 +26,7 @@ use std::ops::{Add, Neg, Sub};
 pub const DIGIT_BITS: u32 = 30;
 pub const DIGIT_MASK: u32 = (1 << DIGIT_BITS) - 1;
 /// Results longer than this (about 9 GB) are refused before any memory is touched.
-pub const MAX_BITS: u64 = 1 << 36;
+const MAX_BITS: u64 = 1 << 36;
 
 type Digits = SmallVec<[u32; 10]>;
 
@@ -70,7 +70,6 @@ impl Big {
 }
 
 impl<'a> BigRef<'a> {
-    pub const ZERO: BigRef<'static> = BigRef { negative: false, digits: &[] };
     pub const ONE: BigRef<'static> = BigRef { negative: false, digits: &[1] };
 
     #[inline]

@@ -397,7 +397,9 @@ impl SetTable {
         } else {
             self.reserve(vm, other.len())?;
             if self.touched.get() != 0 || self.slots.borrow().is_empty() {
-                return other.entries().try_for_each(|(key, hash)| self.insert(vm, key, hash));
+                let mut position = self.merge_plainly(other);
+                return std::iter::from_fn(|| other.next_entry(&mut position))
+                    .try_for_each(|(key, hash)| self.insert(vm, key, hash));
             }
             let mut slots = self.slots.borrow_mut();
             other
@@ -410,6 +412,24 @@ impl SetTable {
         self.length.set(other.len());
         self.touched.set(other.len());
         Ok(())
+    }
+
+    /// Adds the keys of `other`, for which there is room, until finding one could run code. Returns its position.
+    fn merge_plainly(&self, other: &Self) -> usize {
+        let (mut slots, others) = (self.slots.borrow_mut(), other.slots.borrow());
+        for (position, slot) in others.iter().enumerate() {
+            let Some(key) = &slot.key else { continue };
+            match find_plainly(&slots, key, slot.hash) {
+                Some(Ok(_)) => {}
+                Some(Err(index)) => {
+                    self.touched.set(self.touched.get() + usize::from(slots[index].hash != VACATED));
+                    self.length.set(self.len() + 1);
+                    slots[index] = slot.clone();
+                }
+                None => return position,
+            }
+        }
+        others.len()
     }
 
     pub fn update(&self, vm: &Vm, iterable: &Value) -> PyResult<()> {

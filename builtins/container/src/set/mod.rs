@@ -1,7 +1,13 @@
-//! The methods of `set` and `frozenset`. Which operand an operation copies or walks decides the order of its result,
-//! and follows CPython.
+//! The methods of `set` and `frozenset`.
 
-use scoria_object::builtin::mixins::self_iterator;
+mod algebra;
+mod iterator;
+
+use algebra::{
+    add_all, all_entries, all_hashed, collect, copied, exclusive_or, intersect, is_subset, keep_common, remove_all,
+    subtract, toggle_all, unite,
+};
+use iterator::SetIterator;
 use scoria_object::builtin::set::{SetTable, element_hash};
 use scoria_object::prelude::*;
 use scoria_object::{FrozenSet, Set};
@@ -19,127 +25,6 @@ fn like(model: &Value, table: SetTable) -> Value {
         true => FrozenSet::new_as(FrozenSet::class(), table).into(),
         false => Set::new_as(Set::class(), table).into(),
     }
-}
-
-#[inline(always)]
-fn collect(vm: &Vm, iterable: &Value) -> PyResult<SetTable> {
-    let table = SetTable::default();
-    add_all(vm, &table, iterable).map(|()| table)
-}
-
-#[inline(always)]
-fn copied(vm: &Vm, set: &SetTable) -> PyResult<SetTable> {
-    let copy = SetTable::default();
-    copy.merge(vm, set).map(|()| copy)
-}
-
-/// Passes `visit` each item with its hash, until it returns false. Tells whether it never did.
-fn all_hashed(vm: &Vm, iterable: &Value, mut visit: impl FnMut(&Value, i64) -> PyResult<bool>) -> PyResult<bool> {
-    if let Some(set) = iterable.as_set() {
-        return all_entries(set, visit);
-    }
-    for item in vm.iterate(iterable)? {
-        let item = item?;
-        if !visit(&item, element_hash(vm, &item)?)? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
-}
-
-fn all_entries(set: &SetTable, mut visit: impl FnMut(&Value, i64) -> PyResult<bool>) -> PyResult<bool> {
-    for (key, hash) in set.entries() {
-        if !visit(&key, hash)? {
-            return Ok(false);
-        }
-    }
-    Ok(true)
-}
-
-fn is_subset(vm: &Vm, part: &SetTable, whole: &SetTable) -> PyResult<bool> {
-    let by_comparing = || all_entries(part, |key, hash| whole.contains_hashed(vm, key, hash));
-    Ok(part.len() <= whole.len() && part.is_plainly_within(whole).map_or_else(by_comparing, Ok)?)
-}
-
-fn intersect(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<SetTable> {
-    if let Some(other) = other.as_set().filter(|other| !std::ptr::eq(*other, set)) {
-        let (walked, searched) = if other.len() > set.len() { (set, other) } else { (other, set) };
-        if let Some(common) = walked.plainly_filtered(vm, searched, true)? {
-            return Ok(common);
-        }
-    }
-    let common = SetTable::default();
-    let keep_if_in = |container: &SetTable, key: &Value, hash| {
-        if container.contains_hashed(vm, key, hash)? {
-            common.add_hashed(vm, key, hash)?;
-        }
-        Ok(common.len() < container.len() || container.is_empty())
-    };
-    match other.as_set() {
-        Some(same) if std::ptr::eq(same, set) => return copied(vm, set),
-        Some(larger) if larger.len() > set.len() => all_entries(set, |key, hash| keep_if_in(larger, key, hash))?,
-        _ => all_hashed(vm, other, |key, hash| keep_if_in(set, key, hash))?,
-    };
-    Ok(common)
-}
-
-fn unite(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<SetTable> {
-    let union = copied(vm, set)?;
-    if !other.as_set().is_some_and(|same| std::ptr::eq(same, set)) {
-        union.update(vm, other)?;
-    }
-    Ok(union)
-}
-
-fn remove_all(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<()> {
-    let discard = |key: &Value, hash| set.discard_hashed(vm, key, hash).map(|_| true);
-    match other.as_set() {
-        Some(same) if std::ptr::eq(same, set) => set.clear(),
-        Some(huge) if huge.len() / 8 > set.len() => all_entries(&intersect(vm, set, other)?, discard).map(drop)?,
-        _ => all_hashed(vm, other, discard).map(drop)?,
-    }
-    set.tidy(vm)
-}
-
-fn subtract(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<SetTable> {
-    let (other_set, other_dict) = (other.as_set(), other.downcast_exact::<Dict>());
-    if other_set.map(SetTable::len).or(other_dict.map(Dict::len)).is_none_or(|length| set.len() / 4 > length) {
-        let rest = copied(vm, set)?;
-        return remove_all(vm, &rest, other).map(|()| rest);
-    }
-    if let Some(rest) = other_set.map(|other| set.plainly_filtered(vm, other, false)).transpose()?.flatten() {
-        return Ok(rest);
-    }
-    let rest = SetTable::default();
-    for (key, hash) in set.entries() {
-        if !other_set.map_or_else(|| vm.contains(other, &key), |other| other.contains_hashed(vm, &key, hash))? {
-            rest.add_hashed(vm, &key, hash)?;
-        }
-    }
-    Ok(rest)
-}
-
-fn toggle_entries(vm: &Vm, set: &SetTable, other: &SetTable) -> PyResult<()> {
-    other.entries().try_for_each(|(key, hash)| {
-        if set.discard_hashed(vm, &key, hash)? { Ok(()) } else { set.add_hashed(vm, &key, hash) }
-    })
-}
-
-fn toggle_all(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<()> {
-    match other.as_set() {
-        Some(same) if std::ptr::eq(same, set) => remove_all(vm, set, other),
-        Some(other) => toggle_entries(vm, set, other),
-        None => toggle_entries(vm, set, &collect(vm, other)?),
-    }
-}
-
-fn exclusive_or(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<SetTable> {
-    let result = collect(vm, other)?;
-    toggle_entries(vm, &result, set).map(|()| result)
-}
-
-fn keep_common(vm: &Vm, set: &SetTable, other: &Value) -> PyResult<()> {
-    intersect(vm, set, other).map(|common| set.swap_contents(&common))
 }
 
 fn operator(vm: &Vm, left: &Value, right: &Value, operation: Operation) -> PyResult {
@@ -162,15 +47,6 @@ fn fold(vm: &Vm, set: &SetTable, others: &[Value], operation: Operation, update:
     let Some((first, rest)) = others.split_first() else { return copied(vm, set) };
     let result = operation(vm, set, first)?;
     rest.iter().try_for_each(|other| update(vm, &result, other)).map(|()| result)
-}
-
-fn add_all(vm: &Vm, set: &SetTable, iterable: &Value) -> PyResult<()> {
-    let Some(Text::Latin1(units)) = iterable.downcast_exact::<Str>().map(Str::text) else {
-        return set.update(vm, iterable);
-    };
-    let mut seen = [false; 256];
-    let mut fresh = units.iter().filter(|&&unit| !std::mem::replace(&mut seen[usize::from(unit)], true));
-    fresh.try_for_each(|&unit| set.add(vm, &Str::latin1_char(unit).as_value()))
 }
 
 /// The hash to look a key up by. A `set` stands for the equal `frozenset`.
@@ -201,15 +77,7 @@ pub mod shared_methods {
 
     #[slot]
     fn __iter__(set: Value) -> Ref<SetIterator> {
-        let length = Cell::new(table_of(&set).len());
-        SetIterator {
-            head: Object::NEW,
-            set: OptField::new(set),
-            position: Cell::new(0),
-            remaining: length.clone(),
-            length,
-        }
-        .create()
+        SetIterator::new(set)
     }
 
     #[slot]
@@ -448,50 +316,5 @@ pub mod mutable_methods {
     #[method("(other, /)")]
     fn symmetric_difference_update(vm: &Vm, set: &Set, other: &Value) -> PyResult<()> {
         toggle_all(vm, set, other)
-    }
-}
-
-#[class(name = "set_iterator", methods(set_iterator, self_iterator))]
-pub struct SetIterator {
-    head: Object,
-    set: OptField,
-    position: Cell<usize>,
-    /// The set's length at the start, or `usize::MAX` once it has been seen to change.
-    length: Cell<usize>,
-    remaining: Cell<usize>,
-}
-
-#[methods]
-mod set_iterator {
-    #[slot]
-    fn __next__(vm: &Vm, iterator: &SetIterator) -> PyResult<Option<Value>> {
-        let Some(set) = iterator.set.get() else { return Ok(None) };
-        let (table, mut position) = (table_of(&set), iterator.position.get());
-        if table.len() != iterator.length.get() {
-            iterator.length.set(usize::MAX);
-            return raise!(vm, RuntimeError, "Set changed size during iteration");
-        }
-        let entry = table.next_entry(&mut position);
-        iterator.position.set(position);
-        iterator.remaining.set(iterator.remaining.get().saturating_sub(1));
-        if entry.is_none() {
-            iterator.set.clear();
-        }
-        Ok(entry.map(|(key, _)| key))
-    }
-
-    #[method]
-    fn __length_hint__(iterator: &SetIterator) -> usize {
-        iterator
-            .set
-            .get()
-            .filter(|set| table_of(set).len() == iterator.length.get())
-            .map_or(0, |_| iterator.remaining.get())
-    }
-
-    #[method]
-    fn __reduce__(vm: &Vm, iterator: &SetIterator) -> PyResult<Ref<Tuple>> {
-        let (set, mut position) = (iterator.set.get(), iterator.position.get());
-        crate::reduce_to_list(vm, std::iter::from_fn(|| Some(table_of(set.as_ref()?).next_entry(&mut position)?.0)))
     }
 }
