@@ -6,7 +6,7 @@ use scoria_object::prelude::*;
 
 use crate::document::{Phase, Run};
 use crate::dtd::Entity;
-use crate::element::{collapse_spaces, literal};
+use crate::element::{collapse_spaces, is_qualified, literal};
 use crate::errors::Code::{self, Syntax};
 use crate::parser::text;
 use crate::scan::{Cursor, Reference, Scan, Stop, is_name, is_space, unix_lines};
@@ -38,10 +38,12 @@ fn end(cursor: &mut Cursor) -> Scan {
     cursor.expect(">", Syntax)
 }
 
-fn spaced_name<'a>(cursor: &mut Cursor<'a>) -> Scan<&'a str> {
-    cursor.need_space(Syntax)?;
-    let name = cursor.name(Syntax)?;
-    cursor.need_space(Syntax).map(|()| name)
+/// What a declared name may be when namespaces are in use.
+#[derive(Clone, Copy)]
+enum Naming {
+    Plain,
+    /// With or without a prefix.
+    Qualified,
 }
 
 fn parameter_name<'a>(cursor: &mut Cursor<'a>) -> Scan<&'a str> {
@@ -66,6 +68,21 @@ fn model_node(kind: Model, quantifier: usize, name: Option<&str>, children: Vec<
 }
 
 impl Run<'_> {
+    fn declared_name<'a>(&self, cursor: &mut Cursor<'a>, naming: Naming) -> Scan<&'a str> {
+        let (start, name) = (cursor.at, cursor.name(Syntax)?);
+        match (name.split_once(':').filter(|_| self.parser.separator.is_some()), naming) {
+            (None, _) => Ok(name),
+            (Some((prefix, local)), Naming::Qualified) if is_qualified(prefix, local) => Ok(name),
+            _ => Err(Stop::Bad(Syntax, start)),
+        }
+    }
+
+    fn spaced_name<'a>(&self, cursor: &mut Cursor<'a>, naming: Naming) -> Scan<&'a str> {
+        cursor.need_space(Syntax)?;
+        let name = self.declared_name(cursor, naming)?;
+        cursor.need_space(Syntax).map(|()| name)
+    }
+
     /// Gives a declaration to the default handler a word at a time, which ElementTree relies on.
     fn report_words<const N: usize>(&self, handler: &Field, source: &str, arguments: [Value; N]) -> Scan {
         if !handler.is_none() {
@@ -103,7 +120,7 @@ impl Run<'_> {
 
     pub fn doctype(&mut self, cursor: &mut Cursor) -> Scan {
         cursor.need_space(Syntax)?;
-        let name = cursor.name(Syntax)?;
+        let name = self.declared_name(cursor, Naming::Qualified)?;
         cursor.space();
         let [system, public] = identifiers(cursor, true)?;
         cursor.space();
@@ -255,7 +272,7 @@ impl Run<'_> {
             "ENTITY" => self.declare_entity(cursor),
             "ATTLIST" => self.declare_attributes(cursor),
             "ELEMENT" => {
-                let name = spaced_name(cursor)?;
+                let name = self.spaced_name(cursor, Naming::Qualified)?;
                 let model = match cursor.peek()? {
                     '(' => self.model(cursor, true)?,
                     _ if cursor.eat("EMPTY")? => model_node(Model::Empty, 0, None, Vec::new()),
@@ -265,7 +282,10 @@ impl Run<'_> {
                 self.report_words(&self.parser.element_declaration, cursor.taken(), [text(name), model])
             }
             "NOTATION" => {
-                let (name, [system, public]) = (spaced_name(cursor)?, identifiers(cursor, false)?);
+                let (name, [system, public]) = (self.spaced_name(cursor, Naming::Plain)?, identifiers(cursor, false)?);
+                if system.is_none() && public.is_none() {
+                    return cursor.fail(Syntax);
+                }
                 end(cursor)?;
                 let base = text(self.parser.base.borrow().as_deref());
                 let arguments = [text(name), base, text(system.as_deref()), text(public.as_deref())];
@@ -297,7 +317,9 @@ impl Run<'_> {
                 cursor.at += 1;
                 cursor.space();
                 children.push(match kind {
-                    Model::Mixed => model_node(Model::Name, 0, Some(cursor.name(Syntax)?), Vec::new()),
+                    Model::Mixed => {
+                        model_node(Model::Name, 0, Some(self.declared_name(cursor, Naming::Qualified)?), Vec::new())
+                    }
                     _ => self.model(cursor, false)?,
                 });
             }
@@ -310,7 +332,7 @@ impl Run<'_> {
             cursor.at += 1;
             kind = if kind == Model::Name { Model::Sequence } else { kind };
         } else {
-            name = Some(cursor.name(Syntax)?);
+            name = Some(self.declared_name(cursor, Naming::Qualified)?);
         }
         let quantifier = "?*+".find(cursor.peek()?).map_or(0, |index| index + 1);
         cursor.at += quantifier.min(1);
@@ -322,14 +344,14 @@ impl Run<'_> {
         cursor.need_space(Syntax)?;
         let is_parameter = cursor.eat("%")?;
         cursor.space();
-        let name = cursor.name(Syntax)?;
+        let name = self.declared_name(cursor, Naming::Plain)?;
         cursor.need_space(Syntax)?;
         let (identifiers, mut value, mut notation) = (identifiers(cursor, true)?, None, None);
         if identifiers[0].is_none() {
             self.substitute(&unix_lines(cursor.quoted(Syntax)?), true, value.insert(String::new()))?;
         } else if cursor.space() && !is_parameter && cursor.eat("NDATA")? {
             cursor.need_space(Syntax)?;
-            notation = Some(cursor.name(Syntax)?);
+            notation = Some(self.declared_name(cursor, Naming::Plain)?);
         }
         end(cursor)?;
         let table = if is_parameter { &parser.dtd.parameters } else { &parser.dtd.general };
@@ -358,13 +380,15 @@ impl Run<'_> {
     fn declare_attributes(&self, cursor: &mut Cursor) -> Scan {
         let (handler, dtd) = (&self.parser.attribute_declaration, &self.parser.dtd);
         cursor.need_space(Syntax)?;
-        let element = cursor.name(Syntax)?;
+        let element = self.declared_name(cursor, Naming::Qualified)?;
         while !cursor.rest().trim_start().starts_with('>') {
-            let name = spaced_name(cursor)?;
+            let name = self.spaced_name(cursor, Naming::Qualified)?;
             let mut kind = cursor.take_while(is_name).to_owned();
             match &*kind {
                 "" | "NOTATION" => {
-                    cursor.space();
+                    if !kind.is_empty() {
+                        cursor.need_space(Code::InvalidToken)?;
+                    }
                     cursor.expect("(", Syntax)?;
                     let choices: Vec<_> = cursor.until(")")?.split('|').map(str::trim).collect();
                     if choices.iter().any(|choice| choice.is_empty() || !choice.chars().all(is_name)) {
@@ -379,7 +403,9 @@ impl Run<'_> {
             let (is_tokens, mut is_required, mut default) = (kind != "CDATA", cursor.eat("#REQUIRED")?, None);
             if !is_required && !cursor.eat("#IMPLIED")? {
                 is_required = cursor.eat("#FIXED")?;
-                cursor.space();
+                if is_required {
+                    cursor.need_space(Code::InvalidToken)?;
+                }
                 let value = self.attribute_value(literal(cursor)?)?;
                 default = Some(if is_tokens { collapse_spaces(&value) } else { value.into_owned() });
             }

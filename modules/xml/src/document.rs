@@ -112,7 +112,7 @@ impl Run<'_> {
         if may_wait && state.pending.len() < state.stalled_at * 2 {
             return Ok(());
         }
-        // Any part of the text may become a string, after a few copies. Short tags and declarations that are kept take more.
+        // Any part of the text may become a string, after a few copies. Short tags that stay open take more.
         let copies = state.pending.as_str().room_needed() + 3 * state.pending.len();
         self.vm.ensure_room(copies.max(16 * bytes.len()))?;
         let buffer = Rc::new(take(&mut state.pending));
@@ -309,10 +309,18 @@ impl Run<'_> {
         if cursor.at == 0 { cursor.fail(Code::InvalidToken) } else { self.characters(cursor.taken(), cursor.taken()) }
     }
 
+    /// With namespaces in use, only elements and attributes have colons in their names. `start` is the name's offset.
+    fn without_colon<'n>(&self, name: &'n str, start: usize) -> Scan<&'n str> {
+        match name.find(':').filter(|_| self.parser.separator.is_some()) {
+            Some(offset) => Err(Stop::Bad(Code::InvalidToken, start + offset)),
+            None => Ok(name),
+        }
+    }
+
     fn reference(&mut self, cursor: &mut Cursor) -> Scan {
         let name = match cursor.reference()? {
             Reference::Char(c) => return self.characters(c.encode_utf8(&mut [0; 4]), cursor.taken()),
-            Reference::Entity(name) => name,
+            Reference::Entity(name) => self.without_colon(name, "&".len())?,
         };
         let parser = self.parser;
         match parser.dtd.general_entity(name)? {
@@ -382,7 +390,7 @@ impl Run<'_> {
 
     fn instruction(&mut self, cursor: &mut Cursor) -> Scan {
         cursor.at += 1;
-        let target = cursor.name(Code::InvalidToken)?;
+        let target = self.without_colon(cursor.name(Code::InvalidToken)?, "<?".len())?;
         if target != "xml" && target.eq_ignore_ascii_case("xml") {
             return cursor.fail(Code::InvalidToken);
         }

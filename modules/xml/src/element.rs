@@ -39,6 +39,11 @@ fn first_repeat<T: Eq + std::hash::Hash>(mut items: impl ExactSizeIterator<Item 
     items.position(|item| !seen.insert(item))
 }
 
+/// Whether the parts on either side of a name's first colon are a prefix and a local name.
+pub fn is_qualified(prefix: &str, local: &str) -> bool {
+    !prefix.is_empty() && local.starts_with(is_name_start) && !local.contains(':')
+}
+
 pub fn collapse_spaces(value: &str) -> String {
     let mut collapsed = String::with_capacity(value.len());
     for word in value.split(' ').filter(|word| !word.is_empty()) {
@@ -218,9 +223,7 @@ impl Run<'_> {
         let bound = |prefix: &str| filled(self.state.bindings.get(prefix)?.last()?);
         match name.split_once(':') {
             None => Ok((if is_element { bound("") } else { None }, name)),
-            Some((prefix, local)) if prefix.is_empty() || !local.starts_with(is_name_start) || local.contains(':') => {
-                Err(Code::InvalidToken.into())
-            }
+            Some((prefix, local)) if !is_qualified(prefix, local) => Err(Code::InvalidToken.into()),
             Some(("xml", local)) => Ok((Some(XML_NAMESPACE), local)),
             Some((prefix, local)) => Ok((Some(bound(prefix).ok_or(Code::UnboundPrefix)?), local)),
         }

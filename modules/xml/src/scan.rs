@@ -211,6 +211,9 @@ impl<'a> Cursor<'a> {
         let value = self.quoted(Code::XmlDecl)?;
         match value.find(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c)) {
             Some(offset) => Err(Stop::Bad(Code::XmlDecl, start + offset)),
+            None if name == "encoding" && !value.starts_with(char::is_alphabetic) => {
+                Err(Stop::Bad(Code::XmlDecl, start))
+            }
             None => Ok(Some(value)),
         }
     }

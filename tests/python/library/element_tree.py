@@ -60,3 +60,25 @@ for stored in (
     else []
 ):
     assert ET.tostring(pickle.loads(stored)) == b"<a>t<b /></a>"
+
+# Each is wrong at the bar.
+for marked in (
+    '<!DOCTYPE a [<!ENTITY |a:b "x">]><a/>',
+    '<!DOCTYPE a [<!NOTATION |a:b SYSTEM "x">]><a/>',
+    "<!DOCTYPE a [<!NOTATION a |>]><a/>",
+    "<!DOCTYPE |a:b:c><a/>",
+    "<!DOCTYPE a [<!ELEMENT a (b,|c:d:e)>]><a/>",
+    '<!DOCTYPE a [<!ATTLIST a |b:c:d CDATA "">]><a/>',
+    '<!DOCTYPE a [<!ATTLIST a b CDATA #FIXED|"x">]><a/>',
+    '<!DOCTYPE a [<!ATTLIST a b NOTATION|(x) "x">]><a/>',
+    "<a><?p|:q?></a>",
+    "<a>&a|:b;</a>",
+    '<?xml version="1.0" encoding="|1a"?><a/>',
+):
+    try:
+        ET.fromstring(marked.replace("|", "").encode())
+    except ET.ParseError as error:
+        assert error.position == (1, marked.index("|")), (marked, error)
+    else:
+        raise AssertionError(marked)
+assert ET.fromstring('<!DOCTYPE p:a [<!ELEMENT p:a (p:b)><!ATTLIST p:a xmlns:p CDATA "u">]><p:a/>').tag == "{u}a"
