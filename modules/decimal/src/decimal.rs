@@ -58,7 +58,10 @@ macro_rules! operators {
         mod operators {$(
             #[slot]
             fn $plain(vm: &Vm, left: &Value, right: &Value) -> PyResult {
-                if is_operand(left) && is_operand(right) { $operation(vm, &*Context::current(vm)?, left, right) } else { Ok(Value::not_implemented()) }
+                if !is_operand(left) || !is_operand(right) {
+                    return Ok(Value::not_implemented());
+                }
+                $operation(vm, &*Context::current(vm)?, left, right)
             }
 
             #[slot]

@@ -100,15 +100,20 @@ macro_rules! run {
         #[inline(never)]
         fn long(vm: &Vm, context: &Context, settings: Settings, left: &Value, right: &Value) -> PyResult {
             let operands = [required(vm, left)?, required(vm, right)?];
-            operate(vm, stringify!($name), context, settings, operands, |calculation, [left, right]| calculation.$native(left, right))
+            operate(vm, stringify!($name), context, settings, operands, |calculation, [left, right]| {
+                calculation.$native(left, right)
+            })
         }
         let settings = $settings;
         short::operate($vm, $context, Calculation::new(settings), [$left, $right], short::$name)
             .unwrap_or_else(|| long($vm, $context, settings, $left, $right))
     }};
-    ($vm:ident, $name:ident, $context:expr, $settings:expr, [$($operand:ident),*] $native:ident) => {
-        operate($vm, stringify!($name), $context, $settings, [$(required($vm, $operand)?),*], |calculation, [$($operand),*]| calculation.$native($($operand),*))
-    };
+    ($vm:ident, $name:ident, $context:expr, $settings:expr, [$($operand:ident),*] $native:ident) => {{
+        let (settings, operands) = ($settings, [$(required($vm, $operand)?),*]);
+        operate($vm, stringify!($name), $context, settings, operands, |calculation, [$($operand),*]| {
+            calculation.$native($($operand),*)
+        })
+    }};
     ($vm:ident, $name:ident, $context:expr, $settings:expr, [$($operand:ident),*]) => {
         general($vm, stringify!($name), $context, &[$($operand),*])
     };
@@ -119,7 +124,9 @@ macro_rules! operations {
         unary { $($unary:ident $(= $unary_native:ident)? : $unary_doc:literal,)* }
         binary { $($binary:ident $(= $binary_native:ident)? : $binary_doc:literal,)* }
         integral { $($integral:ident = $integral_native:ident : $integral_doc:literal,)* }
-        operators { $($operator:ident [$($operand:ident),*] $signature:literal $(= $operator_native:ident)? : $operator_doc:literal,)* }
+        operators {$(
+            $operator:ident [$($operand:ident),*] $signature:literal = $operator_native:ident : $operator_doc:literal,
+        )*}
         simple { $($simple:ident |$number:ident| $result:expr => $simple_doc:literal,)* }
     ) => {
         #[methods]
@@ -152,7 +159,13 @@ macro_rules! operations {
 
             /// Return the number rounded to the exponent of `exp`.
             #[method("(exp, rounding=None, context=None)", name = "quantize")]
-            fn quantize_to(vm: &Vm, x: &Value, model: &Value, rounding: Option<&Value>, context: Option<&Value>) -> PyResult {
+            fn quantize_to(
+                vm: &Vm,
+                x: &Value,
+                model: &Value,
+                rounding: Option<&Value>,
+                context: Option<&Value>,
+            ) -> PyResult {
                 let context = Context::given_or_current(vm, context)?;
                 run!(vm, quantize, &context, with_rounding(vm, &context, rounding)?, [x, model] quantize)
             }
@@ -187,7 +200,7 @@ macro_rules! operations {
             $(#[doc = $operator_doc]
             #[method($signature)]
             pub fn $operator(vm: &Vm, context: &Context, $($operand: &Value),*) -> PyResult {
-                run!(vm, $operator, context, context.settings.get(), [$($operand),*] $($operator_native)?)
+                run!(vm, $operator, context, context.settings.get(), [$($operand),*] $operator_native)
             })*
 
             $(#[doc = $simple_doc]
@@ -209,7 +222,8 @@ macro_rules! operations {
             /// Return the whole quotient and the remainder.
             #[method("(x, y, /)")]
             pub fn divmod(vm: &Vm, context: &Context, x: &Value, y: &Value) -> PyResult {
-                if required(vm, x)?.is_finite() && Some(required(vm, y)?).is_some_and(|divisor| divisor.is_finite() && !divisor.is_zero()) {
+                let (dividend, divisor) = (required(vm, x)?, required(vm, y)?);
+                if dividend.is_finite() && divisor.is_finite() && !divisor.is_zero() {
                     return Ok((divide_int(vm, context, x, y)?, remainder(vm, context, x, y)?).into_value());
                 }
                 general(vm, "divmod", context, &[x, y])
@@ -219,7 +233,8 @@ macro_rules! operations {
             #[method("(num='0', /)")]
             #[method("(num='0', /)", name = "_apply")]
             fn create_decimal(vm: &Vm, context: &Context, value: Option<&Value>) -> PyResult {
-                create(vm, context, value.map_or(Ok(Number::default()), |value| convert::from_any(vm, value, false, || Ok(context.to_ref())))?)
+                let number = value.map(|value| convert::from_any(vm, value, false, || Ok(context.to_ref())));
+                create(vm, context, number.transpose()?.unwrap_or_default())
             }
 
             /// Return a float's value, rounded to this context.
@@ -318,6 +333,7 @@ operations! {
         is_signed |number| number.negative => "Return whether the sign is minus, as it can be for zeros and NaNs too.",
         is_zero |number| number.is_zero() => "Return whether the number is a zero.",
         copy_abs |number| Decimal::new(number.with_sign(false)) => "Return the number with a plus sign, unrounded.",
-        copy_negate |number| Decimal::new(number.with_sign(!number.negative)) => "Return the number with the other sign, unrounded.",
+        copy_negate |number| Decimal::new(number.with_sign(!number.negative))
+            => "Return the number with the other sign, unrounded.",
     }
 }

@@ -60,7 +60,8 @@ impl Hash {
             return raise!(
                 vm,
                 TypeError,
-                "'data' and 'string' are mutually exclusive and support for 'string' keyword parameter is slated for removal in a future version."
+                "'data' and 'string' are mutually exclusive and support for 'string' keyword parameter is slated for \
+                 removal in a future version."
             );
         }
         data.or(string).map_or(Ok(()), |data| self.absorb(vm, data)).map(|()| self)
@@ -175,7 +176,8 @@ macro_rules! constructors {
             #[function("(data=b'', *, usedforsecurity=True, string=<unrepresentable>)")]
             fn $name(vm: &Vm, data: Option<&Value>, _: bool, string: Option<&Value>) -> PyResult {
                 static ALGORITHM: LazyLock<Algorithm> = LazyLock::new(|| {
-                    Algorithm::find(stringify!($name).trim_start_matches("openssl_")).expect("each constructor has its algorithm")
+                    let name = stringify!($name).trim_start_matches("openssl_");
+                    Algorithm::find(name).expect("each constructor has its algorithm")
                 });
                 Hash::new(*ALGORITHM, (ALGORITHM.start)()).with_input(vm, data, string).map(Hash::into_object)
             }

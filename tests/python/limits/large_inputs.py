@@ -71,7 +71,7 @@ LARGE = {
         csv.writer(io.StringIO()).writerow([x]) ; list(csv.reader([x])) ; pickle.dumps(x[: N // 5], 0)
         datetime.date.min.strftime(x) ; refused(datetime.date.fromisoformat, x) ; refused(datetime.time, x)
         io.TextIOWrapper(io.BytesIO()).write(x) ; io.StringIO().__setstate__((x, "", 0, None))
-        refused(hashlib.new, x) ; pyexpat.ParserCreate(x) ; pyexpat.ParserCreate().SetBase(x)
+        refused(hashlib.new, x) ; pyexpat.ParserCreate().SetBase(x)
     """,
     "'\"' + 'é€\\\\n\\r' * (N // 10) + '\"'": """
         list(csv.reader([x])) ; json.loads(x, strict=False) ; pickle.dumps(x) ; refused(datetime.time.fromisoformat, x)

@@ -22,8 +22,9 @@ pub static MODULE: ModuleDef = ModuleDef {
     tables: &[&functions::TABLE],
     classes: &[BufferedDecompressor::class],
     initialize: |vm, module| {
-        add_constants!(module: Z_NO_COMPRESSION Z_BEST_SPEED Z_BEST_COMPRESSION Z_DEFAULT_COMPRESSION Z_FILTERED Z_HUFFMAN_ONLY Z_RLE
-            Z_FIXED Z_DEFAULT_STRATEGY Z_NO_FLUSH Z_PARTIAL_FLUSH Z_SYNC_FLUSH Z_FULL_FLUSH Z_FINISH Z_BLOCK Z_TREES);
+        add_constants!(module: Z_NO_COMPRESSION Z_BEST_SPEED Z_BEST_COMPRESSION Z_DEFAULT_COMPRESSION);
+        add_constants!(module: Z_FILTERED Z_HUFFMAN_ONLY Z_RLE Z_FIXED Z_DEFAULT_STRATEGY);
+        add_constants!(module: Z_NO_FLUSH Z_PARTIAL_FLUSH Z_SYNC_FLUSH Z_FULL_FLUSH Z_FINISH Z_BLOCK Z_TREES);
         for (name, value) in
             [("MAX_WBITS", 15), ("DEFLATED", z::Z_DEFLATED), ("DEF_MEM_LEVEL", 8), ("DEF_BUF_SIZE", 16384)]
         {

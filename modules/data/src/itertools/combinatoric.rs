@@ -161,10 +161,12 @@ macro_rules! combinations {
             #[slot]
             fn __next__(vm: &Vm, this: &$class) -> PyResult<Option<Value>> {
                 let advance = |positions: &mut [usize]| {
-                    let can_rise = |&place: &usize| positions[place] + $gap(this.width - 1 - place) + 1 < this.pool.len();
-                    let place = (0..this.width).rfind(can_rise)?;
+                    let least_last = |place: usize| positions[place] + $gap(this.width - 1 - place);
+                    let place = (0..this.width).rfind(|&place| least_last(place) + 1 < this.pool.len())?;
                     let first = positions[place] + 1;
-                    positions[place..].iter_mut().enumerate().for_each(|(offset, position)| *position = first + $gap(offset));
+                    for (offset, position) in positions[place..].iter_mut().enumerate() {
+                        *position = first + $gap(offset);
+                    }
                     Some(())
                 };
                 this.positions.next(vm, this.width, advance, |_, position| &this.pool[position])

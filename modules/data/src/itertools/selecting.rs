@@ -21,9 +21,10 @@ macro_rules! with_function {
         #[methods]
         mod $table {
             #[new("(function, iterable, /, **kwargs)")]
-            fn new(vm: &Vm, class: &Type, function: Value, iterable: &Value, keywords: Kwargs) -> PyResult<Ref<$class>> {
+            fn new(vm: &Vm, class: &Type, function: Value, iterable: &Value, keywords: Kwargs) -> PyResult {
                 keywords.reject_in_new::<$class>(vm, class)?;
-                Ok($class { head: Object::NEW, function, source: vm.iter(iterable)?, switched: Cell::new(false) }.create_as(class))
+                let (source, switched) = (vm.iter(iterable)?, Cell::new(false));
+                Ok($class { head: Object::NEW, function, source, switched }.create_as(class).into())
             }
 
             #[slot]
@@ -47,8 +48,8 @@ fn find(vm: &Vm, source: &Value, accept: impl Fn(&Value) -> PyResult<bool>) -> S
 with_function! {
     /// Skips items while a predicate holds, and then gives all the rest.
     DropWhile, "itertools.dropwhile", drop_while, |vm, this| {
-        let item = find(vm, &this.source, |item| Ok(this.switched.get() || !satisfies(vm, Some(&this.function), item)?))?;
-        Ok(item.inspect(|_| this.switched.set(true)))
+        let is_kept = |item: &Value| Ok(this.switched.get() || !satisfies(vm, Some(&this.function), item)?);
+        Ok(find(vm, &this.source, is_kept)?.inspect(|_| this.switched.set(true)))
     }
 }
 

@@ -38,7 +38,9 @@ fn write_quoted(out: &mut TextBuf, text: Text, ascii_only: bool) {
     out.push(b'"'.into());
     // Most strings need no escape, which a loop with no exit finds out many characters at a time.
     let is_plain = |unit: u8| (unit.wrapping_sub(0x20) < 0x5f) & (unit != 0x22) & (unit != 0x5c);
-    if matches!(text, Text::Latin1(units) if units.len() >= 16 && units.iter().fold(true, |all, &unit| all & is_plain(unit)))
+    if let Text::Latin1(units) = text
+        && units.len() >= 16
+        && units.iter().fold(true, |all, &unit| all & is_plain(unit))
     {
         out.push_text(text);
         return out.push(b'"'.into());
