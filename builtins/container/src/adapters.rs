@@ -36,7 +36,8 @@ impl Lockstep {
         if let Some((name, _)) = others.iter().next().filter(|_| class.shares_slot(base, slots::INIT)) {
             return raise!(vm, TypeError, "{}() got an unexpected keyword argument '{name}'", base.name());
         }
-        vm.ensure_room(size_of_val(iterables))?;
+        // For each iterator and its place, as nothing here polls.
+        vm.ensure_room(72 * iterables.len())?;
         let mut iterators = Vec::with_capacity(iterables.len());
         for iterable in iterables {
             iterators.push(vm.iter(iterable)?);
@@ -73,6 +74,8 @@ impl Lockstep {
     /// Whether there was another row.
     #[inline]
     fn fill_row(&self, vm: &Vm, function: &str, row: &mut Row) -> PyResult<bool> {
+        // For the row, which doubles, and for a tuple of it.
+        vm.ensure_room(3 * size_of_val(&*self.iterators))?;
         for index in 0..self.iterators.len() {
             let Some(item) = self.item(vm, index, function)? else { return Ok(false) };
             row.push(item);

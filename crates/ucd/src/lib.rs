@@ -19,6 +19,13 @@ fn parse_code(hex: &str) -> u32 {
     u32::from_str_radix(hex, 16).expect("the tables hold hexadecimal code points")
 }
 
+/// These are named by their code points, which the crate does only for CJK ideographs.
+fn tangut_ideograph(name: &str) -> Option<u32> {
+    let (_, hex) =
+        name.split_once('-').filter(|(kind, hex)| kind.eq_ignore_ascii_case("TANGUT IDEOGRAPH") && hex.len() == 5)?;
+    u32::from_str_radix(hex, 16).ok().filter(|code| matches!(code, 0x17000..=0x187f7 | 0x18d00..=0x18d08))
+}
+
 impl Table {
     fn parse(source: &'static str) -> Self {
         let rows = source.lines().map(|line| line.split_once(' ').unwrap_or((line, "")));
@@ -123,7 +130,9 @@ impl Version {
 
     /// The character with this name or alias, in any case.
     pub fn char_named(self, name: &str) -> Option<u32> {
-        let code = unicode_names2::character(name)?.into();
+        let Some(code) = unicode_names2::character(name).map(u32::from) else {
+            return tangut_ideograph(name).filter(|_| self == Version::Current);
+        };
         // The crate also accepts leading zeros in the names of ideographs, and knows nothing of versions.
         let is_exact = || self.name(code).is_some_and(|exact| exact.eq_ignore_ascii_case(name));
         let may_be_alias = self == Version::Current && !name.to_ascii_uppercase().starts_with("CJK UNIFIED");

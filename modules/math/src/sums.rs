@@ -52,13 +52,16 @@ pub mod functions {
     fn sumprod(vm: &Vm, left: &Value, right: &Value) -> PyResult {
         let (mut lefts, mut rights) = (vm.iterate(left)?, vm.iterate(right)?);
         let (mut total, mut floats) = (Value::int(0), None::<DotProduct>);
+        // Only floats that follow nothing but machine ints are summed apart. Any other total may add in its own way.
+        let mut is_plain = true;
         loop {
             let pair = match (lefts.next().transpose()?, rights.next().transpose()?) {
                 (Some(left), Some(right)) => Some((left, right)),
                 (None, None) => None,
                 _ => return raise!(vm, ValueError, "Inputs are not the same length"),
             };
-            if let Some((left, right)) = &pair
+            if is_plain
+                && let Some((left, right)) = &pair
                 && let Some((left, right)) = float_factors(vm, left, right)?
                 && let Some(sum) = floats.unwrap_or_default().plus(left, right)
             {
@@ -66,10 +69,12 @@ pub mod functions {
                 continue;
             }
             if let Some(floats) = floats.take() {
+                is_plain = false;
                 total = vm.binary(&total, &Value::float(floats.total()), BinaryOp::Add)?;
             }
             let Some((left, right)) = pair else { return Ok(total) };
             total = vm.binary(&total, &vm.binary(&left, &right, BinaryOp::Mul)?, BinaryOp::Add)?;
+            is_plain &= [&left, &right, &total].iter().all(|int| int.is_exactly::<Int>() && int.as_i64().is_some());
         }
     }
 

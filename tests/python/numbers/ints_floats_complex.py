@@ -56,3 +56,17 @@ for size in range(1, 20):
         except OverflowError:
             continue
         raise AssertionError(f"{number} fits in {size} bytes")
+
+
+class Truncating(int):
+    def __add__(self, other):
+        return Truncating(int(self) + int(other))
+
+    def __mul__(self, other):
+        return Truncating(int(self) * other)
+
+    __radd__ = __add__
+
+
+assert math.sumprod([Truncating(1), 1.5, 1.5], [1, 1, 1]) == 3
+assert math.sumprod([1, 1e100, 1.0, -1e100], [1, 1, 1, 1]) == 2.0

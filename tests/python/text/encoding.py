@@ -52,3 +52,7 @@ except KeyError as error:
     assert error.args == ("name too long",)
 else:
     raise AssertionError("the name was found")
+assert unicodedata.lookup("tangut ideograph-18d08") == "\U00018d08"
+assert (
+    b"\\N{TANGUT IDEOGRAPH-17000}\\N{TANGUT IDEOGRAPH-18D09}".decode("unicode_escape", "replace") == "\U00017000\ufffd"
+)

@@ -173,8 +173,10 @@ pub fn run_encoder(
 ) -> PyResult<Vec<u8>> {
     let (mut recovery, mut start) = (Recovery::new(vm, errors), 0);
     out.try_reserve(room_to_encode(encoder, string.text())).or_raise(vm)?;
+    let mut is_first_fault = true;
     while let Err(fault) = encoder.encode(string.text(), start, &mut out) {
-        if let Some(handler) = recovery.standard()
+        if std::mem::take(&mut is_first_fault)
+            && let Some(handler) = recovery.standard()
             && encoder.encode_handling(string.text().slice_from(fault.range.start), handler, &mut out)
         {
             break;
