@@ -31,6 +31,9 @@ impl WeakSet {
         let (reference, mut members) = (WeakRef::new(vm, WeakRef::class(), class, None)?, self.0.borrow_mut());
         if members.len() == members.capacity() {
             members.retain(|_, reference| reference.get().is_some());
+            // With room for as many again, the next sweep is far enough off.
+            let living = members.len();
+            members.reserve(living);
         }
         members.insert(class.word(), reference);
         Ok(())

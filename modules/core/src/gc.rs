@@ -5,6 +5,7 @@ use std::time::Instant;
 use scoria_interp::generator::Resumable;
 use scoria_object::heap::collector::{self, COLLECTOR, Generation};
 use scoria_object::heap::referents;
+use scoria_object::heap::tracking::TABLE as TRACKED;
 use scoria_object::prelude::*;
 
 const STATS: i32 = 1;
@@ -99,6 +100,11 @@ fn tracked(generation: Generation) -> impl Iterator<Item = Value> {
     collector::tracked_objects(generation).into_iter().map(Value::from)
 }
 
+/// Goes before listing up to `count` objects, in a vector that doubles as it grows.
+fn ensure_room_to_list(vm: &Vm, count: usize) -> PyResult<()> {
+    vm.ensure_room(4 * count * size_of::<Value>())
+}
+
 /// The variables of a generator or coroutine that is running, which the collector does not see.
 fn running_variables(vm: &Vm, holder: &Value) -> PyResult<Vec<Value>> {
     let is_running = Resumable::of(holder).is_some_and(|resumable| !resumable.is_waiting() && !resumable.is_finished());
@@ -176,8 +182,9 @@ mod functions {
 
     /// Return the number of containers made since the last collection, and two zeros.
     #[function]
-    fn get_count() -> (usize, i32, i32) {
-        (tracked(Generation::Young).count(), 0, 0)
+    fn get_count(vm: &Vm) -> PyResult<(usize, i32, i32)> {
+        ensure_room_to_list(vm, collector::young_count())?;
+        Ok((tracked(Generation::Young).count(), 0, 0))
     }
 
     /// Return the number of collections and of objects freed, for each generation.
@@ -193,6 +200,7 @@ mod functions {
     #[function("(generation=None)")]
     fn get_objects(vm: &Vm, generation: Option<isize>) -> PyResult<Vec<Value>> {
         vm.audit("gc.get_objects", || tuple![generation.unwrap_or(-1)])?;
+        ensure_room_to_list(vm, TRACKED.top.get())?;
         match generation {
             None | Some(-1) => Ok(tracked(Generation::All).collect()),
             Some(0) => Ok(tracked(Generation::Young).collect()),
@@ -223,6 +231,7 @@ mod functions {
     #[function("(*objs)")]
     fn get_referrers(vm: &Vm, objects: &[Value]) -> PyResult<Vec<Value>> {
         vm.audit("gc.get_referrers", || tuple![Tuple::from_slice(objects)])?;
+        ensure_room_to_list(vm, TRACKED.top.get())?;
         let is_wanted = |child: &Value| objects.iter().any(|object| object.is(child));
         let mut holders = Vec::new();
         for holder in tracked(Generation::All) {

@@ -104,19 +104,21 @@ impl Place {
     pub fn in_file(filename: &Str, line: i64) -> Self {
         let module = match filename.len() {
             0 => Str::new("<unknown>"),
-            length if filename.to_string().ends_with(".py") => filename.substring(0..length - 3),
+            length @ 3.. if filename.text().slice(length - 3..length) == ".py" => filename.substring(0..length - 3),
             _ => filename.to_ref(),
         };
         Self { filename: filename.to_ref(), line, module: module.into(), registry: None }
     }
 
     /// The frame `level` calls up, not counting the import machinery or files that start with one of `skipped`.
-    fn of_caller(vm: &Vm, level: isize, skipped: &[String]) -> PyResult<Self> {
+    fn of_caller(vm: &Vm, level: isize, skipped: &[&Str]) -> PyResult<Self> {
         let is_machinery = |site: &CallSite| {
             site.code.filename().as_str().is_some_and(|name| name.contains("importlib") && name.contains("_bootstrap"))
         };
-        let is_skipped =
-            |site: &CallSite| skipped.iter().any(|prefix| site.code.filename().to_string().starts_with(prefix));
+        let is_skipped = |site: &CallSite| {
+            let name = site.code.filename();
+            skipped.iter().any(|prefix| name.text().chars().take(prefix.len()).eq(prefix.text().chars()))
+        };
         let mut stack = call_stack(vm);
         let site = match stack.next() {
             innermost if level <= 1 => innermost,
@@ -269,7 +271,7 @@ mod functions {
             |other: &Value| raise!(vm, TypeError, "Found non-str '{}' in skip_file_prefixes.", other.type_name());
         let prefixes = skipped.iter().flat_map(|prefixes| prefixes.iter());
         let skipped: Vec<_> = prefixes
-            .map(|prefix| prefix.downcast::<Str>().map_or_else(|| refuse(prefix), |prefix| Ok(prefix.to_string())))
+            .map(|prefix| prefix.downcast::<Str>().map_or_else(|| refuse(prefix), Ok))
             .collect::<PyResult<_>>()?;
         Place::of_caller(vm, if skipped.is_empty() { level } else { level.max(2) }, &skipped)?
             .warn(vm, &category, message, source)

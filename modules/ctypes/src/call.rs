@@ -1,5 +1,7 @@
 //! Calling C through libffi.
 
+#![expect(unsafe_code)]
+
 use libffi_sys::*;
 use scoria_object::builtin::module_error::ModuleError;
 use scoria_object::prelude::*;

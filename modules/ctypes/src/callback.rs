@@ -1,5 +1,7 @@
 //! Python functions that C can call.
 
+#![expect(unsafe_code)]
+
 use std::ffi::c_void;
 
 use libffi_sys::*;

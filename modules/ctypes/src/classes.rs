@@ -51,6 +51,7 @@ classes! {
         [function::function_methods::TABLE, truth::TABLE];
 }
 
+#[expect(unsafe_code)]
 pub fn add_to(module: &Module) {
     let bases = [&SIMPLE, &ARRAY, &POINTER, &STRUCTURE, &UNION, &FUNCTION];
     let metaclasses = [&SIMPLE_META, &ARRAY_META, &POINTER_META, &STRUCTURE_META, &UNION_META, &FUNCTION_META];
@@ -109,7 +110,7 @@ mod meta {
 
     /// Convert a value to an argument of this type.
     #[method("(value, /)")]
-    fn from_param(vm: &Vm, class: &Type, value: &Value) -> PyResult {
+    pub fn from_param(vm: &Vm, class: &Type, value: &Value) -> PyResult {
         argument::convert(vm, &*CType::concrete(vm, class)?, value).map(Converted::into_value)
     }
 
@@ -148,7 +149,7 @@ mod inheritable {
     /// Convert a value to an argument of this type.
     #[classmethod("(value, /)")]
     fn from_param(vm: &Vm, class: &Type, value: &Value) -> PyResult {
-        argument::convert(vm, &*CType::concrete(vm, class)?, value).map(Converted::into_value)
+        meta::from_param(vm, class, value)
     }
 }
 

@@ -203,6 +203,7 @@ pub mod constructor {
 #[methods]
 mod data_methods {
     #[slot]
+    #[expect(unsafe_code)]
     fn __buffer__(data: &Data, _: i32) -> View {
         // SAFETY: an object's memory, even what it has outgrown, lasts as long as the object.
         let bytes = unsafe { View::new(data, Some(&data.exports), data.place().pointer(), data.size()) };
@@ -228,7 +229,8 @@ mod data_methods {
         if data.ctype().holds_pointers.get() {
             return raise!(vm, ValueError, "ctypes objects containing pointers cannot be pickled");
         }
-        let state = (vm.get_attr(&data.as_value(), intern!("__dict__"))?, data.place().bytes(data.size()));
+        let state =
+            (vm.get_attr(&data.as_value(), intern!("__dict__"))?, Bytes::try_new(vm, data.place().bytes(data.size()))?);
         let arguments = (data.head.class(), state).into_value();
         Ok((vm.import_from("_ctypes", "_unpickle")?, arguments))
     }

@@ -1,5 +1,7 @@
 //! The `_ctypes` module: C's data and functions, for Python programs.
 
+#![deny(unsafe_code)]
+
 mod aggregate;
 mod argument;
 mod call;
@@ -89,9 +91,9 @@ fn text_size(vm: &Vm, event: &str, start: Place, size: i32) -> PyResult<Option<u
 
 extern "C" fn string_at(start: Place, size: i32) -> Place {
     answer(|vm| {
-        Ok(text_size(vm, "ctypes.string_at", start, size)?
+        text_size(vm, "ctypes.string_at", start, size)?
             .map_or_else(|| start.c_string(), |size| start.bytes(size))
-            .into_value())
+            .try_into_value(vm)
     })
 }
 
@@ -102,6 +104,7 @@ extern "C" fn wide_string_at(start: Place, size: i32) -> Place {
     })
 }
 
+#[expect(unsafe_code)]
 extern "C" fn memoryview_at(start: Place, size: isize, is_readonly: i32) -> Place {
     answer(|vm| {
         vm.audit("ctypes.memoryview_at", || tuple![start.0, size, is_readonly])?;

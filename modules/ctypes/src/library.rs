@@ -1,5 +1,7 @@
 //! Shared libraries and their symbols.
 
+#![expect(unsafe_code)]
+
 use std::ffi::CStr;
 
 use scoria_builtins_text::codecs::{fs_c_string, fs_decode};

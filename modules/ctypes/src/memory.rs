@@ -3,6 +3,8 @@
 //! `ctypes` exists to read and write the addresses that a program names, so no check can make it safe. Every access
 //! goes through [`Place`], on the program's word that the address is good, which is all the argument that there is.
 
+#![expect(unsafe_code)]
+
 use std::alloc::Layout;
 use std::ffi::CStr;
 

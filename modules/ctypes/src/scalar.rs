@@ -3,7 +3,7 @@
 use libffi_sys::*;
 use scoria_object::heap::expose::expose;
 use scoria_object::prelude::*;
-use scoria_object::{ByteArray, Complex};
+use scoria_object::{Buffer, ByteArray, Complex};
 
 use crate::memory::Place;
 
@@ -33,7 +33,7 @@ pub fn wide_text(vm: &Vm, units: impl Iterator<Item = u32>) -> PyResult {
         }
         text.push(unit);
     }
-    Ok(text.into_value())
+    text.try_into_value(vm)
 }
 
 /// Writes `wchar_t`s, and a NUL if `capacity` leaves room.
@@ -56,8 +56,8 @@ fn to_complex(vm: &Vm, value: &Value) -> PyResult<(f64, f64)> {
 
 fn to_char(vm: &Vm, value: &Value) -> PyResult<u8> {
     const WANTED: &str = "one character bytes, bytearray, or an integer in range(256) expected";
-    let (bytes, array) = (value.downcast::<Bytes>(), value.downcast::<ByteArray>());
-    match bytes.map(|bytes| bytes.to_vec()).or_else(|| array.map(ByteArray::to_vec)).as_deref() {
+    let is_bytes = value.is_a::<Bytes>() || value.is_a::<ByteArray>();
+    match is_bytes.then(|| Buffer::new(vm, value)).transpose()?.as_deref() {
         Some(&[byte]) => Ok(byte),
         Some(other) => raise!(vm, TypeError, "{WANTED}, not {} of length {}", value.type_name(), other.len()),
         None if value.is_a::<Int>() => {
@@ -205,7 +205,7 @@ impl Scalar {
                 scoria_numeric::Complex::new(re, im).into_value()
             }
             b'P' => target().map(|target| target.0).into_value(),
-            b'z' => target().map(Place::c_string).into_value(),
+            b'z' => target().map(Place::c_string).try_into_value(vm)?,
             b'Z' => target()
                 .map(|text| wide_text(vm, text.wide_units().take_while(|&unit| unit != 0)))
                 .transpose()?

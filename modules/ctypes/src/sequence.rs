@@ -13,7 +13,7 @@ use crate::scalar::{wide_text, write_wide};
 pub fn load_text(vm: &Vm, array: &CType, place: Place, size: usize) -> PyResult {
     match array.item_code() {
         Some(b'u') => wide_text(vm, place.wide_units().take(size / 4).take_while(|&unit| unit != 0)),
-        _ => Ok(place.bytes(size).split(|&byte| byte == 0).next().into_value()),
+        _ => place.bytes(size).split(|&byte| byte == 0).next().try_into_value(vm),
     }
 }
 
@@ -59,8 +59,8 @@ pub mod text_properties {
 
     /// All the bytes.
     #[getter]
-    fn raw(data: &Data) -> Ref<Bytes> {
-        Bytes::new(data.place().bytes(data.size()))
+    fn raw(vm: &Vm, data: &Data) -> PyResult<Ref<Bytes>> {
+        Bytes::try_new(vm, data.place().bytes(data.size()))
     }
 
     #[setter]

@@ -215,7 +215,8 @@ mod greenlet_methods {
 
     #[setter]
     fn set_gr_context(vm: &Vm, this: &Greenlet, context: &Value) -> PyResult<()> {
-        if !context.is_none() && !vm.is_instance(context, &vm.import_from("_contextvars", "Context")?)? {
+        // Not `isinstance`, which an object can satisfy by claiming the class.
+        if !context.is_none() && !context.class().as_value().is(&vm.import_from("_contextvars", "Context")?) {
             return raise!(vm, TypeError, "greenlet context must be a contextvars.Context or None");
         }
         this.context_field(vm).set(context.non_none().cloned());

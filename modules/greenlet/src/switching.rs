@@ -33,6 +33,8 @@ struct Stack {
     state: Cell<State>,
     /// Empty for a thread's main greenlet. The collector must not empty it, and parents form no cycle of their own.
     parent: OptField<Ref<Greenlet>>,
+    /// The main greenlet of the thread that started it. Parents do not tell, since an unstarted one can change threads.
+    main: OptField<Ref<Greenlet>>,
     fiber: RefCell<Option<Box<Fiber>>>,
 }
 
@@ -101,9 +103,15 @@ impl Greenlet {
         std::iter::successors(Some(self.to_ref()), |greenlet| greenlet.parent().get())
     }
 
+    /// The main greenlet of the thread that this one runs on, or would start on.
+    fn main(&self) -> Ref<Self> {
+        let started =
+            self.lineage().find(|greenlet| greenlet.state() != State::Unstarted).expect("a main greenlet has started");
+        started.stack.main.get().unwrap_or(started)
+    }
+
     pub fn shares_thread_with(&self, other: &Self) -> bool {
-        let main = |greenlet: &Self| greenlet.lineage().last().map(|main| main.address());
-        main(self) == main(other)
+        self.main().address() == other.main().address()
     }
 
     pub fn context_field<'a>(&'a self, vm: &'a Vm) -> &'a OptField {
@@ -121,11 +129,12 @@ impl Greenlet {
     /// The first of this greenlet and its ancestors that is alive, with a stack to run on.
     #[expect(unsafe_code)]
     fn receiver(&self, vm: &Vm) -> PyResult<Ref<Self>> {
-        if !self.shares_thread_with(&current(vm)) {
-            return ERROR.raise(vm, "cannot switch to a different thread");
-        }
         let target =
             self.lineage().find(|greenlet| greenlet.state() != State::Dead).expect("a main greenlet never dies");
+        let main = current(vm).main();
+        if [self, &target].iter().any(|greenlet| greenlet.main().address() != main.address()) {
+            return ERROR.raise(vm, "cannot switch to a different thread");
+        }
         if target.state() == State::Unstarted {
             // A subclass may have it as a method, or as a property that starts the greenlet.
             let run = vm.get_attr(target.value(), intern!("run"))?;
@@ -137,6 +146,7 @@ impl Greenlet {
             // SAFETY: the stack is new, or its greenlet has died.
             unsafe { fiber.start_with(vm, begin) };
             target.stack.fiber.replace(Some(fiber));
+            target.stack.main.set(main);
             target.stack.state.set(State::Active);
             target.run.set(run);
         }
@@ -202,9 +212,9 @@ extern "C" fn begin() -> ! {
     };
     drop(run);
     let (mut message, mut heir) = (Message::after_death(vm, outcome), current(vm));
-    // A parent that cannot be started passes the error on to its own.
+    // A parent that cannot be started passes the error on to its own, and in the end to this thread's main one.
     let target = loop {
-        heir = heir.parent().get().expect("a main greenlet can always be switched to");
+        heir = heir.parent().get().unwrap_or_else(|| current(vm).main());
         match heir.receiver(vm) {
             Ok(target) => break target,
             Err(Raised) => message = Message::Error(vm.take_error()),

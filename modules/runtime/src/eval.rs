@@ -1,5 +1,8 @@
 //! `compile`, `eval` and `exec`.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
 use scoria_compiler::ast::Mod;
 use scoria_compiler::{Mode, Options, flags as compile_flags};
 use scoria_interp::frames;
@@ -54,6 +57,7 @@ pub fn with_text<T>(
         return raise!(vm, TypeError, "{function}() arg 1 must be a string, bytes or {other} object");
     };
     // Warning handlers run in between, and could change a mutable buffer.
+    vm.ensure_room(bytes.len())?;
     let copy = bytes.to_vec();
     read(&source::decode(vm, &copy, filename)?)
 }
@@ -62,7 +66,7 @@ pub fn with_text<T>(
 pub fn file_name(vm: &Vm, path: &Value) -> PyResult<Ref<Str>> {
     let path = if path.is_a::<Str>() { path.clone() } else { vm.call_one(&vm.import_from("posix", "fspath")?, path)? };
     let name = match path.downcast::<Bytes>() {
-        Some(bytes) => crate::os_str(<std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes)),
+        Some(bytes) => vm.ensure_room(6 * bytes.len()).map(|()| crate::os_str(OsStr::from_bytes(bytes)))?,
         None => {
             path.into_ref::<Str>().or_else(|_| raise!(vm, TypeError, "expected str, bytes or os.PathLike object"))?
         }
@@ -118,6 +122,7 @@ fn to_code(vm: &Vm, source: &Value, mode: Mode) -> PyResult<Ref<Code>> {
     let code = match source.downcast::<Code>() {
         Some(code) => code.to_ref(),
         None => with_text(vm, source, filename, function, |text| {
+            vm.ensure_room(text.len())?;
             vm.audit("compile", || tuple![text.as_bytes().into_value(), filename.to_value()])?;
             let text = if mode == Mode::Eval { text.trim_start_matches([' ', '\t']) } else { text };
             compile_text(vm, text, filename, &options(mode, inherited_flags(vm)))
@@ -163,6 +168,7 @@ mod builtins {
         options.optimize = u8::try_from(optimize).unwrap_or(options.optimize);
         options.feature_version =
             u8::try_from(feature_version).ok().filter(|_| wants_tree).unwrap_or(options.feature_version);
+        vm.ensure_room(source.downcast::<Str>().map_or(0, |text| 4 * text.len()))?;
         let encoded = || source.downcast::<Str>().and_then(Str::as_str).map(|text| text.as_bytes().into_value());
         vm.audit("compile", || tuple![encoded().unwrap_or_else(|| source.clone()), filename.to_value()])?;
 

@@ -38,6 +38,8 @@ pub fn flush_streams(vm: &Vm) {
 }
 
 fn or_placeholder(vm: &Vm, text: PyResult<Ref<Str>>, placeholder: &str) -> String {
+    // The report is copied a few times on its way out.
+    let text = text.and_then(|text| vm.ensure_room(12 * text.len()).map(|()| text));
     text.inspect_err(|_| vm.clear_error()).map_or_else(|_| placeholder.to_owned(), |text| text.to_string())
 }
 

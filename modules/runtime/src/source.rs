@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use scoria_compiler::ast::Mod;
 use scoria_compiler::tokens::{Kind, Tokenizer};
 use scoria_compiler::{Error, ErrorKind, Options, Warning};
+use scoria_object::heap::alloc::has_room_for;
 use scoria_object::prelude::*;
 
 /// The encoding that a comment on one of the first two lines declares.
@@ -52,6 +53,8 @@ pub fn decode<'a>(vm: &Vm, source: &'a [u8], filename: &Str) -> PyResult<Cow<'a,
 
 /// A byte order mark is left for the parser to skip.
 fn decode_from<'a>(vm: &Vm, marked: &'a [u8], filename: &Str, place: &str) -> PyResult<Cow<'a, str>> {
+    // For a decoded copy, or the line that an error shows.
+    vm.ensure_room(6 * marked.len())?;
     let unmarked = marked.strip_prefix(b"\xef\xbb\xbf");
     let source = unmarked.unwrap_or(marked);
     let declared = declared_encoding(source).map(normal_name);
@@ -128,8 +131,30 @@ pub fn raise(vm: &Vm, error: &Error, filename: &Str) -> Raised {
     vm.error_with(class, &[error.message.as_str().into_value(), place.into()])
 }
 
+/// Raises `MemoryError` unless there is room to compile the text, since the compiler's allocations cannot fail.
+pub fn ensure_room_to_compile(vm: &Vm, text: &str) -> PyResult<()> {
+    // Measured on sources made to be costly: dense tokens, and one long literal.
+    const MOST_PER_BYTE: usize = 2048;
+    const PER_TOKEN: usize = 600;
+    const PER_LITERAL_BYTE: usize = 12;
+    // Asking for less than 32 MiB would raise the size from which `malloc` returns freed blocks to the system.
+    let most = text.len().saturating_mul(MOST_PER_BYTE);
+    if most <= 32 << 20 || has_room_for(most) {
+        return Ok(());
+    }
+    vm.ensure_room(text.len() * PER_LITERAL_BYTE)?;
+    let (mut tokenizer, mut tokens) = (Tokenizer::new(text.replace('\r', "\n") + "\n", true), 0);
+    loop {
+        match tokenizer.next(&mut |_| false) {
+            Ok(token) if token.kind != Kind::End => tokens += 1,
+            _ => return vm.ensure_room(text.len() * PER_LITERAL_BYTE + tokens * PER_TOKEN),
+        }
+    }
+}
+
 /// Parses text. A syntax error carries what `traceback` needs to look for a misspelt keyword.
 pub fn parse(vm: &Vm, text: &str, filename: &Str, options: &Options) -> PyResult<Mod> {
+    ensure_room_to_compile(vm, text)?;
     let mut line = 0;
     let parsed = report(vm, filename, |warnings| {
         scoria_compiler::parse(text, options, warnings).inspect_err(|error| line = error.line)

@@ -19,7 +19,11 @@ fn distance(first: &[u8], second: &[u8]) -> Option<usize> {
     let prefix = first.iter().zip(second).take_while(|(a, b)| a == b).count();
     let suffix = first[prefix..].iter().rev().zip(second[prefix..].iter().rev()).take_while(|(a, b)| a == b).count();
     let [first, second] = [first, second].map(|name| &name[prefix..name.len() - suffix]);
-    if first.len().min(second.len()) > 0 && first.len().max(second.len()) > MAX_DIFFERING_LENGTH {
+
+    if first.is_empty() || second.is_empty() {
+        return Some((first.len() + second.len()) * EDIT_COST);
+    }
+    if first.len().max(second.len()) > MAX_DIFFERING_LENGTH {
         return None;
     }
     let mut row: Vec<_> = (0..=second.len()).map(|length| length * EDIT_COST).collect();
@@ -46,11 +50,11 @@ mod functions {
     /// Return the candidate closest to `item`, or `None` if none is close.
     #[function("(candidates, item, /)")]
     fn _generate_suggestions(vm: &Vm, candidates: &Value, item: &str) -> PyResult<Option<Value>> {
-        let Some(candidates) = candidates.downcast_exact().map(List::to_vec) else {
+        let Some(candidates) = candidates.downcast_exact::<List>() else {
             return raise!(vm, TypeError, "candidates must be a list");
         };
         let mut close = Vec::new();
-        for candidate in &candidates {
+        for candidate in candidates.iter() {
             let Some(name) = candidate.downcast::<Str>() else {
                 return raise!(vm, TypeError, "all elements in 'candidates' must be strings");
             };
@@ -60,9 +64,11 @@ mod functions {
             let distance =
                 (candidates.len() < MAX_CANDIDATES).then(|| distance(name.as_bytes(), item.as_bytes())).flatten();
             close.extend(
-                distance.filter(|distance| (1..=limit).contains(distance)).map(|distance| (distance, candidate)),
+                distance
+                    .filter(|distance| (1..=limit).contains(distance))
+                    .map(|distance| (distance, candidate.clone())),
             );
         }
-        Ok(close.into_iter().min_by_key(|&(distance, _)| distance).map(|(_, candidate)| candidate.clone()))
+        Ok(close.into_iter().min_by_key(|&(distance, _)| distance).map(|(_, candidate)| candidate))
     }
 }

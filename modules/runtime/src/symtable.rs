@@ -105,6 +105,7 @@ mod functions {
             _ => return raise!(vm, ValueError, "symtable() arg 3 must be 'exec' or 'eval' or 'single'"),
         };
         let build = |text: &str| {
+            source::ensure_room_to_compile(vm, text)?;
             source::report(vm, &filename, |warnings| {
                 let mut tree = scoria_compiler::parse(text, &options, warnings)?;
                 let table = scoria_compiler::prepare(&mut tree, &options, false, warnings)

@@ -48,10 +48,12 @@ impl TokenIterator {
             Some(_) => return raise!(vm, TypeError, "readline() returned a non-bytes object"),
             None => line,
         };
-        line.downcast::<Str>().map_or_else(
-            || raise!(vm, TypeError, "readline() returned a non-string object"),
-            |line| line.to_str(vm).map(str::to_owned),
-        )
+        let Some(line) = line.downcast::<Str>() else {
+            return raise!(vm, TypeError, "readline() returned a non-string object");
+        };
+        let line = line.to_str(vm)?;
+        // The tokenizer's text may double to take it, and a token copies both itself and its lines.
+        vm.ensure_room(8 * line.len()).map(|()| line.to_owned())
     }
 
     fn next_token(&self, vm: &Vm, state: &mut State) -> PyResult<Token> {
@@ -62,7 +64,8 @@ impl TokenIterator {
             } else {
                 self.next_line(vm).map_err(|raised| outcome = Err(raised)).unwrap_or_default()
             };
-            state.is_exhausted = line.is_empty();
+            let is_kept = text.try_reserve(line.len() + 1).or_raise(vm).map_err(|raised| outcome = Err(raised)).is_ok();
+            state.is_exhausted = line.is_empty() || !is_kept;
             if !state.is_exhausted {
                 state.line_starts.push(text.len());
                 state.is_padded = !line.ends_with('\n');
@@ -178,6 +181,7 @@ mod iterator {
     fn __next__(vm: &Vm, iterator: &TokenIterator) -> PyResult<Option<Value>> {
         let Some(mut state) = iterator.state.take() else { return Ok(None) };
         let token = iterator.next_token(vm, &mut state)?;
+        vm.ensure_room(8 * (token.end - token.start))?;
         let described = state.describe(token, iterator.is_lenient);
         iterator.state.set(Some(state).filter(|_| token.kind != Kind::End));
         Ok(Some(described))

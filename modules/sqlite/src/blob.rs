@@ -63,11 +63,10 @@ mod blob_methods {
 
     /// Read up to `length` bytes, or to the end.
     #[method("(length=-1, /)")]
-    fn read(vm: &Vm, this: &Blob, length: i32) -> PyResult<Vec<u8>> {
+    fn read(vm: &Vm, this: &Blob, length: i32) -> PyResult<Ref<Bytes>> {
         let (handle, offset) = (this.open(vm)?, this.offset.get());
         let data = handle.read(vm, offset, handle.size().saturating_sub(offset).min(length as usize))?;
-        this.offset.set(offset + data.len());
-        Ok(data)
+        Bytes::try_new(vm, &data).inspect(|_| this.offset.set(offset + data.len()))
     }
 
     /// Overwrite bytes at the current position.
@@ -133,7 +132,8 @@ mod blob_methods {
         };
         let (start, length, positions) = span(vm, slice, handle.size())?;
         let data = handle.read(vm, start, length)?;
-        Ok(positions.map(|position| data[position]).collect::<Vec<_>>().into_value())
+        Bytes::build(vm, positions.len(), |out| out.iter_mut().zip(positions).for_each(|(byte, at)| *byte = data[at]))
+            .map(Value::from)
     }
 
     #[slot]

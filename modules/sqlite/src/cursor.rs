@@ -2,16 +2,20 @@
 
 use std::rc::Rc;
 
+use scoria_builtins_text::codecs::c_string;
 use scoria_object::prelude::*;
 
 use crate::adapt;
 use crate::connection::Connection;
 use crate::errors::Kind::{DataError, OperationalError, ProgrammingError};
 use crate::errors::undeletable;
-use crate::raw::{Statement, c_string};
+use crate::raw::Statement;
 
 pub const PARSE_DECLTYPES: i32 = 1;
 pub const PARSE_COLNAMES: i32 = 2;
+
+/// How much of a text that is not UTF-8 its error shows.
+const SHOWN_BYTES: usize = 200;
 
 /// A statement in use. Sharing it keeps the cache from handing it out again.
 struct Running(Rc<Statement>);
@@ -156,14 +160,16 @@ impl Cursor {
         let mut values = Vec::with_capacity(statement.column_count() as usize);
         for column in 0..statement.column_count() {
             let converter = self.converters.borrow().get(column as usize).cloned().flatten();
-            let value = statement.column(column, converter.is_some(), |bytes| {
+            let value = statement.column(vm, column, converter.is_some(), |bytes| {
                 if !text_factory.is(&Str::class().as_value()) {
-                    return vm.call_one(text_factory, &bytes.into_value());
+                    return vm.call_one(text_factory, &bytes.try_into_value(vm)?);
                 }
-                str::from_utf8(bytes).map(IntoValue::into_value).or_else(|_| {
-                    let (name, text) = (statement.column_name(column), String::from_utf8_lossy(bytes));
-                    OperationalError.raise(vm, format!("Could not decode to UTF-8 column '{name}' with text '{text}'"))
-                })
+                if let Ok(text) = str::from_utf8(bytes) {
+                    return text.try_into_value(vm);
+                }
+                let (name, text) =
+                    (statement.column_name(column), String::from_utf8_lossy(&bytes[..bytes.len().min(SHOWN_BYTES)]));
+                OperationalError.raise(vm, format!("Could not decode to UTF-8 column '{name}' with text '{text}'"))
             })?;
             values.push(match converter {
                 Some(_) if value.downcast::<Bytes>().is_some_and(|bytes| bytes.is_empty()) => Value::none(),
@@ -191,7 +197,13 @@ impl Cursor {
 
     fn fetch_up_to(&self, vm: &Vm, count: usize) -> PyResult<Vec<Value>> {
         self.usable(vm)?;
-        std::iter::from_fn(|| self.fetch(vm).transpose()).take(count).collect()
+        let mut rows = Vec::new();
+        while rows.len() < count
+            && let Some(row) = self.fetch(vm)?
+        {
+            rows.try_push(vm, row)?;
+        }
+        Ok(rows)
     }
 }
 

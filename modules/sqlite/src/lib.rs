@@ -12,6 +12,7 @@ mod raw;
 mod row;
 
 use connection::Connection;
+use scoria_builtins_text::codecs::c_string;
 use scoria_object::prelude::*;
 
 pub static MODULES: &[&ModuleDef] = &[&ModuleDef {
@@ -52,7 +53,7 @@ mod functions {
     /// Whether the text ends with a whole SQL statement.
     #[function("(statement)")]
     fn complete_statement(vm: &Vm, statement: &str) -> PyResult<bool> {
-        Ok(raw::is_complete(&raw::c_string(vm, statement)?))
+        Ok(raw::is_complete(&c_string(vm, statement)?))
     }
 
     /// Choose whether exceptions in callbacks go to `sys.unraisablehook`.

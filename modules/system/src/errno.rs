@@ -2,7 +2,7 @@
 
 use scoria_object::prelude::*;
 
-use crate::call::{Constants, add_constants};
+use crate::constants::{Constants, add_constants};
 
 /// Where two names share a number, `errorcode` has the later.
 static CODES: Constants = constants!(

@@ -3,7 +3,10 @@
 use scoria_object::prelude::*;
 use scoria_object::{Buffer, WritableBuffer};
 
-use crate::call::{Descriptor, Plain, add_constants, convert};
+use crate::arguments::{Descriptor, convert};
+use crate::constants::add_constants;
+use crate::sys::{self, Plain};
+use crate::waiting::blocking;
 
 pub static MODULE: ModuleDef = ModuleDef {
     name: "fcntl",
@@ -33,12 +36,13 @@ const ROOM: usize = 1 << 14;
 /// Makes a call whose argument is an int, or a pointer to a copy of some bytes, which are then the result.
 fn with_argument(vm: &Vm, name: &str, argument: Option<&Value>, call: impl Fn(usize) -> PyResult<i32>) -> PyResult {
     let Some(argument) = argument else { return call(0).map(IntoValue::into_value) };
+    let short_copy = |bytes: &[u8]| bytes[..bytes.len().min(MAX_ARGUMENT + 1)].to_vec();
     let mut copy = match argument.downcast::<Str>() {
-        Some(string) => string.to_str(vm)?.into(),
+        Some(string) => short_copy(string.to_str(vm)?.as_bytes()),
         None if argument.class().slot(slots::INDEX).is_some() => {
             return call(convert::<i64>(vm, argument)? as u32 as usize).map(IntoValue::into_value);
         }
-        None if argument.is_buffer() => Buffer::new(vm, argument)?.to_vec(),
+        None if argument.is_buffer() => short_copy(&Buffer::new(vm, argument)?),
         None => {
             let found = argument.type_name();
             return raise!(
@@ -57,6 +61,7 @@ fn with_argument(vm: &Vm, name: &str, argument: Option<&Value>, call: impl Fn(us
 fn call_on_copy(vm: &Vm, bytes: &mut Vec<u8>, call: impl Fn(usize) -> PyResult<i32>) -> PyResult<i32> {
     const GUARD: [u8; 8] = *b"\0\xa5\x5a\xc3\x3c\x96\x69\xf1";
     let length = bytes.len();
+    bytes.try_reserve_exact(ROOM).or_raise(vm)?;
     bytes.extend(GUARD);
     bytes.resize(length + ROOM, 0);
     let result = call(bytes.as_mut_ptr() as usize)?;
@@ -71,22 +76,27 @@ fn call_on_copy(vm: &Vm, bytes: &mut Vec<u8>, call: impl Fn(usize) -> PyResult<i
 mod functions {
     /// Apply a command to a descriptor. With bytes as its argument, return them as the command left them.
     #[function("(fd, cmd, arg=0, /)")]
+    #[expect(unsafe_code)]
     fn fcntl(vm: &Vm, fd: Descriptor, command: i32, argument: Option<&Value>) -> PyResult {
         vm.audit("fcntl.fcntl", || tuple![fd.0, command, argument])?;
-        with_argument(vm, "fcntl", argument, |word| blocking!(vm, fcntl(fd.0, command, word)))
+        // SAFETY: bytes have more room behind them than any command uses. That an int is no address is the program's word.
+        with_argument(vm, "fcntl", argument, |word| blocking(vm, || unsafe { sys::any_fcntl(fd.0, command, word) }))
     }
 
     /// Like `fcntl`, for a device's request. A writable buffer is changed in place unless `mutate_flag` is false.
     #[function("(fd, request, arg=0, mutate_flag=True, /)")]
+    #[expect(unsafe_code)]
     fn ioctl(vm: &Vm, fd: Descriptor, request: i128, argument: Option<&Value>, mutates: bool) -> PyResult {
         vm.audit("fcntl.ioctl", || tuple![fd.0, request, argument])?;
-        let call = |word: usize| blocking!(vm, ioctl(fd.0, request as libc::Ioctl, word));
+        // SAFETY: as in `fcntl`.
+        let call = |word: usize| blocking(vm, || unsafe { sys::any_ioctl(fd.0, request as libc::Ioctl, word) });
         let writable = argument
             .filter(|argument| mutates && argument.is_buffer())
             .map(|argument| WritableBuffer::new(vm, argument));
         let Some(mut target) = writable.transpose().catch(vm, &exc::BufferError)?.flatten() else {
             return with_argument(vm, "ioctl", argument, call);
         };
+        vm.ensure_room(target.len())?;
         let mut copy = target.to_vec();
         let result = call_on_copy(vm, &mut copy, call)?;
         target.bytes_mut().copy_from_slice(&copy);
@@ -97,7 +107,7 @@ mod functions {
     #[function("(fd, operation, /)")]
     fn flock(vm: &Vm, fd: Descriptor, operation: i32) -> PyResult<()> {
         vm.audit("fcntl.flock", || tuple![fd.0, operation])?;
-        blocking!(vm, flock(fd.0, operation)).map(drop)
+        blocking(vm, || sys::flock(fd.0, operation))
     }
 
     /// Take or release a lock on `len` bytes of a file, or on all the rest if that is 0.
@@ -112,7 +122,6 @@ mod functions {
         };
         let lock =
             libc::flock { l_type: kind as i16, l_whence: whence, l_start: start, l_len: length, ..Plain::zeroed() };
-        blocking!(vm, fcntl(fd.0, if command & libc::LOCK_NB == 0 { libc::F_SETLKW } else { libc::F_SETLK }, &lock))
-            .map(drop)
+        blocking(vm, || sys::set_lock(fd.0, command & libc::LOCK_NB == 0, &lock))
     }
 }

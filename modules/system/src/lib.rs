@@ -1,9 +1,12 @@
 //! The native modules over the operating system.
 
+#![deny(unsafe_code)]
+
 #[macro_use]
-mod call;
+mod constants;
 
 mod accounts;
+mod arguments;
 mod errno;
 mod fcntl;
 mod locale;
@@ -16,9 +19,11 @@ mod select;
 mod socket;
 mod stat;
 mod subprocess;
+mod sys;
 mod syslog;
 mod termios;
 mod time;
+mod waiting;
 
 use scoria_object::{HOOKS, ModuleDef};
 

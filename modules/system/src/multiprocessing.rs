@@ -1,11 +1,15 @@
 //! `_multiprocessing` and `_posixshmem`: semaphores and memory that processes share by name.
 
+use std::collections::BTreeMap;
+use std::rc::{Rc, Weak};
 use std::time::SystemTime;
 
 use scoria_object::prelude::*;
 
-use crate::call::{convert, to_timespec};
-use crate::path::{Encoded, Path};
+use crate::arguments::{Encoded, convert};
+use crate::path::Path;
+use crate::sys::{self, Semaphore};
+use crate::waiting::{blocking_on, to_timespec};
 
 pub static SEMAPHORES: ModuleDef = ModuleDef {
     name: "_multiprocessing",
@@ -33,7 +37,8 @@ const RECURSIVE_MUTEX: i32 = 0;
 #[class(name = "_multiprocessing.SemLock", subclassable, methods(sem_lock))]
 struct SemLock {
     head: Object,
-    semaphore: Cell<*mut libc::sem_t>,
+    #[untraced]
+    semaphore: Rc<Semaphore>,
     #[member(readonly)]
     kind: i32,
     #[member(readonly)]
@@ -45,35 +50,31 @@ struct SemLock {
     holder: Cell<u64>,
 }
 
-/// The semaphores that objects own, once for each. A forked child inherits both them and this list.
-static OPEN: Global<RefCell<Vec<usize>>> = Global::new(RefCell::new(Vec::new()));
+/// The semaphores that objects own, by address. A forked child inherits both them and this table.
+static OPEN: Global<RefCell<BTreeMap<usize, Weak<Semaphore>>>> = Global::new(RefCell::new(BTreeMap::new()));
+
+fn find_open(address: usize) -> Option<Rc<Semaphore>> {
+    OPEN.borrow().get(&address)?.upgrade()
+}
+
+fn open(vm: &Vm, name: &Encoded, initial: Option<i32>) -> PyResult<Rc<Semaphore>> {
+    let opened = Semaphore::open(name, initial).or_raise(vm)?;
+    let shared = find_open(opened.address()).unwrap_or_else(|| Rc::new(opened));
+    OPEN.borrow_mut().insert(shared.address(), Rc::downgrade(&shared));
+    Ok(shared)
+}
 
 impl SemLock {
-    fn adopt(
-        vm: &Vm,
-        class: &Type,
-        semaphore: *mut libc::sem_t,
-        kind: i32,
-        maxvalue: i32,
-        name: Value,
-    ) -> PyResult<Ref<Self>> {
-        if semaphore == libc::SEM_FAILED {
-            return Err(std::io::Error::last_os_error()).or_raise(vm);
-        }
-        OPEN.borrow_mut().push(semaphore as usize);
-        let (semaphore, held, holder) = (Cell::new(semaphore), Cell::new(0), Cell::new(0));
-        Ok(Self { head: Object::NEW, semaphore, kind, maxvalue, name, held, holder }.create_as(class))
+    fn new(class: &Type, semaphore: Rc<Semaphore>, kind: i32, maxvalue: i32, name: Value) -> Ref<Self> {
+        let (held, holder) = Default::default();
+        Self { head: Object::NEW, semaphore, kind, maxvalue, name, held, holder }.create_as(class)
     }
 }
 
 impl Drop for SemLock {
     fn drop(&mut self) {
-        let (mut open, semaphore) = (OPEN.borrow_mut(), self.semaphore.get());
-        if let Some(index) = open.iter().position(|&other| other == semaphore as usize) {
-            open.swap_remove(index);
-        }
-        if !open.contains(&(semaphore as usize)) {
-            raw!(sem_close(semaphore));
+        if Rc::strong_count(&self.semaphore) == 1 {
+            OPEN.borrow_mut().remove(&self.semaphore.address());
         }
     }
 }
@@ -93,40 +94,45 @@ mod sem_lock {
         if !matches!(kind, 0 | 1) {
             return raise!(vm, ValueError, "unrecognized kind");
         }
-        let encoded = convert::<Encoded>(vm, &name)?.0;
-        let semaphore = raw!(sem_open(encoded.as_ptr(), libc::O_CREAT | libc::O_EXCL, 0o600, value));
-        let lock = SemLock::adopt(vm, class, semaphore, kind, most, if unlinks { Value::none() } else { name })?;
-        if unlinks { quick!(vm, sem_unlink(encoded.as_ptr())).map(|_| lock) } else { Ok(lock) }
+        let encoded = convert::<Encoded>(vm, &name)?;
+        let lock = SemLock::new(
+            class,
+            open(vm, &encoded, Some(value))?,
+            kind,
+            most,
+            if unlinks { Value::none() } else { name },
+        );
+        if unlinks { sys::sem_unlink(&encoded).or_raise(vm).map(|()| lock) } else { Ok(lock) }
     }
 
     /// Return the semaphore that has this name, or else this handle.
     #[classmethod("(handle, kind, maxvalue, name, /)")]
     fn _rebuild(vm: &Vm, class: &Type, handle: usize, kind: i32, most: i32, name: Value) -> PyResult<Ref<SemLock>> {
         let semaphore = match convert::<Option<Encoded>>(vm, &name)? {
-            Some(encoded) => raw!(sem_open(encoded.0.as_ptr(), 0)),
-            None if OPEN.borrow().contains(&handle) => handle as *mut _,
-            None => return raise!(vm, ValueError, "the handle is not that of an open semaphore"),
+            Some(encoded) => open(vm, &encoded, None)?,
+            None => find_open(handle)
+                .ok_or_else(|| vm.error(&exc::ValueError, "the handle is not that of an open semaphore"))?,
         };
-        SemLock::adopt(vm, class, semaphore, kind, most, name)
+        Ok(SemLock::new(class, semaphore, kind, most, name))
     }
 
     #[getter]
     fn handle(lock: &SemLock) -> usize {
-        lock.semaphore.get() as usize
+        lock.semaphore.address()
     }
 
     /// Take the semaphore, and return whether that succeeded in time.
     #[method("(block=True, timeout=None)")]
     fn acquire(vm: &Vm, lock: &SemLock, blocks: bool, timeout: Option<f64>) -> PyResult<bool> {
-        let semaphore = lock.semaphore.get();
+        let semaphore = &*lock.semaphore;
         let outcome = match timeout {
-            _ if lock.kind == RECURSIVE_MUTEX && _is_mine(vm, lock) || raw!(sem_trywait(semaphore)) == 0 => Ok(0),
+            _ if lock.kind == RECURSIVE_MUTEX && _is_mine(vm, lock) || semaphore.try_wait().is_ok() => Ok(()),
             _ if !blocks => return Ok(false),
-            None => try_blocking!(vm, sem_wait(semaphore))?,
+            None => vm.blocking_call(|| semaphore.wait())?,
             Some(seconds) => {
                 let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i128;
                 let end = to_timespec(now + i128::from((seconds.max(0.0) * 1e9) as i64));
-                try_blocking!(vm, sem_timedwait(semaphore, &end))?
+                vm.blocking_call(|| semaphore.wait_until(&end))?
             }
         };
         if outcome.as_ref().is_err_and(|error| error.kind() == std::io::ErrorKind::TimedOut) {
@@ -146,7 +152,7 @@ mod sem_lock {
         } else if lock.kind != RECURSIVE_MUTEX && _get_value(vm, lock)? >= lock.maxvalue {
             return raise!(vm, ValueError, "semaphore or lock released too many times");
         } else if lock.kind != RECURSIVE_MUTEX || lock.held.get() == 1 {
-            quick!(vm, sem_post(lock.semaphore.get()))?;
+            lock.semaphore.post().or_raise(vm)?;
         }
         lock.held.update(|held| held - 1);
         Ok(())
@@ -175,7 +181,7 @@ mod sem_lock {
     #[method]
     fn _get_value(vm: &Vm, lock: &SemLock) -> PyResult<i32> {
         let mut value = 0;
-        quick!(vm, sem_getvalue(lock.semaphore.get(), &mut value)).map(|_| value.max(0))
+        lock.semaphore.read(&mut value).or_raise(vm).map(|()| value.max(0))
     }
 
     #[method]
@@ -194,7 +200,7 @@ mod semaphores {
     /// Remove a semaphore's name.
     #[function("(name, /)")]
     fn sem_unlink(vm: &Vm, name: Encoded) -> PyResult<()> {
-        quick!(vm, sem_unlink(name.0.as_ptr())).map(drop)
+        sys::sem_unlink(&name).or_raise(vm)
     }
 }
 
@@ -204,13 +210,13 @@ mod shared_memory {
     #[function("(path, flags, mode=511)")]
     fn shm_open(vm: &Vm, name: &Value, flags: i32, mode: u32) -> PyResult<i32> {
         let name = Path::new(vm, name, "shm_open: path")?;
-        blocking!(vm, shm_open(name.as_ptr(), flags, mode), name)
+        blocking_on(vm, [&name], || sys::shm_open(&name.name, flags, mode))
     }
 
     /// Remove the name of shared memory.
     #[function("(path, /)")]
     fn shm_unlink(vm: &Vm, name: &Value) -> PyResult<()> {
         let name = Path::new(vm, name, "shm_unlink: path")?;
-        blocking!(vm, shm_unlink(name.as_ptr()), name).map(drop)
+        blocking_on(vm, [&name], || sys::shm_unlink(&name.name))
     }
 }

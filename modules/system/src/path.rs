@@ -1,13 +1,13 @@
 //! Path arguments.
 
-use std::ffi::{CString, c_char};
+use std::ffi::CString;
 
 use scoria_builtins_text::codecs::{fs_c_string, fs_decode, try_fspath};
 use scoria_object::FromArg;
 use scoria_object::native::Mismatch;
 use scoria_object::prelude::*;
 
-use crate::call::Descriptor;
+use crate::arguments::Descriptor;
 
 pub struct Path {
     /// What errors name.
@@ -51,10 +51,6 @@ impl Path {
             Err(raised) if vm.error_is(&exc::UnicodeError) || !vm.error_is(&exc::ValueError) => Err(raised),
             Err(_) => raise!(vm, ValueError, "{}", role.replace(": ", ": embedded null character in ")),
         }
-    }
-
-    pub fn as_ptr(&self) -> *const c_char {
-        self.name.as_ptr()
     }
 
     /// A name that the system gave, as bytes if this path was and otherwise as a string.
@@ -114,33 +110,4 @@ pub fn at(directory: Option<Directory>) -> i32 {
 /// A `dir_fd` as auditing events give it.
 pub fn audited(directory: Option<Directory>) -> i32 {
     directory.map_or(-1, |directory| directory.0)
-}
-
-/// A str, bytes or path-like argument that is no path.
-pub struct Encoded(pub CString);
-
-impl FromArg<'_> for Encoded {
-    fn from_arg(vm: &Vm, value: &Value) -> Result<Self, Mismatch> {
-        Ok(Self(fs_c_string(vm, value)?))
-    }
-}
-
-/// C strings and the null-terminated array of pointers to them.
-pub struct CStrings {
-    pointers: Vec<*const c_char>,
-    pub strings: Vec<CString>,
-}
-
-impl CStrings {
-    pub fn new(strings: Vec<CString>) -> Self {
-        Self { pointers: strings.iter().map(|string| string.as_ptr()).chain([std::ptr::null()]).collect(), strings }
-    }
-
-    pub fn from_items(vm: &Vm, items: &Value) -> PyResult<Self> {
-        vm.collect(items)?.iter().map(|item| fs_c_string(vm, item)).collect::<PyResult<_>>().map(Self::new)
-    }
-
-    pub fn as_ptr(&self) -> *const *const c_char {
-        self.pointers.as_ptr()
-    }
 }

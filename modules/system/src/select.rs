@@ -1,10 +1,14 @@
 //! `select`.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use scoria_object::prelude::*;
 
-use crate::call::{Deadline, Descriptor, Plain, add_constants, to_duration};
+use crate::arguments::{Descriptor, Unsigned};
+use crate::constants::add_constants;
+use crate::sys::{self, Plain};
+use crate::waiting::{Deadline, blocking, to_duration};
 
 pub static MODULE: ModuleDef = ModuleDef {
     name: "select",
@@ -34,27 +38,37 @@ fn deadline(vm: &Vm, timeout: Option<&Value>, per_second: u32) -> PyResult<Deadl
     }
 }
 
-fn unsigned<T: TryFrom<i128>>(vm: &Vm, mask: i128) -> PyResult<T> {
-    match mask.try_into() {
-        Ok(mask) => Ok(mask),
-        Err(_) if mask < 0 => raise!(vm, ValueError, "Cannot convert negative int"),
-        Err(_) => raise!(vm, OverflowError, "Python int too large for an event mask"),
-    }
-}
+const DEFAULT_EVENTS: u16 = (libc::POLLIN | libc::POLLPRI | libc::POLLOUT) as u16;
 
 /// Descriptors and the events to wait for on each.
 #[class(name = "select.poll", methods(poll_methods))]
 #[derive(Default)]
 struct Poll {
     head: Object,
+    /// By descriptor: its turn, since results come in the order of registration, and its events.
     #[untraced]
-    wanted: RefCell<Vec<libc::pollfd>>,
+    wanted: RefCell<BTreeMap<i32, (u64, u16)>>,
+    next_turn: Cell<u64>,
+    /// What `poll` passes to the system. A change to `wanted` empties it.
+    #[untraced]
+    entries: RefCell<Vec<libc::pollfd>>,
     is_waiting: Cell<bool>,
 }
 
 impl Poll {
-    fn position(&self, fd: Descriptor) -> Option<usize> {
-        self.wanted.borrow().iter().position(|entry| entry.fd == fd.0)
+    fn entries(&self) -> Vec<libc::pollfd> {
+        let mut entries = self.entries.borrow_mut();
+        if entries.is_empty() {
+            let mut wanted: Vec<_> =
+                self.wanted.borrow().iter().map(|(&fd, &(turn, events))| (turn, fd, events)).collect();
+            wanted.sort_unstable();
+            entries.extend(wanted.into_iter().map(|(_, fd, events)| libc::pollfd {
+                fd,
+                events: events as i16,
+                revents: 0,
+            }));
+        }
+        entries.clone()
     }
 }
 
@@ -62,41 +76,40 @@ impl Poll {
 mod poll_methods {
     /// Wait for these events on a descriptor, in place of any given before.
     #[method("(fd, eventmask=7, /)")]
-    fn register(vm: &Vm, poll: &Poll, fd: Descriptor, mask: i128) -> PyResult<()> {
-        let entry = libc::pollfd { fd: fd.0, events: unsigned::<u16>(vm, mask)? as i16, revents: 0 };
-        match poll.position(fd) {
-            Some(index) => poll.wanted.borrow_mut()[index] = entry,
-            None => poll.wanted.borrow_mut().push(entry),
-        }
-        Ok(())
+    fn register(poll: &Poll, fd: Descriptor, mask: Option<Unsigned<u16>>) {
+        let (turn, events) =
+            (poll.next_turn.replace(poll.next_turn.get() + 1), mask.map_or(DEFAULT_EVENTS, |mask| mask.0));
+        poll.wanted.borrow_mut().entry(fd.0).or_insert((turn, 0)).1 = events;
+        poll.entries.borrow_mut().clear();
     }
 
     /// Change the events of a descriptor that is registered.
     #[method("(fd, eventmask, /)")]
-    fn modify(vm: &Vm, poll: &Poll, fd: Descriptor, mask: i128) -> PyResult<()> {
-        unsigned::<u16>(vm, mask)?;
-        poll.position(fd).ok_or(std::io::Error::from_raw_os_error(libc::ENOENT)).or_raise(vm)?;
-        register(vm, poll, fd, mask)
+    fn modify(vm: &Vm, poll: &Poll, fd: Descriptor, mask: Unsigned<u16>) -> PyResult<()> {
+        if !poll.wanted.borrow().contains_key(&fd.0) {
+            return Err(std::io::Error::from_raw_os_error(libc::ENOENT)).or_raise(vm);
+        }
+        register(poll, fd, Some(mask));
+        Ok(())
     }
 
     /// Stop waiting on a descriptor.
     #[method("(fd, /)")]
     fn unregister(vm: &Vm, poll: &Poll, fd: Descriptor) -> PyResult<()> {
-        let index = poll.position(fd).ok_or_else(|| vm.key_error(&fd.0.into_value()))?;
-        poll.wanted.borrow_mut().remove(index);
+        poll.wanted.borrow_mut().remove(&fd.0).ok_or_else(|| vm.key_error(&fd.0.into_value()))?;
+        poll.entries.borrow_mut().clear();
         Ok(())
     }
 
     /// Wait up to `timeout` milliseconds, and return (descriptor, events) for each that is ready.
     #[method("(timeout=None, /)")]
     fn poll(vm: &Vm, poll: &Poll, timeout: Option<&Value>) -> PyResult<Vec<Value>> {
-        let (deadline, mut entries) = (deadline(vm, timeout, 1000)?, poll.wanted.borrow().clone());
+        let (deadline, mut entries) = (deadline(vm, timeout, 1000)?, poll.entries());
         if poll.is_waiting.replace(true) {
             return raise!(vm, RuntimeError, "concurrent poll() invocation");
         }
-        let outcome = vm.check_signals().and_then(|()| {
-            blocking!(vm, poll(entries.as_mut_ptr(), entries.len() as libc::nfds_t, deadline.milliseconds_left()))
-        });
+        let outcome =
+            vm.check_signals().and_then(|()| blocking(vm, || sys::poll(&mut entries, deadline.milliseconds_left())));
         poll.is_waiting.set(false);
         outcome.map(|_| {
             entries
@@ -119,7 +132,7 @@ struct Epoll {
 impl Epoll {
     fn control(&self, vm: &Vm, operation: i32, fd: Descriptor, events: i64) -> PyResult<()> {
         let mut event = libc::epoll_event { events: events as u32, u64: fd.0 as u64 };
-        quick!(vm, epoll_ctl(epoll_methods::fileno(vm, self)?, operation, fd.0, &mut event)).map(drop)
+        sys::epoll_ctl(epoll_methods::fileno(vm, self)?, operation, fd.0, &mut event).or_raise(vm)
     }
 }
 
@@ -138,7 +151,7 @@ mod epoll_methods {
         } else if flags & !libc::EPOLL_CLOEXEC != 0 {
             return raise!(vm, OSError, "invalid flags");
         }
-        Ok(fromfd(class, quick!(vm, epoll_create1(libc::EPOLL_CLOEXEC))?))
+        Ok(fromfd(class, sys::epoll_create1(libc::EPOLL_CLOEXEC).or_raise(vm)?))
     }
 
     /// Take over the descriptor of an existing set.
@@ -150,7 +163,7 @@ mod epoll_methods {
     #[method]
     pub fn close(epoll: &Epoll) {
         if let fd @ 0.. = epoll.fd.replace(-1) {
-            raw!(close(fd));
+            _ = sys::close(fd);
         }
     }
 
@@ -192,7 +205,7 @@ mod epoll_methods {
         events.try_reserve_exact(most as usize).or_raise(vm)?;
         events.resize(most as usize, libc::epoll_event { events: 0, u64: 0 });
         vm.check_signals()?;
-        let count = blocking!(vm, epoll_wait(fd, events.as_mut_ptr(), most, deadline.milliseconds_left()))?;
+        let count = blocking(vm, || sys::epoll_wait(fd, &mut events, deadline.milliseconds_left()))?;
         Ok(events[..count as usize].iter().map(|event| (event.u64 as i32, { event.events }).into_value()).collect())
     }
 
@@ -218,7 +231,7 @@ fn descriptor_set(vm: &Vm, objects: &Value) -> PyResult<(Vec<(Value, i32)>, libc
         } else if listed.len() == libc::FD_SETSIZE {
             return raise!(vm, ValueError, "too many file descriptors in select()");
         }
-        raw!(FD_SET(fd, &mut set));
+        sys::add_to_set(fd, &mut set);
         listed.push((object, fd));
     }
     Ok((listed, set))
@@ -244,15 +257,16 @@ mod functions {
             tv_sec: left.as_secs() as i64,
             tv_usec: left.subsec_nanos().div_ceil(1000).into(),
         });
-        let left = left.as_mut().map_or(std::ptr::null_mut(), std::ptr::from_mut);
+
         let mut sets = [descriptor_set(vm, readers)?, descriptor_set(vm, writers)?, descriptor_set(vm, others)?];
         let end = sets.iter().flat_map(|set| &set.0).map(|entry| entry.1 + 1).max().unwrap_or(0);
         vm.check_signals()?;
-        blocking!(vm, select(end, &mut sets[0].1, &mut sets[1].1, &mut sets[2].1, left))?;
+        let [(_, readers), (_, writers), (_, others)] = &mut sets;
+        blocking(vm, || sys::select(end, readers, writers, others, left.as_mut()))?;
         Ok(Tuple::new(sets.map(|(listed, set)| {
             listed
                 .into_iter()
-                .filter(|entry| raw!(FD_ISSET(entry.1, &set)))
+                .filter(|entry| sys::is_in_set(entry.1, &set))
                 .map(|entry| entry.0)
                 .collect::<Vec<_>>()
                 .into_value()

@@ -2,7 +2,7 @@
 
 use scoria_object::prelude::*;
 
-use crate::call::add_constants;
+use crate::constants::add_constants;
 
 pub static MODULE: ModuleDef = ModuleDef {
     name: "_stat",

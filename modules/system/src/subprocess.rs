@@ -4,15 +4,13 @@
 //! therefore borrow the parent's memory until then, which saves copying the page tables of a large process.
 
 use std::io::{self, Write};
-use std::ptr::{null, null_mut};
 
 use scoria_object::prelude::*;
 
-use crate::call::{Id, Plain, check, convert_all};
-use crate::path::{CStrings, Encoded};
-use crate::posix::descriptors::{close_range, set_inheritable_flag};
+use crate::arguments::{Encoded, Id, convert_all, encode_all};
+use crate::sys::{self, CStrings};
+
 use crate::posix::process::fork_with;
-use crate::posix::spawn::current_environment;
 
 pub static MODULE: ModuleDef = ModuleDef {
     name: "_posixsubprocess",
@@ -47,64 +45,63 @@ struct Child {
 
 impl Child {
     fn connect_streams(&self) -> io::Result<()> {
-        self.kept.iter().filter(|&&fd| fd != self.report).try_for_each(|&fd| set_inheritable_flag(fd, true))?;
-        self.parent_ends.iter().filter(|&&fd| fd != -1).try_for_each(|&fd| check(raw!(close(fd))).map(drop))?;
+        self.kept.iter().filter(|&&fd| fd != self.report).try_for_each(|&fd| sys::set_inheritable(fd, true))?;
+        self.parent_ends.iter().filter(|&&fd| fd != -1).try_for_each(|&fd| sys::close(fd))?;
         let mut sources = self.streams;
         // A source must not be overwritten before its turn.
         for (target, source) in (0..).zip(&mut sources).filter(|(target, source)| (0..*target).contains(&**source)) {
-            *source = check(raw!(fcntl(*source, libc::F_DUPFD_CLOEXEC, target.max(3))))?;
+            *source = sys::duplicate(*source, target.max(3))?;
         }
         (0..).zip(sources).try_for_each(|(target, source)| match source {
             -1 => Ok(()),
-            _ if source == target => set_inheritable_flag(source, true),
-            _ => check(raw!(dup2(source, target))).map(drop),
+            _ if source == target => sys::set_inheritable(source, true),
+            _ => sys::dup2(source, target).map(drop),
         })
     }
 
     fn take_identity(&self) -> io::Result<()> {
         if self.umask >= 0 {
-            raw!(umask(self.umask as u32));
+            sys::umask(self.umask as u32);
         }
         if self.restores_signals {
-            raw!(signal(libc::SIGPIPE, libc::SIG_DFL));
-            raw!(signal(libc::SIGXFSZ, libc::SIG_DFL));
+            [libc::SIGPIPE, libc::SIGXFSZ].into_iter().for_each(sys::restore_default_action);
         }
-        check(if self.starts_session { raw!(setsid()) } else { 0 })?;
-        check(if self.process_group >= 0 { raw!(setpgid(0, self.process_group)) } else { 0 })?;
-        check(self.extra_groups.as_ref().map_or(0, |groups| raw!(setgroups(groups.len(), groups.as_ptr()))))?;
-        check(self.group.map_or(0, |group| raw!(setregid(group.0, group.0))))?;
-        check(self.user.map_or(0, |user| raw!(setreuid(user.0, user.0)))).map(drop)
+        if self.starts_session {
+            sys::setsid()?;
+        }
+        if self.process_group >= 0 {
+            sys::setpgid(0, self.process_group)?;
+        }
+        self.extra_groups.as_deref().map_or(Ok(()), sys::setgroups)?;
+        self.group.map_or(Ok(()), |group| sys::setregid(group.0, group.0))?;
+        self.user.map_or(Ok(()), |user| sys::setreuid(user.0, user.0))
     }
 
     /// Returns the most telling failure.
     fn execute(&self) -> io::Error {
         if self.closes_others {
             let gaps = self.kept.iter().filter(|&&fd| fd > 2);
-            close_range(
+            sys::close_range(
                 gaps.fold(3, |first, &fd| {
-                    close_range(first, fd - 1);
+                    sys::close_range(first, fd - 1);
                     fd.saturating_add(1)
                 }),
                 i32::MAX,
             );
         }
-        let (environment, mut failure) =
-            (self.environment.as_ref().map_or_else(current_environment, CStrings::as_ptr), None::<io::Error>);
-        for executable in &self.executables.strings {
-            raw!(execve(executable.as_ptr(), self.arguments.as_ptr(), environment));
-            if failure
-                .as_ref()
-                .is_none_or(|failure| matches!(failure.raw_os_error(), Some(libc::ENOENT | libc::ENOTDIR)))
-            {
-                failure = Some(io::Error::last_os_error());
+        let mut failure = io::Error::from_raw_os_error(libc::ENOENT);
+        for executable in self.executables.iter() {
+            let error = sys::execve(executable, &self.arguments, self.environment.as_ref());
+            if matches!(failure.raw_os_error(), Some(libc::ENOENT | libc::ENOTDIR)) {
+                failure = error;
             }
         }
-        failure.unwrap_or(io::Error::from_raw_os_error(libc::ENOENT))
+        failure
     }
 
     /// Starts the program, or reports why not in the form that `subprocess` parses.
     fn run(&self, prepare: impl FnOnce() -> bool) -> ! {
-        let change_directory = || check(self.directory.as_ref().map_or(0, |path| raw!(chdir(path.0.as_ptr()))));
+        let change_directory = || self.directory.as_deref().map_or(Ok(()), sys::chdir);
         let set_up = (self.connect_streams().map_err(|error| (error, "noexec")))
             .and_then(|()| change_directory().map_err(|error| (error, "noexec:chdir")))
             .and_then(|_| self.take_identity().map_err(|error| (error, "noexec")));
@@ -114,34 +111,15 @@ impl Child {
             Some((error, stage)) => write!(message, "OSError:{:x}:{stage}", error.raw_os_error().unwrap_or_default()),
             None => write!(message, "SubprocessError:0:Exception occurred in preexec_fn."),
         };
-        raw!(write(self.report, message.get_ref().as_ptr().cast(), message.position() as usize));
-        raw!(_exit(255))
+        _ = sys::write(self.report, &message.get_ref()[..message.position() as usize]);
+        sys::exit(255)
     }
 
-    /// Like `fork` and `run`, but the child shares this memory, and this thread waits until the child has done with it.
+    /// Like `fork` and `run`, but the child shares this memory.
+    #[expect(unsafe_code)]
     fn spawn(&self) -> io::Result<i32> {
-        const STACK_SIZE: usize = 64 << 10;
-        extern "C" fn enter(shared: *mut libc::c_void) -> i32 {
-            // SAFETY: this is the pair below, whose thread is suspended.
-            let (child, mask) = unsafe { *shared.cast::<(&Child, &libc::sigset_t)>() };
-            // A handler of the parent's would act on the parent's memory.
-            for signal in 1..=libc::SIGRTMAX() {
-                let mut action = libc::sigaction::zeroed();
-                if raw!(sigaction(signal, null(), &mut action)) == 0 && action.sa_sigaction > libc::SIG_IGN {
-                    raw!(signal(signal, libc::SIG_DFL));
-                }
-            }
-            raw!(sigprocmask(libc::SIG_SETMASK, mask, null_mut()));
-            child.run(|| true)
-        }
-        let (mut all, mut mask) = (libc::sigset_t::zeroed(), libc::sigset_t::zeroed());
-        raw!(sigfillset(&mut all));
-        raw!(pthread_sigmask(libc::SIG_SETMASK, &all, &mut mask));
-        let (mut stack, mut shared) = (Vec::<u128>::with_capacity(STACK_SIZE / 16), (self, &mask));
-        let (top, flags) = (stack.spare_capacity_mut().as_mut_ptr_range().end, libc::CLONE_VM | libc::CLONE_VFORK);
-        let pid = check(raw!(clone(enter, top.cast(), flags | libc::SIGCHLD, (&raw mut shared).cast())));
-        raw!(pthread_sigmask(libc::SIG_SETMASK, &mask, null_mut()));
-        pid
+        // SAFETY: `run` makes only system calls, on what `self` has prepared.
+        unsafe { sys::vfork(&|| self.run(|| true)) }
     }
 }
 
@@ -190,10 +168,9 @@ mod functions {
             .transpose()
             .catch(vm, &exc::OverflowError)?;
         let child = Child {
-            arguments: arguments
-                .map_or(Ok(CStrings::new(Vec::new())), |arguments| CStrings::from_items(vm, arguments))?,
-            executables: CStrings::from_items(vm, executables)?,
-            environment: environment.map(|entries| CStrings::from_items(vm, entries)).transpose()?,
+            arguments: arguments.map_or(Ok(CStrings::from_iter([])), |arguments| encode_all(vm, arguments))?,
+            executables: encode_all(vm, executables)?,
+            environment: environment.map(|entries| encode_all(vm, entries)).transpose()?,
             extra_groups: extra_groups
                 .ok_or_else(|| vm.error(&exc::ValueError, "invalid group id"))?
                 .map(|groups| groups.iter().map(|group| group.0).collect()),
@@ -214,9 +191,9 @@ mod functions {
             Some(_) if scoria_object::RUNTIME.finalizing.get() => {
                 return raise!(vm, PythonFinalizationError, "preexec_fn not supported at interpreter shutdown");
             }
-            Some(_) => fork_with(vm, || raw!(fork()))?,
+            Some(_) => fork_with(vm, sys::fork)?,
             // The C library changes the identity of every thread that it sees in memory, which would be the parent's.
-            None if user.or(group).is_some() || child.extra_groups.is_some() => quick!(vm, fork())?,
+            None if user.or(group).is_some() || child.extra_groups.is_some() => sys::fork().or_raise(vm)?,
             // With the GIL, which keeps other threads from changing the environment that the child reads.
             None => child.spawn().or_raise(vm)?,
         };

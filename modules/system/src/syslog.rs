@@ -1,10 +1,11 @@
 //! `syslog`.
 
-use std::ffi::CString;
-
+use scoria_builtins_text::codecs::c_string;
 use scoria_object::prelude::*;
 
-use crate::call::{add_constants, convert};
+use crate::arguments::convert;
+use crate::constants::add_constants;
+use crate::sys;
 
 pub static MODULE: ModuleDef = ModuleDef {
     name: "syslog",
@@ -23,13 +24,7 @@ pub static MODULE: ModuleDef = ModuleDef {
     ..ModuleDef::EMPTY
 };
 
-/// The C library keeps a pointer to the name for as long as the log is open, and reads it under its own lock.
-static OPEN_AS: Global<Cell<Option<CString>>> = Global::new(Cell::new(None));
 static IS_OPEN: Global<Cell<bool>> = Global::new(Cell::new(false));
-
-fn c_text(vm: &Vm, text: &str) -> PyResult<CString> {
-    CString::new(text).or_else(|_| raise!(vm, ValueError, "embedded null character"))
-}
 
 /// The last part of `sys.argv[0]`.
 fn program_name(vm: &Vm) -> Option<String> {
@@ -43,14 +38,10 @@ mod functions {
     /// Set the name, the options and the facility of later messages.
     #[function("(ident=<unrepresentable>, logoption=0, facility=8)")]
     fn openlog(vm: &Vm, name: Option<&str>, options: i32, facility: i32) -> PyResult<()> {
-        let name = name.map(str::to_owned).or_else(|| program_name(vm));
-        vm.audit("syslog.openlog", || tuple![name.as_deref(), options, facility])?;
-        let name = name.map(|name| c_text(vm, &name)).transpose()?;
-        raw!(openlog(name.as_ref().map_or(std::ptr::null(), |name| name.as_ptr()), options, facility));
-        // Without a new name, the C library keeps the old one.
-        if name.is_some() {
-            OPEN_AS.set(name);
-        }
+        let program = program_name(vm);
+        let name = name.or(program.as_deref());
+        vm.audit("syslog.openlog", || tuple![name, options, facility])?;
+        sys::openlog(name.map(|name| c_string(vm, name)).transpose()?, options, facility);
         IS_OPEN.set(true);
         Ok(())
     }
@@ -63,12 +54,12 @@ mod functions {
             [priority, message] => (convert(vm, priority)?, message),
             _ => return raise!(vm, TypeError, "syslog.syslog requires 1 to 2 arguments"),
         };
-        let text = c_text(vm, convert(vm, message)?)?;
+        let text = c_string(vm, convert::<&str>(vm, message)?)?;
         vm.audit("syslog.syslog", || tuple![priority, message])?;
         if !IS_OPEN.get() {
             openlog(vm, None, 0, libc::LOG_USER)?;
         }
-        vm.allow_threads(|| raw!(syslog(priority, c"%s".as_ptr(), text.as_ptr())));
+        vm.allow_threads(|| sys::syslog(priority, &text));
         Ok(())
     }
 
@@ -76,8 +67,8 @@ mod functions {
     #[function]
     fn closelog(vm: &Vm) -> PyResult<()> {
         vm.audit("syslog.closelog", Tuple::empty)?;
-        raw!(closelog());
-        OPEN_AS.set(None);
+        sys::closelog();
+
         IS_OPEN.set(false);
         Ok(())
     }
@@ -85,7 +76,7 @@ mod functions {
     /// Choose which priorities are logged, and return the previous mask. Zero changes nothing.
     #[function("(maskpri, /)")]
     fn setlogmask(vm: &Vm, mask: i32) -> PyResult<i32> {
-        vm.audit("syslog.setlogmask", || tuple![mask]).map(|()| raw!(setlogmask(mask)))
+        vm.audit("syslog.setlogmask", || tuple![mask]).map(|()| sys::setlogmask(mask))
     }
 
     /// Return the mask of one priority.

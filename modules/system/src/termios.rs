@@ -3,7 +3,9 @@
 use scoria_object::builtin::module_error::ModuleError;
 use scoria_object::prelude::*;
 
-use crate::call::{Constants, Descriptor, Plain, add_constants, convert, convert_all, decode_c_string};
+use crate::arguments::{Descriptor, convert, convert_all};
+use crate::constants::{Constants, add_constants};
+use crate::sys::{self, Plain};
 
 static ERROR: ModuleError = ModuleError::new("termios.error", &exc::Exception);
 
@@ -41,16 +43,12 @@ pub static MODULE: ModuleDef = ModuleDef {
     ..ModuleDef::EMPTY
 };
 
-macro_rules! control {
-    ($vm:ident, $function:ident($($argument:expr),*)) => {
-        try_blocking!($vm, $function($($argument),*))?.map(drop).or_else(|error| fail($vm, &error))
-    };
-}
-
-fn fail(vm: &Vm, error: &std::io::Error) -> PyResult<()> {
-    let code = error.raw_os_error().unwrap_or_default();
-    // SAFETY: `strerror` returns a C string.
-    Err(vm.error_with(ERROR.class(vm)?, &tuple![code, unsafe { decode_c_string(libc::strerror(code)) }]))
+/// Makes a call that may block, and raises this module's error.
+fn control(vm: &Vm, call: impl FnMut() -> sys::Status + Send) -> PyResult<()> {
+    vm.blocking_call(call)?.or_else(|error| {
+        let code = error.raw_os_error().unwrap_or_default();
+        Err(vm.error_with(ERROR.class(vm)?, &tuple![code, sys::strerror(code)]))
+    })
 }
 
 #[methods]
@@ -59,36 +57,30 @@ mod functions {
     #[function("(fd, /)")]
     fn tcgetattr(vm: &Vm, fd: Descriptor) -> PyResult<Vec<Value>> {
         let mut mode = libc::termios::zeroed();
-        control!(vm, tcgetattr(fd.0, &mut mode))?;
+        control(vm, || sys::tcgetattr(fd.0, &mut mode))?;
         let is_count = |index| mode.c_lflag & libc::ICANON == 0 && matches!(index, libc::VMIN | libc::VTIME);
         let special = mode
             .c_cc
             .iter()
             .enumerate()
             .map(|(index, &byte)| if is_count(index) { byte.into_value() } else { [byte][..].into_value() });
-        let numbers = [
-            mode.c_iflag,
-            mode.c_oflag,
-            mode.c_cflag,
-            mode.c_lflag,
-            raw!(cfgetispeed(&mode)),
-            raw!(cfgetospeed(&mode)),
-        ];
+        let numbers =
+            [mode.c_iflag, mode.c_oflag, mode.c_cflag, mode.c_lflag, sys::cfgetispeed(&mode), sys::cfgetospeed(&mode)];
         Ok(numbers.into_iter().map(IntoValue::into_value).chain([special.collect::<Vec<_>>().into_value()]).collect())
     }
 
     /// Apply settings in the form that `tcgetattr` returns, at the moment that `when` names.
     #[function("(fd, when, attributes, /)")]
     fn tcsetattr(vm: &Vm, fd: Descriptor, when: i32, attributes: &Value) -> PyResult<()> {
-        let Some(attributes) = attributes.downcast::<List>().map(List::to_vec).filter(|list| list.len() == 7) else {
+        let Some(attributes) = attributes.downcast::<List>().filter(|list| list.len() == 7).map(List::to_vec) else {
             return raise!(vm, TypeError, "tcsetattr, arg 3: must be 7 element list");
         };
         let (mut mode, number) = (libc::termios::zeroed(), |index: usize| {
             convert::<i64>(vm, &attributes[index]).map(|number| number as u32)
         });
-        control!(vm, tcgetattr(fd.0, &mut mode))?;
+        control(vm, || sys::tcgetattr(fd.0, &mut mode))?;
         (mode.c_iflag, mode.c_oflag, mode.c_cflag, mode.c_lflag) = (number(0)?, number(1)?, number(2)?, number(3)?);
-        let Some(special) = attributes[6].downcast::<List>().map(List::to_vec).filter(|list| list.len() == libc::NCCS)
+        let Some(special) = attributes[6].downcast::<List>().filter(|list| list.len() == libc::NCCS).map(List::to_vec)
         else {
             return raise!(vm, TypeError, "tcsetattr: attributes[6] must be {} element list", libc::NCCS);
         };
@@ -100,40 +92,40 @@ mod functions {
             };
         }
         let speeds = (number(4)?, number(5)?);
-        control!(vm, cfsetispeed(&mut mode, speeds.0))?;
-        control!(vm, cfsetospeed(&mut mode, speeds.1))?;
-        control!(vm, tcsetattr(fd.0, when, &mode))
+        control(vm, || sys::cfsetispeed(&mut mode, speeds.0))?;
+        control(vm, || sys::cfsetospeed(&mut mode, speeds.1))?;
+        control(vm, || sys::tcsetattr(fd.0, when, &mode))
     }
 
     /// Send a break.
     #[function("(fd, duration, /)")]
     fn tcsendbreak(vm: &Vm, fd: Descriptor, duration: i32) -> PyResult<()> {
-        control!(vm, tcsendbreak(fd.0, duration))
+        control(vm, || sys::tcsendbreak(fd.0, duration))
     }
 
     /// Wait until all output has been sent.
     #[function("(fd, /)")]
     fn tcdrain(vm: &Vm, fd: Descriptor) -> PyResult<()> {
-        control!(vm, tcdrain(fd.0))
+        control(vm, || sys::tcdrain(fd.0))
     }
 
     /// Discard queued input, output or both.
     #[function("(fd, queue, /)")]
     fn tcflush(vm: &Vm, fd: Descriptor, queue: i32) -> PyResult<()> {
-        control!(vm, tcflush(fd.0, queue))
+        control(vm, || sys::tcflush(fd.0, queue))
     }
 
     /// Suspend or resume input or output.
     #[function("(fd, action, /)")]
     fn tcflow(vm: &Vm, fd: Descriptor, action: i32) -> PyResult<()> {
-        control!(vm, tcflow(fd.0, action))
+        control(vm, || sys::tcflow(fd.0, action))
     }
 
     /// Return the numbers of rows and of columns.
     #[function("(fd, /)")]
     fn tcgetwinsize(vm: &Vm, fd: Descriptor) -> PyResult<(u16, u16)> {
         let mut size = libc::winsize::zeroed();
-        control!(vm, ioctl(fd.0, libc::TIOCGWINSZ, &mut size))?;
+        control(vm, || sys::window_size(fd.0, &mut size))?;
         Ok((size.ws_row, size.ws_col))
     }
 
@@ -144,8 +136,8 @@ mod functions {
             return raise!(vm, TypeError, "tcsetwinsize, arg 2: must be a two-item sequence");
         };
         let mut size = libc::winsize::zeroed();
-        control!(vm, ioctl(fd.0, libc::TIOCGWINSZ, &mut size))?;
+        control(vm, || sys::window_size(fd.0, &mut size))?;
         (size.ws_row, size.ws_col) = (rows, columns);
-        control!(vm, ioctl(fd.0, libc::TIOCSWINSZ, &size))
+        control(vm, || sys::set_window_size(fd.0, &size))
     }
 }

@@ -1,15 +1,15 @@
 //! `time`.
 
-use std::ffi::{CString, c_char};
+use std::ffi::CString;
 
-use scoria_builtins_text::codecs::fs_decode;
+use scoria_builtins_text::codecs::{c_string, fs_decode};
 use scoria_object::prelude::*;
 use scoria_object::{Namespace, StructSequence, struct_sequence};
 
-use crate::call::{
-    Deadline, NANOSECONDS, Plain, add_constants, check_code, convert, decode_c_string, to_duration, to_nanoseconds,
-    to_timespec,
-};
+use crate::arguments::convert;
+use crate::constants::add_constants;
+use crate::sys::{self, CalendarTime, Plain, Zone};
+use crate::waiting::{Deadline, NANOSECONDS, blocking, to_duration, to_nanoseconds, to_timespec};
 
 static STRUCT_TIME: StructSequence = struct_sequence!(
     c"time.struct_time",
@@ -33,34 +33,29 @@ pub static MODULE: ModuleDef = ModuleDef {
     },
 };
 
-unsafe extern "C" {
-    #[link_name = "tzset"]
-    safe fn reread_zone();
-}
-
 /// Sets `timezone`, `altzone`, `daylight` and `tzname`, from this year's January and July.
 fn describe_zone(vm: &Vm, module: &Module) -> PyResult<()> {
     const YEAR: i64 = (365 * 24 + 6) * 3600;
     let january = read_clock(vm, libc::CLOCK_REALTIME)? / NANOSECONDS / YEAR * YEAR;
-    let (first, second) =
-        (break_down(vm, january, libc::localtime_r)?, break_down(vm, january + YEAR / 2, libc::localtime_r)?);
-    let (standard, summer) = if first.tm_gmtoff > second.tm_gmtoff { (second, first) } else { (first, second) };
-    module.add("timezone", -standard.tm_gmtoff);
-    module.add("altzone", -summer.tm_gmtoff);
-    module.add("daylight", i32::from(standard.tm_gmtoff != summer.tm_gmtoff));
+    let [first, second] = [january, january + YEAR / 2].map(|time| CalendarTime::at(time, Zone::Local));
+    let (first, second) = (first.or_raise(vm)?, second.or_raise(vm)?);
+    let (standard, summer) =
+        if first.fields.tm_gmtoff > second.fields.tm_gmtoff { (second, first) } else { (first, second) };
+    module.add("timezone", -standard.fields.tm_gmtoff);
+    module.add("altzone", -summer.fields.tm_gmtoff);
+    module.add("daylight", i32::from(standard.fields.tm_gmtoff != summer.fields.tm_gmtoff));
     module.add("tzname", (zone_name(&standard), zone_name(&summer)));
     Ok(())
 }
 
-fn zone_name(time: &libc::tm) -> Option<Ref<Str>> {
-    // SAFETY: only times from `break_down` are passed, whose zone is one of the C library's strings.
-    unsafe { decode_c_string(time.tm_zone) }
+fn zone_name(time: &CalendarTime) -> Option<Ref<Str>> {
+    time.zone.as_ref().map(|name| fs_decode(name.to_bytes()))
 }
 
 #[inline]
 fn read_clock(vm: &Vm, clock: libc::clockid_t) -> PyResult<i64> {
     let mut time = libc::timespec::zeroed();
-    quick!(vm, clock_gettime(clock, &mut time))?;
+    sys::clock_gettime(clock, &mut time).or_raise(vm)?;
     Ok(time.tv_sec * NANOSECONDS + time.tv_nsec)
 }
 
@@ -106,28 +101,17 @@ clocks! {
     thread_time thread_time_ns CLOCK_THREAD_CPUTIME_ID;
 }
 
-type Converter = unsafe extern "C" fn(*const libc::time_t, *mut libc::tm) -> *mut libc::tm;
-
-fn break_down(vm: &Vm, timestamp: i64, converter: Converter) -> PyResult<libc::tm> {
-    let mut time = libc::tm::zeroed();
-    // SAFETY: both pointers are to locals.
-    if unsafe { converter(&timestamp, &mut time) }.is_null() {
-        Err(std::io::Error::last_os_error()).or_raise(vm)
-    } else {
-        Ok(time)
-    }
-}
-
 /// The calendar time at a timestamp, or now.
-fn time_at(vm: &Vm, seconds: Option<&Value>, converter: Converter) -> PyResult<libc::tm> {
+fn time_at(vm: &Vm, seconds: Option<&Value>, zone: Zone) -> PyResult<CalendarTime> {
     let nanoseconds = match seconds {
         Some(seconds) => to_nanoseconds(vm, seconds, f64::floor)?,
         None => read_clock(vm, libc::CLOCK_REALTIME)?.into(),
     };
-    break_down(vm, to_timespec(nanoseconds).tv_sec, converter)
+    CalendarTime::at(to_timespec(nanoseconds).tv_sec, zone).or_raise(vm)
 }
 
-fn to_struct_time(time: &libc::tm) -> Value {
+fn to_struct_time(whole: &CalendarTime) -> Value {
+    let time = &whole.fields;
     let rest = [
         time.tm_mon + 1,
         time.tm_mday,
@@ -139,11 +123,10 @@ fn to_struct_time(time: &libc::tm) -> Value {
         time.tm_isdst,
     ];
     let numbers = [i64::from(time.tm_year) + 1900].into_iter().chain(rest.map(i64::from)).map(Value::int);
-    STRUCT_TIME.create(numbers.chain([zone_name(time).into_value(), Value::int(time.tm_gmtoff)]))
+    STRUCT_TIME.create(numbers.chain([zone_name(whole).into_value(), Value::int(time.tm_gmtoff)]))
 }
 
-/// The time, and the string that its zone points to.
-fn from_tuple(vm: &Vm, value: &Value, function: &str) -> PyResult<(libc::tm, Option<CString>)> {
+fn from_tuple(vm: &Vm, value: &Value, function: &str) -> PyResult<CalendarTime> {
     let Some(items) = value.downcast::<Tuple>() else {
         return raise!(vm, TypeError, "Tuple or struct_time argument required");
     };
@@ -160,17 +143,17 @@ fn from_tuple(vm: &Vm, value: &Value, function: &str) -> PyResult<(libc::tm, Opt
     let mut zone = None;
     if value.class().is(STRUCT_TIME.class()) {
         let all = StructSequence::all_fields(value);
-        zone = convert::<Option<&str>>(vm, &all[9])?.and_then(|name| CString::new(name).ok());
-        time.tm_zone = zone.as_ref().map_or(std::ptr::null(), |name| name.as_ptr());
+        zone = convert::<Option<&str>>(vm, &all[9])?.map(|name| c_string(vm, name)).transpose()?;
+
         time.tm_gmtoff = convert::<Option<i64>>(vm, &all[10])?.unwrap_or(0);
     }
-    Ok((time, zone))
+    Ok(CalendarTime { fields: time, zone: zone.map(Into::into) })
 }
 
 /// A time to print: the given one with its fields checked, or now. Zero stands for the first month or day.
-fn printable(vm: &Vm, value: Option<&Value>, function: &str) -> PyResult<(libc::tm, Option<CString>)> {
-    let Some(value) = value else { return Ok((time_at(vm, None, libc::localtime_r)?, None)) };
-    let (mut time, zone) = from_tuple(vm, value, function)?;
+fn printable(vm: &Vm, value: Option<&Value>, function: &str) -> PyResult<CalendarTime> {
+    let Some(value) = value else { return time_at(vm, None, Zone::Local) };
+    let CalendarTime { fields: mut time, zone } = from_tuple(vm, value, function)?;
     for (field, least, most, has_zero, name) in [
         (&mut time.tm_mon, 0, 11, true, "month"),
         (&mut time.tm_mday, 1, 31, true, "day of month"),
@@ -186,7 +169,7 @@ fn printable(vm: &Vm, value: Option<&Value>, function: &str) -> PyResult<(libc::
         }
     }
     time.tm_isdst = time.tm_isdst.clamp(-1, 1);
-    Ok((time, zone))
+    Ok(CalendarTime { fields: time, zone })
 }
 
 fn in_english(time: &libc::tm) -> String {
@@ -197,18 +180,19 @@ fn in_english(time: &libc::tm) -> String {
 }
 
 /// Formats a run of ASCII without NULs.
-fn push_formatted(out: &mut TextBuf, pattern: &mut Vec<u8>, time: &libc::tm) {
-    let limit = 256 * pattern.len();
-    pattern.push(0);
-    let mut text = vec![0_u8; 256];
+fn push_formatted(vm: &Vm, out: &mut TextBuf, run: Text, time: &CalendarTime) -> PyResult<()> {
+    vm.ensure_room(2 * run.len())?;
+    let pattern = CString::new(Vec::from_iter(run.chars().map(|code| code as u8))).unwrap_or_default();
+    let mut size = 256 + run.len();
     loop {
-        let length = raw!(strftime(text.as_mut_ptr().cast::<c_char>(), text.len(), pattern.as_ptr().cast(), time));
-        // Zero is both an empty result and one that did not fit.
-        if length > 0 || text.len() >= limit {
+        vm.ensure_room(3 * size)?;
+        let mut text = vec![0; size];
+        let length = time.format(&pattern, &mut text);
+        if length > 0 || size >= 256 * run.len() {
             out.push_text(fs_decode(&text[..length]).text());
-            return pattern.clear();
+            return Ok(());
         }
-        text.resize(text.len() * 2, 0);
+        size *= 2;
     }
 }
 
@@ -225,7 +209,7 @@ mod calendar {
         let left = || to_timespec(deadline.left().unwrap_or(duration).as_nanos() as i128);
         // A signal that has already arrived would not interrupt the wait.
         vm.check_signals()?;
-        blocking!(vm, nanosleep(&left(), std::ptr::null_mut())).map(drop)
+        blocking(vm, || sys::nanosleep(&left()))
     }
 
     /// Return a clock's time in seconds.
@@ -249,25 +233,21 @@ mod calendar {
     /// Set a clock's time in nanoseconds.
     #[function("(clk_id, time, /)")]
     fn clock_settime_ns(vm: &Vm, clock: i32, time: i128) -> PyResult<()> {
-        quick!(vm, clock_settime(clock, &to_timespec(time))).map(drop)
+        sys::clock_settime(clock, &to_timespec(time)).or_raise(vm)
     }
 
     /// Return a clock's resolution in seconds.
     #[function("(clk_id, /)")]
     fn clock_getres(vm: &Vm, clock: i32) -> PyResult<f64> {
         let mut step = libc::timespec::zeroed();
-        quick!(vm, clock_getres(clock, &mut step))?;
+        sys::clock_getres(clock, &mut step).or_raise(vm)?;
         Ok(step.tv_sec as f64 + step.tv_nsec as f64 * 1e-9)
     }
 
     /// Return the clock of a running thread's processor time.
     #[function("(thread_id, /)")]
     fn pthread_getcpuclockid(vm: &Vm, thread: u64) -> PyResult<i32> {
-        let mut clock = 0;
-        let is_running = scoria_object::thread::threads().any(|other| other.ident.get() == thread);
-        check_code(if is_running { raw!(pthread_getcpuclockid(thread, &mut clock)) } else { libc::ESRCH })
-            .or_raise(vm)?;
-        Ok(clock)
+        sys::thread_clock(thread).or_raise(vm)
     }
 
     /// Describe the clock behind one of this module's functions.
@@ -287,22 +267,22 @@ mod calendar {
     /// Return the calendar time in UTC at a timestamp, or now.
     #[function("(seconds=None, /)")]
     fn gmtime(vm: &Vm, seconds: Option<&Value>) -> PyResult {
-        Ok(to_struct_time(&time_at(vm, seconds, libc::gmtime_r)?))
+        Ok(to_struct_time(&time_at(vm, seconds, Zone::Utc)?))
     }
 
     /// Return the local calendar time at a timestamp, or now.
     #[function("(seconds=None, /)")]
     fn localtime(vm: &Vm, seconds: Option<&Value>) -> PyResult {
-        Ok(to_struct_time(&time_at(vm, seconds, libc::localtime_r)?))
+        Ok(to_struct_time(&time_at(vm, seconds, Zone::Local)?))
     }
 
     /// Return the timestamp of a local calendar time.
     #[function("(tuple, /)")]
     fn mktime(vm: &Vm, tuple: &Value) -> PyResult<f64> {
-        let (mut time, _zone) = from_tuple(vm, tuple, "mktime")?;
+        let mut time = from_tuple(vm, tuple, "mktime")?.fields;
         // -1 is also a valid timestamp, but only success sets the day of the week.
         time.tm_wday = -1;
-        let timestamp = raw!(mktime(&mut time));
+        let timestamp = sys::mktime(&mut time);
         if time.tm_wday == -1 {
             raise!(vm, OverflowError, "mktime argument out of range")
         } else {
@@ -313,30 +293,25 @@ mod calendar {
     /// Return a calendar time, or now, as in 'Sat Jun  6 16:26:11 1998'.
     #[function("(tuple=<unrepresentable>, /)")]
     fn asctime(vm: &Vm, tuple: Option<&Value>) -> PyResult<String> {
-        Ok(in_english(&printable(vm, tuple, "asctime")?.0))
+        Ok(in_english(&printable(vm, tuple, "asctime")?.fields))
     }
 
     /// Return `asctime(localtime(seconds))`.
     #[function("(seconds=None, /)")]
     fn ctime(vm: &Vm, seconds: Option<&Value>) -> PyResult<String> {
-        Ok(in_english(&time_at(vm, seconds, libc::localtime_r)?))
+        Ok(in_english(&time_at(vm, seconds, Zone::Local)?.fields))
     }
 
     /// Return a calendar time, or now, laid out by the C library's `%` directives.
     #[function("(format, tuple=<unrepresentable>, /)")]
     fn strftime(vm: &Vm, format: Text, tuple: Option<&Value>) -> PyResult<TextBuf> {
-        let (time, _zone) = printable(vm, tuple, "strftime")?;
-        let (mut out, mut pattern) = (TextBuf::new(), Vec::new());
-        for code in format.chars() {
-            if let 1..0x80 = code {
-                pattern.push(code as u8);
-            } else {
-                push_formatted(&mut out, &mut pattern, &time);
-                out.push(code);
-            }
+        let (time, mut out, mut start) = (printable(vm, tuple, "strftime")?, TextBuf::new(), 0);
+        for (index, code) in format.chars().enumerate().filter(|(_, code)| !(1..0x80).contains(code)) {
+            push_formatted(vm, &mut out, format.slice(start..index), &time)?;
+            out.push(code);
+            start = index + 1;
         }
-        push_formatted(&mut out, &mut pattern, &time);
-        Ok(out)
+        push_formatted(vm, &mut out, format.slice(start..format.len()), &time).map(|()| out)
     }
 
     /// Parse a string as a calendar time, by the directives of `strftime`.
@@ -348,7 +323,7 @@ mod calendar {
     /// Take the local time zone from the environment variable TZ again.
     #[function]
     fn tzset(vm: &Vm) -> PyResult<()> {
-        reread_zone();
+        sys::tzset();
         vm.import("time")?.downcast().map_or(Ok(()), |module| describe_zone(vm, module))
     }
 }

@@ -3,12 +3,12 @@
 //! The callbacks that run Python are installed only on a context marked `calls_python`, whose connections keep the GIL.
 //! The others may run without it, and read only what a context changes after `Context::write`.
 
-use std::ffi::{CStr, CString, OsStr};
+use std::ffi::{CStr, OsStr};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use scoria_builtins_text::codecs::{decode, fs_c_string};
+use scoria_builtins_text::codecs::{c_string, decode, fs_c_string};
 use scoria_object::Buffer;
 use scoria_object::prelude::*;
 
@@ -193,6 +193,7 @@ pub mod settings {
         if c!(SSL_CTX_set_alpn_protos(context.write(), protocols.as_ptr(), length)) != 0 {
             return raise!(vm, ValueError, "invalid list of protocols");
         }
+        vm.ensure_room(protocols.len())?;
         lock(&context.shared).protocols = protocols.to_vec();
         c!(SSL_CTX_set_alpn_select_cb__fixed_rust(context.write(), Some(select_protocol), null_mut()));
         Ok(())
@@ -271,7 +272,7 @@ pub mod settings {
         if context.protocol == PROTOCOL_TLS_CLIENT {
             return fail(vm, "Cannot add PSK server callback to a PROTOCOL_TLS_CLIENT context");
         }
-        let hint = hint.map(CString::new).transpose().or_else(|_| raise!(vm, ValueError, "embedded null character"))?;
+        let hint = hint.map(|hint| c_string(vm, hint)).transpose()?;
         let is_set = context.install(vm, &context.server_key_callback, callback)?;
         c!(SSL_CTX_set_psk_server_callback(context.write(), is_set.then_some(server_key)));
         check(vm, c!(SSL_CTX_use_psk_identity_hint(context.write(), hint.as_deref().map_or(null(), CStr::as_ptr))))

@@ -81,6 +81,7 @@ impl Connection {
         if context.check_hostname.get() && hostname.is_none_or(str::is_empty) {
             return raise!(vm, ValueError, "check_hostname requires server_hostname");
         }
+        let hostname_object = hostname.try_into_value(vm)?;
         let socket = if let Channel::Socket(socket) = channel { Some(weak(vm, socket)?) } else { None };
         let Some(inner) = Owned::new(c!(SSL_new(context.read())), SSL_free) else { return queued(vm) };
         let ssl = inner.get();
@@ -93,7 +94,7 @@ impl Connection {
             socket,
             owner: OptField::new(owner.map(|owner| weak(vm, owner)).transpose()?),
             server_side: Cell::new(server_side),
-            server_hostname: Field::new(hostname.into_value()),
+            server_hostname: Field::new(hostname_object),
             interruption: OptField::empty(),
             calling_thread: Cell::new(0),
             was_cut_off: Cell::new(false),
@@ -122,6 +123,7 @@ impl Connection {
     }
 
     fn expect_host(&self, vm: &Vm, hostname: &str) -> PyResult<()> {
+        vm.ensure_room(hostname.len())?;
         let Ok(name) = CString::new(hostname) else {
             return raise!(vm, TypeError, "argument must be encoded string without null bytes, not str");
         };

@@ -1,9 +1,8 @@
 //! Contexts: the settings that connections start from.
 
-use std::ffi::CString;
 use std::sync::Mutex;
 
-use scoria_builtins_text::codecs::fs_c_string;
+use scoria_builtins_text::codecs::{c_string, fs_c_string};
 use scoria_object::prelude::*;
 
 use crate::connection::{Channel, Connection};
@@ -208,7 +207,7 @@ mod context_methods {
     /// Choose the ciphers of TLS 1.2 and earlier, in OpenSSL's notation.
     #[method("(cipherlist, /)")]
     fn set_ciphers(vm: &Vm, context: &Context, ciphers: &str) -> PyResult<()> {
-        let ciphers = CString::new(ciphers).or_else(|_| raise!(vm, ValueError, "embedded null character"))?;
+        let ciphers = c_string(vm, ciphers)?;
         if c!(SSL_CTX_set_cipher_list(context.write(), ciphers.as_ptr())) == 0 {
             Failure::take();
             return Err(vm.error(Kind::General.class(), "No cipher can be selected."));

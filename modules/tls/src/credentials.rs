@@ -63,9 +63,11 @@ fn der_certificates(der: &[u8]) -> (Vec<Owned<X509>>, bool) {
 }
 
 fn password_bytes(vm: &Vm, password: &Value, complaint: &str) -> PyResult<Vec<u8>> {
+    // OpenSSL offers far less room than this, so what is cut is refused anyway.
+    let enough = |bytes: &[u8]| bytes[..bytes.len().min(1 << 16)].to_vec();
     match password.downcast::<Str>() {
-        Some(text) => Ok(text.to_str(vm)?.into()),
-        None if password.is_a::<Bytes>() || password.is_a::<ByteArray>() => Ok(Buffer::new(vm, password)?.to_vec()),
+        Some(text) => Ok(enough(text.to_str(vm)?.as_bytes())),
+        None if password.is_a::<Bytes>() || password.is_a::<ByteArray>() => Ok(enough(&Buffer::new(vm, password)?)),
         None => raise!(vm, TypeError, "{complaint}"),
     }
 }

@@ -14,10 +14,9 @@ mod peer;
 mod session;
 mod transport;
 
-use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
 
-use scoria_builtins_text::codecs::fs_decode;
+use scoria_builtins_text::codecs::{c_string, fs_decode};
 use scoria_object::Buffer;
 use scoria_object::prelude::*;
 
@@ -120,11 +119,13 @@ mod functions {
     /// Mix bytes or text into the state of the random generator.
     #[function("(string, entropy, /)", name = "RAND_add")]
     fn add_entropy(vm: &Vm, data: &Value, entropy: f64) -> PyResult<()> {
-        let data = match data.downcast::<Str>() {
-            Some(text) => text.to_str(vm)?.into(),
-            None => Buffer::new(vm, data)?.to_vec(),
+        let add = |data: &[u8]| {
+            data.chunks(1 << 30).for_each(|part| c!(RAND_add(part.as_ptr().cast(), part.len() as c_int, entropy)))
         };
-        data.chunks(1 << 30).for_each(|part| c!(RAND_add(part.as_ptr().cast(), part.len() as c_int, entropy)));
+        match data.downcast::<Str>() {
+            Some(text) => add(text.to_str(vm)?.as_bytes()),
+            None => add(&Buffer::new(vm, data)?),
+        }
         Ok(())
     }
 
@@ -154,7 +155,7 @@ mod functions {
     /// Describe an ASN.1 object, given its OID or, with `name`, its name.
     #[function("(txt, name=False)")]
     fn txt2obj(vm: &Vm, given: &str, by_name: bool) -> PyResult<Ref<Tuple>> {
-        let encoded = CString::new(given).or_else(|_| raise!(vm, ValueError, "embedded null character"))?;
+        let encoded = c_string(vm, given)?;
         let object = Owned::new(c!(OBJ_txt2obj(encoded.as_ptr(), (!by_name).into())), ASN1_OBJECT_free);
         let described = describe_object(object.map_or(NID_undef, |object| c!(OBJ_obj2nid(object.get()))));
         described.map_or_else(|| raise!(vm, ValueError, "unknown object '{given}'"), Ok)

@@ -86,3 +86,35 @@ quoted = sqlite3.connect(":memory:")
 quoted.executescript("""create table "it's" (x); insert into "it's" values (1);""")
 assert """INSERT INTO "it's" VALUES(1);""" in list(quoted.iterdump())
 quoted.close()
+
+
+class Total:
+    value = 0
+
+    def step(self, number):
+        self.value += number
+
+    def finalize(self):
+        return self.value
+
+
+def write_totals(database):
+    for _ in range(20):
+        database.execute("insert into totals select total_of(double(column1)) from (values (1), (2), (3))")
+        database.commit()
+
+
+# A statement that writes runs without the GIL, which each of its callbacks takes back.
+with closing(sqlite3.connect(":memory:", check_same_thread=False, isolation_level=None)) as shared:
+    traced = []
+    shared.execute("create table totals (value)")
+    shared.create_function("double", 1, lambda number: 2 * number)
+    shared.create_aggregate("total_of", 1, Total)
+    shared.set_trace_callback(traced.append)
+    writers = [threading.Thread(target=write_totals, args=[shared]) for _ in range(3)]
+    for writer in writers:
+        writer.start()
+    for writer in writers:
+        writer.join()
+    assert len(traced) == 60
+    assert shared.execute("select count(*), sum(double(value)) from totals").fetchone() == (60, 60 * 24)

@@ -1,4 +1,5 @@
 import contextvars
+import queue
 import sys
 import threading
 
@@ -84,3 +85,22 @@ assert events[-1] == (error, 3)
 
 crowd = [greenlet(count) for _ in range(2000)]
 assert sum(member.switch(2) + member.switch(5) + member.switch(5) for member in crowd) == 22_000
+
+
+class Impostor:
+    __class__ = contextvars.Context
+
+
+assert outcome(lambda: setattr(greenlet(), "gr_context", Impostor())) is TypeError
+
+# A parent that has not started can move to another thread, but the child that has started stays on its own.
+mains, release = queue.SimpleQueue(), threading.Event()
+thread = threading.Thread(target=lambda: (mains.put(getcurrent()), release.wait()))
+thread.start()
+middle = greenlet(abs)
+child = greenlet(lambda: main.switch(), middle)
+child.switch()
+middle.parent = mains.get()
+assert outcome(child.switch) is error and child.dead and not middle.dead
+release.set()
+thread.join()

@@ -1,8 +1,11 @@
+import _multiprocessing
 import mmap
 import os
+import resource
 import select
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 
@@ -50,3 +53,38 @@ with mmap.mmap(-1, 8) as memory:
     memory.write(b"ab\ncd")
     memory.move(5, 0, 3)
     assert (memory[:], memory.find(b"ab", 1)) == (b"ab\ncdab\n", 5)
+
+name, *aliases = subprocess.check_output(["getent", "hosts", "127.0.0.1"], text=True).split()[1:]
+assert socket.gethostbyaddr("127.0.0.1") == (name, aliases, ["127.0.0.1"])
+assert os.sysconf("SC_CHAR_BIT") == 8 and "PC_ALLOC_SIZE_MIN" in os.pathconf_names
+
+# Results come in the order of registration, which a change of events does not disturb.
+poller, closed = select.poll(), range(100_000, 200_000)
+for fd in reversed(closed):
+    poller.register(fd)
+for fd in closed[3:]:
+    poller.unregister(fd)
+poller.modify(closed[2], select.POLLIN)
+assert poller.poll(0) == [(fd, select.POLLNVAL) for fd in reversed(closed[:3])]
+
+# A semaphore that was opened twice is unmapped with its last owner.
+name = f"/calls-{os.getpid()}"
+lock = _multiprocessing.SemLock(1, 1, 1, name, False)
+twin, start = _multiprocessing.SemLock._rebuild(0, 1, 1, name), f"{lock.handle:x}-"
+_multiprocessing.sem_unlink(name)
+del lock
+assert twin.acquire(False)
+del twin
+with open("/proc/self/maps") as mappings:
+    assert not [line for line in mappings if line.startswith(start) and "/sem." in line]
+
+left, right = socket.socketpair(type=socket.SOCK_DGRAM)
+with left, right:
+    room = bytearray(b"....")
+    left.send(b"ab")
+    assert (right.recv_into(room, 0, socket.MSG_TRUNC), room) == (2, b"ab..")
+
+events = []
+sys.addaudithook(lambda event, _: events.append(event))
+resource.setrlimit(resource.RLIMIT_CORE, resource.getrlimit(resource.RLIMIT_CORE))
+assert events == ["resource.setrlimit"], events

@@ -9,7 +9,7 @@ pub mod registry;
 use std::borrow::Cow;
 
 pub(crate) use errors::install;
-pub use paths::{fs_c_string, fs_decode, fs_encode, fspath, try_fspath};
+pub use paths::{c_string, fs_c_string, fs_decode, fs_encode, fspath, try_fspath};
 pub use recovery::{Recovery, run_decoder, run_encoder};
 use scoria_object::FromArg;
 use scoria_object::native::Mismatch;

@@ -56,6 +56,12 @@ fn with_room_for_nul(vm: &Vm, bytes: &[u8]) -> PyResult<Vec<u8>> {
     Ok(copy)
 }
 
+/// A copy of text or bytes, for a C library.
+pub fn c_string(vm: &Vm, text: impl AsRef<[u8]>) -> PyResult<std::ffi::CString> {
+    let copy = with_room_for_nul(vm, text.as_ref())?;
+    std::ffi::CString::new(copy).or_else(|_| raise!(vm, ValueError, "embedded null character"))
+}
+
 /// `os.fsencode(path)`, for the operating system.
 pub fn fs_c_string(vm: &Vm, path: &Value) -> PyResult<std::ffi::CString> {
     let path = fspath(vm, path)?;

@@ -54,6 +54,11 @@ pub fn change_action(signal: i32, change: impl FnOnce(&mut libc::sigaction)) -> 
     checked(unsafe { libc::sigaction(signal, &raw const action, std::ptr::null_mut()) }).map(drop)
 }
 
+pub fn raise(signal: i32) -> io::Result<()> {
+    // SAFETY: `raise` rejects a bad number.
+    checked(unsafe { libc::raise(signal) }).map(drop)
+}
+
 pub fn is_blocking(descriptor: i32) -> io::Result<bool> {
     // SAFETY: reading the flags of any number is harmless.
     checked(unsafe { libc::fcntl(descriptor, libc::F_GETFL) }).map(|flags| flags & libc::O_NONBLOCK == 0)
@@ -165,8 +170,7 @@ pub mod functions {
     /// Send a signal to this process.
     #[function("(signalnum, /)")]
     fn raise_signal(vm: &Vm, signal: i32) -> PyResult<()> {
-        // SAFETY: `raise` rejects a bad number.
-        checked(unsafe { libc::raise(signal) }).or_raise(vm)?;
+        raise(signal).or_raise(vm)?;
         vm.check_signals()
     }
 

@@ -2,6 +2,7 @@
 
 #![expect(unsafe_code)]
 
+use std::collections::BTreeMap;
 use std::os::unix::thread::JoinHandleExt;
 use std::time::Duration;
 
@@ -16,8 +17,8 @@ const DEFAULT_STACK_SIZE: usize = 16 << 20;
 pub static STACK_SIZE: Global<Cell<usize>> = Global::new(Cell::new(0));
 /// The threads started here that are running now.
 pub static RUNNING_COUNT: Global<Cell<usize>> = Global::new(Cell::new(0));
-/// Every handle that has been started and not finished.
-static UNFINISHED: Global<RefCell<Vec<Ref<Handle>>>> = Global::new(RefCell::new(Vec::new()));
+/// Every handle that has been started and not finished, by its address.
+static UNFINISHED: Global<RefCell<BTreeMap<usize, Ref<Handle>>>> = Global::new(RefCell::new(BTreeMap::new()));
 
 /// A thread that can be waited for.
 #[class(name = "_thread._ThreadHandle", methods(handle_methods))]
@@ -70,7 +71,7 @@ impl Handle {
     pub fn attach(&self, ident: u64) {
         self.ident.set(ident);
         self.running.try_acquire();
-        UNFINISHED.borrow_mut().push(self.to_ref());
+        UNFINISHED.borrow_mut().insert(self.address(), self.to_ref());
     }
 
     pub fn start(
@@ -104,7 +105,7 @@ impl Handle {
         if !self.is_done.replace(true) {
             self.running.release();
         }
-        UNFINISHED.borrow_mut().retain(|other| other.address() != self.address());
+        UNFINISHED.borrow_mut().remove(&self.address());
     }
 
     fn wait(&self, vm: &Vm, timeout: Option<Duration>) -> PyResult<()> {
@@ -130,14 +131,14 @@ pub fn join_all(vm: &Vm) -> PyResult<()> {
     let is_awaited = |handle: &&Ref<Handle>| {
         handle.delays_exit.get() && !handle.is_done.get() && handle.ident.get() != vm.ident.get()
     };
-    std::iter::from_fn(|| UNFINISHED.borrow().iter().find(is_awaited).cloned())
+    std::iter::from_fn(|| UNFINISHED.borrow().values().find(is_awaited).cloned())
         .try_for_each(|handle| handle.wait(vm, None))
 }
 
 /// For the child of a fork, in which only the calling thread is left.
 pub fn forget_other_threads() {
     let handles = UNFINISHED.borrow().clone();
-    handles.iter().filter(|handle| handle.ident.get() != super::current_ident()).for_each(|handle| handle.finish());
+    handles.values().filter(|handle| handle.ident.get() != super::current_ident()).for_each(|handle| handle.finish());
     RUNNING_COUNT.set(0);
 }
 

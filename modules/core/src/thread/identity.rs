@@ -1,8 +1,10 @@
-//! The calling thread's numbers and name, as the system knows them.
+//! The numbers and names of threads, as the system knows them.
 
 #![expect(unsafe_code)]
 
 use std::ffi::CStr;
+
+use scoria_object::Vm;
 
 /// The kernel's limit, without the terminator.
 pub const NAME_LIMIT: usize = 15;
@@ -25,9 +27,9 @@ pub fn set_name(name: &str) {
     unsafe { libc::pthread_setname_np(current_ident(), buffer.as_ptr().cast()) };
 }
 
-pub fn name() -> Vec<u8> {
+pub fn name_of(thread: &Vm) -> Vec<u8> {
     let mut buffer = [0_u8; NAME_LIMIT + 1];
-    // SAFETY: the call is told the buffer's length.
-    unsafe { libc::pthread_getname_np(current_ident(), buffer.as_mut_ptr().cast(), buffer.len()) };
+    // SAFETY: a thread is alive while it has a state, and the call is told the buffer's length.
+    unsafe { libc::pthread_getname_np(thread.ident.get(), buffer.as_mut_ptr().cast(), buffer.len()) };
     CStr::from_bytes_until_nul(&buffer).unwrap_or_default().to_bytes().to_vec()
 }

@@ -44,6 +44,9 @@ impl Local {
         let mut locals = visits.locals.borrow_mut();
         if locals.len() == locals.capacity() {
             locals.retain(|reference| reference.get().is_some());
+            // With room for as many again, the next sweep is far enough off.
+            let living = locals.len();
+            locals.reserve(living);
         }
         locals.push(reference);
         self.dicts.set(vm, &visits.key, dict.to_value()).map(|()| dict)

@@ -2,7 +2,7 @@
 
 mod futex;
 mod handle;
-mod identity;
+pub mod identity;
 mod local;
 pub mod lock;
 
@@ -166,12 +166,13 @@ mod functions {
     /// Give the calling thread the name that the system shows for it.
     #[function("(name)")]
     fn set_name(name: &Str) {
-        let name: String = name.text().chars().map(|code| char::from_u32(code).unwrap_or('?')).collect();
+        let name: String =
+            name.text().chars().take(NAME_LIMIT).map(|code| char::from_u32(code).unwrap_or('?')).collect();
         identity::set_name(&name);
     }
 
     #[function]
     fn _get_name(vm: &Vm) -> PyResult {
-        vm.call_method(&identity::name().into_value(), intern!("decode"), &tuple!["utf-8", "surrogateescape"])
+        vm.call_method(&identity::name_of(vm).into_value(), intern!("decode"), &tuple!["utf-8", "surrogateescape"])
     }
 }

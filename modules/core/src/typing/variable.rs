@@ -114,9 +114,10 @@ mod variable_methods {
 #[methods]
 mod variance {
     #[slot]
-    fn __repr__(vm: &Vm, this: &Variable) -> PyResult<String> {
+    fn __repr__(vm: &Vm, this: &Variable) -> PyResult<Ref<Str>> {
         let signs = [(this.infer_variance, ""), (this.covariant, "+"), (this.contravariant, "-")];
-        Ok(format!("{}{}", signs.into_iter().find(|sign| sign.0).map_or("~", |sign| sign.1), vm.str(&this.name)?))
+        let sign = Str::new(signs.into_iter().find(|sign| sign.0).map_or("~", |sign| sign.1));
+        Str::concat(vm, [&*sign, &*vm.str(&this.name)?].into_iter())
     }
 
     #[getter]

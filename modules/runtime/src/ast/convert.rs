@@ -9,6 +9,9 @@ use scoria_object::{
 
 use super::{Classes, Spec};
 
+/// How many times over the compiler may hold the bytes of one name or constant.
+const CONSTANT_COPIES: usize = 12;
+
 /// A field's type, as the grammar writes it.
 pub struct Description {
     pub name: &'static str,
@@ -19,11 +22,13 @@ pub struct Converter<'a> {
     vm: &'a Vm,
     classes: &'static Classes,
     depth: Cell<usize>,
+    /// How many nodes have been imported.
+    count: Cell<usize>,
 }
 
 impl<'a> Converter<'a> {
     pub fn new(vm: &'a Vm) -> PyResult<Self> {
-        Ok(Converter { vm, classes: Classes::get(vm)?, depth: Cell::new(0) })
+        Ok(Converter { vm, classes: Classes::get(vm)?, depth: Cell::new(0), count: Cell::new(0) })
     }
 
     /// The name of the class in the table that the value is an instance of, or nothing.
@@ -44,6 +49,11 @@ impl<'a> Converter<'a> {
     fn nested<T>(&self, name: &str, import: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
         if self.depth.get() >= scoria_compiler::MAX_DEPTH {
             return raise!(self.vm, RecursionError, "maximum recursion depth exceeded while traversing '{name}' node");
+        }
+        self.count.update(|count| count + 1);
+        // Each time the tree has doubled, there must be room to double it again and then compile it.
+        if self.count.get().is_power_of_two() && self.count.get() >= 1 << 14 {
+            self.vm.ensure_room(self.count.get() * 2048)?;
         }
         self.depth.set(self.depth.get() + 1);
         let node = scoria_compiler::recurse(import);
@@ -137,7 +147,9 @@ impl<T: Field> Field for Vec<T> {
             }
             _ => T::import(converter, item),
         };
-        list.downcast().map(List::to_vec).iter().flatten().map(item).collect()
+        let Some(list) = list.downcast::<List>() else { return Ok(Vec::new()) };
+        converter.vm.ensure_room(list.len() * (8 + 3 * size_of::<T>()))?;
+        list.to_vec().iter().map(item).collect()
     }
 
     fn load(converter: &Converter, node: &Value, owner: &str, name: &Str) -> PyResult<Self> {
@@ -165,6 +177,7 @@ impl Field for Name {
         let Some(name) = value.downcast_exact::<Str>() else {
             return raise!(converter.vm, TypeError, "AST identifier must be of type str");
         };
+        converter.vm.ensure_room(CONSTANT_COPIES * name.len())?;
         Ok(name.to_str(converter.vm)?.into())
     }
 }
@@ -221,6 +234,7 @@ impl Field for Constant {
         } else if let Some(truth) = value.as_bool() {
             Constant::Bool(truth)
         } else if let Some(int) = value.as_int().filter(|_| value.is_exactly::<Int>()) {
+            converter.vm.ensure_room(CONSTANT_COPIES * size_of_val(int.view().digits))?;
             let mut bytes = vec![0; int.view().bit_length() as usize / 8 + 1];
             int.view().to_bytes(&mut bytes, true, true);
             Constant::int(num_bigint::BigInt::from_signed_bytes_le(&bytes))
@@ -229,12 +243,16 @@ impl Field for Constant {
         } else if let Some(complex) = value.downcast_exact::<Complex>() {
             Constant::Complex(complex.value().re, complex.value().im)
         } else if let Some(text) = value.downcast_exact::<Str>() {
+            converter.vm.ensure_room(CONSTANT_COPIES * text.len())?;
             Constant::Str(crate::text::encode(text).into())
         } else if let Some(bytes) = value.downcast_exact::<Bytes>() {
+            converter.vm.ensure_room(CONSTANT_COPIES * bytes.len())?;
             Constant::Bytes(bytes.as_slice().into())
         } else if let Some(tuple) = value.downcast_exact::<Tuple>() {
+            converter.vm.ensure_room(CONSTANT_COPIES * size_of::<Constant>() * tuple.len())?;
             Constant::Tuple(items(tuple.to_vec())?)
         } else if let Some(set) = value.downcast_exact::<FrozenSet>() {
+            converter.vm.ensure_room(CONSTANT_COPIES * size_of::<Constant>() * set.len())?;
             Constant::FrozenSet(items(set.iter().collect())?)
         } else {
             return raise!(converter.vm, TypeError, "got an invalid type in Constant: {}", value.class().short_name());

@@ -107,7 +107,8 @@ impl<'a> Fields<'a> {
     }
 
     fn bytes(&self, name: &str) -> PyResult<Vec<u8>> {
-        self.get::<&Bytes>(name).map(|bytes| bytes.to_vec())
+        let bytes = self.get::<&Bytes>(name)?;
+        self.vm.ensure_room(bytes.len()).map(|()| bytes.to_vec())
     }
 
     fn names(&self, name: &str) -> PyResult<Ref<Tuple>> {
@@ -305,6 +306,8 @@ mod code {
     /// Iterate over `(line, end_line, column, end_column)` for each code unit.
     #[method("()")]
     fn co_positions(vm: &Vm, code: &Code) -> PyResult {
+        // A byte of the table covers at most eight units, each a word in a vector that doubles, and then in a tuple.
+        vm.ensure_room(code.body().line_table.len() * 8 * 3 * size_of::<Value>())?;
         let units = tables::line_entries(&code.body().line_table, code.first_line).flat_map(|entry| {
             let tables::Position { line, end_line, column, end_column } = entry.position;
             let position = Tuple::new([line, end_line, column, end_column].map(|number| known(number).into_value()));
@@ -336,10 +339,11 @@ mod code {
     }
 
     #[slot]
-    fn __repr__(code: &Code) -> String {
+    fn __repr__(vm: &Vm, code: &Code) -> PyResult<String> {
         let (name, address, file) = (&code.name, code.address(), code.filename());
         let line = if code.first_line == 0 { -1 } else { code.first_line };
-        format!("<code object {name} at {address:#x}, file \"{file}\", line {line}>")
+        vm.ensure_room(8 * (name.len() + file.len()))?;
+        Ok(format!("<code object {name} at {address:#x}, file \"{file}\", line {line}>"))
     }
 
     #[slot]

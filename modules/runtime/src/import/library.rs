@@ -18,6 +18,9 @@ use crate::config::Config;
 
 const LIBRARY: &str = "lib/python3.14";
 
+/// No embedded file has a longer path, so a longer name need not be copied to look for one.
+pub(super) const MAX_PATH: usize = 256;
+
 static DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| Config::get().home.join(LIBRARY));
 
 /// Until the program starts, only `site` looks at the home, to see whether it has a `site-packages`.
@@ -44,7 +47,9 @@ pub fn default_home() -> PathBuf {
 pub(super) fn relative_path(path: &Str) -> Option<String> {
     static PREFIX: Global<OptField<Ref<Str>>> = Global::new(OptField::empty());
     let prefix = PREFIX.get_or_init(|| crate::os_str(directory()));
-    if path.len() < prefix.len() || !path.text().slice(0..prefix.len()).chars().eq(prefix.text().chars()) {
+    if !(prefix.len()..prefix.len() + MAX_PATH).contains(&path.len())
+        || !path.text().slice(0..prefix.len()).chars().eq(prefix.text().chars())
+    {
         return None;
     }
     let rest = path.substring(prefix.len()..path.len());

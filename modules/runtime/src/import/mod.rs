@@ -116,7 +116,7 @@ fn load(vm: &Vm, name: &Str) -> PyResult {
     };
     let needs_lock = scoria_object::thread::threads().nth(1).is_some()
         || RUNTIME.modules().get_str(name).is_some()
-        || !name.as_ascii().is_some_and(is_standard);
+        || !name.as_ascii().filter(|name| name.len() < library::MAX_PATH).is_some_and(is_standard);
     let function = if needs_lock { intern!("_find_and_load") } else { intern!("_find_and_load_unlocked") };
     let find = || call_importlib(vm, function, &[name.to_value(), BUILTIN_IMPORT.get_or_none()]);
     let module = if Config::get().import_time > 0 { timed(name, find) } else { find() }?;

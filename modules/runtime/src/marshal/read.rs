@@ -1,3 +1,5 @@
+//! Making objects from marshal data.
+
 use scoria_numeric::BigRef;
 use scoria_object::builtin::code::{CodeBody, CodeHeader};
 use scoria_object::builtin::tuple::TuplePromise;
@@ -62,6 +64,7 @@ impl Reader<'_> {
                 let buffer = vm.call_one(&scoria_object::ByteArray::class().as_value(), &count.into_value())?;
                 let read = vm.call_method(file, intern!("readinto"), std::slice::from_ref(&buffer))?;
                 let read = vm.to_index(&read, &exc::ValueError)?;
+                vm.ensure_room(count)?;
                 *last = scoria_object::Buffer::new(vm, &buffer)?.to_vec();
                 match read.cmp(&(count as isize)) {
                     std::cmp::Ordering::Equal if last.len() == count => Ok(last),
@@ -99,7 +102,7 @@ impl Reader<'_> {
     fn objects(&mut self, count: usize, within: &str) -> PyResult<Vec<Value>> {
         let mut items = Vec::with_capacity(count.min(1 << 12));
         for _ in 0..count {
-            items.push(self.object(within)?);
+            items.try_push(self.vm, self.object(within)?)?;
         }
         Ok(items)
     }
@@ -122,7 +125,9 @@ impl Reader<'_> {
             _ if self.depth >= MAX_DEPTH => return raise!(self.vm, ValueError, "recursion limit exceeded"),
             tag => {
                 let number = (byte & REMEMBER != 0).then_some(self.remembered.len());
-                self.remembered.extend(number.map(|_| None));
+                if number.is_some() {
+                    self.remembered.try_push(self.vm, None)?;
+                }
                 self.depth += 1;
                 let outer = self.mutable_depth;
                 self.mutable_depth = if matches!(tag, b'[' | b'{') { self.depth } else { outer };
@@ -156,8 +161,12 @@ impl Reader<'_> {
         Ok(match number.and_then(|_| self.open_tuples.pop()?.promise) {
             // SAFETY: the tuple has only been stored in objects that this reader made, and none of them is in use.
             Some(promise) => unsafe { promise.fulfil(items) },
-            None => Tuple::from_vec(items),
+            None => self.to_tuple(items)?,
         })
+    }
+
+    fn to_tuple(&self, items: Vec<Value>) -> PyResult<Ref<Tuple>> {
+        self.vm.ensure_room(size_of_val(&*items)).map(|()| Tuple::from_vec(items))
     }
 
     fn remember(&mut self, number: Option<usize>, value: &Value) {
@@ -177,9 +186,10 @@ impl Reader<'_> {
                 Complex::new(scoria_numeric::Complex { re: self.float(tag == b'x')?, im: self.float(tag == b'x')? })
                     .into()
             }
-            b's' => self.length(false, "bytes object").and_then(|length| self.bytes(length))?.into_value(),
+            b's' => self.length(false, "bytes object").and_then(|length| self.bytes(length))?.try_into_value(vm)?,
             b'a' | b'A' | b'z' | b'Z' | b'u' | b't' => {
                 let bytes = self.length(matches!(tag, b'z' | b'Z'), "string").and_then(|length| self.bytes(length))?;
+                vm.ensure_room(bytes.len() * if matches!(tag, b'u' | b't') { 8 } else { 1 })?;
                 let is_interned = matches!(tag, b'A' | b'Z' | b't');
                 if !matches!(tag, b'u' | b't') && !bytes.is_ascii() {
                     let text = Str::from_text(Text::Latin1(bytes));
@@ -213,7 +223,8 @@ impl Reader<'_> {
             b'<' | b'>' => {
                 let set = (tag == b'<').then(|| Set::from_iterable(vm, Tuple::empty().value())).transpose()?;
                 set.iter().for_each(|set| self.remember(number, set.value()));
-                let items = Tuple::from_vec(self.length(false, "set").and_then(|count| self.objects(count, "set"))?);
+                let items = self.length(false, "set").and_then(|count| self.objects(count, "set"))?;
+                let items = self.to_tuple(items)?;
                 if let Some(set) = set {
                     set.update(vm, items.value())?;
                     set.into()
@@ -237,8 +248,9 @@ impl Reader<'_> {
     }
 
     fn big_int(&mut self) -> PyResult {
-        let count = self.word()?;
+        let (vm, count) = (self.vm, self.word()?);
         let halves = self.bytes(count.unsigned_abs() as usize * 2)?.as_chunks().0;
+        vm.ensure_room(8 * halves.len())?;
         let halves: Vec<u32> = halves.iter().map(|half| u16::from_le_bytes(*half).into()).collect();
         if halves.iter().any(|half| half >> 15 != 0) {
             return self.bad("digit out of range in long");
@@ -255,7 +267,8 @@ impl Reader<'_> {
     }
 
     fn table(&mut self) -> PyResult<std::borrow::Cow<'static, [u8]>> {
-        Ok(self.field::<Bytes>()?.to_vec().into())
+        let table = self.field::<Bytes>()?;
+        self.vm.ensure_room(table.len()).map(|()| table.to_vec().into())
     }
 
     fn code(&mut self) -> PyResult {

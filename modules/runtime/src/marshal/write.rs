@@ -1,3 +1,5 @@
+//! Turning objects into marshal data.
+
 use rustc_hash::FxHashMap;
 use scoria_numeric::BigRef;
 use scoria_object::prelude::*;
@@ -84,6 +86,7 @@ impl Writer<'_> {
         // Remembering every object, shared or not, keeps the output independent of reference counts.
         let (start, remember) = (self.output.len(), self.version >= 3 && !value.is_immediate());
         if remember {
+            self.remembered.try_reserve(1).or_raise(self.vm)?;
             self.remembered.insert(value.word(), (self.remembered.len(), value.clone()));
         }
         let is_built_last = value.is_exactly::<Code>() || value.is_exactly::<Slice>();
@@ -114,6 +117,7 @@ impl Writer<'_> {
             self.output.extend([b')', length]);
             self.objects(tuple)
         } else if let Some(list) = value.downcast_exact::<List>() {
+            self.vm.ensure_room(list.len() * size_of::<Value>())?;
             self.sequence(b'[', &list.to_vec())
         } else if let Some(dict) = value.downcast_exact::<Dict>() {
             self.output.push(b'{');
@@ -121,6 +125,7 @@ impl Writer<'_> {
         } else if let Some(set) =
             value.as_set().filter(|_| value.is_exactly::<Set>() || value.is_exactly::<FrozenSet>())
         {
+            self.vm.ensure_room(set.len() * 128)?;
             // Sorted, so that the output does not depend on the hash seed.
             let keyed = set.iter().map(|item| Ok((self.sort_key(&item)?, item)));
             let mut items = keyed.collect::<PyResult<Vec<_>>>()?;
@@ -142,7 +147,9 @@ impl Writer<'_> {
     fn sort_key(&self, item: &Value) -> PyResult<Vec<u8>> {
         let mut writer =
             Writer { output: Vec::new(), remembered: FxHashMap::default(), unfinished: Vec::new(), ..*self };
-        writer.object(item).map(|()| writer.output)
+        writer.object(item)?;
+        writer.output.shrink_to_fit();
+        Ok(writer.output)
     }
 
     fn int(&mut self, int: BigRef<'_>) -> PyResult<()> {

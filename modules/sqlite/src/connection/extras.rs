@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use libsqlite3_sys as ffi;
+use scoria_builtins_text::codecs::c_string;
 use scoria_object::Buffer;
 use scoria_object::native::Signature;
 use scoria_object::prelude::*;
@@ -11,7 +12,7 @@ use scoria_object::prelude::*;
 use super::Connection;
 use crate::blob::Blob;
 use crate::errors::Kind::{OperationalError, ProgrammingError};
-use crate::raw::{BlobHandle, Hook, Routine, c_string};
+use crate::raw::{BlobHandle, Hook, Routine};
 
 fn define(vm: &Vm, this: &Connection, name: &str, arity: i32, routine: Routine, callable: &Value) -> PyResult<()> {
     let database = this.database(vm)?;
@@ -159,9 +160,8 @@ pub mod extra_methods {
     #[method("(name, /, *, entrypoint=None)")]
     fn load_extension(vm: &Vm, this: &Connection, path: &str, entry: Option<&str>) -> PyResult<()> {
         vm.audit("sqlite3.load_extension", || tuple![this, path])?;
-        let terminated =
-            |text: &str| std::ffi::CString::new(text).or_else(|_| raise!(vm, ValueError, "embedded null character"));
-        let (path, entry) = (terminated(path)?, entry.map(terminated).transpose()?);
+
+        let (path, entry) = (c_string(vm, path)?, entry.map(|entry| c_string(vm, entry)).transpose()?);
         this.database(vm)?
             .load_extension(&path, entry.as_deref())
             .or_else(|message| OperationalError.raise(vm, &message))
@@ -238,7 +238,7 @@ pub mod extra_methods {
     #[method("(*, name='main')")]
     fn serialize(vm: &Vm, this: &Connection, name: Option<&str>) -> PyResult<Ref<Bytes>> {
         let name = name.unwrap_or("main");
-        let image = this.database(vm)?.serialize(&c_string(vm, name)?);
+        let image = this.database(vm)?.serialize(vm, &c_string(vm, name)?)?;
         image.map_or_else(|| OperationalError.raise(vm, format!("unable to serialize '{name}'")), Ok)
     }
 

@@ -7,7 +7,7 @@ use std::ffi::CStr;
 use std::rc::{Rc, Weak};
 
 use extras::extra_methods;
-use scoria_builtins_text::codecs::{fs_encode, fspath};
+use scoria_builtins_text::codecs::{c_string, fs_encode, fspath};
 use scoria_object::native::Signature;
 use scoria_object::prelude::*;
 
@@ -15,7 +15,7 @@ use crate::blob::OpenBlob;
 use crate::cursor::Cursor;
 use crate::errors::Kind::ProgrammingError;
 use crate::errors::{exception_attributes, undeletable};
-use crate::raw::{Database, Statement, c_string};
+use crate::raw::{Database, Statement};
 
 pub const LEGACY: i64 = -1;
 const ISOLATION_LEVELS: [&str; 4] = ["", "DEFERRED", "IMMEDIATE", "EXCLUSIVE"];

@@ -1,7 +1,7 @@
 //! Calls from SQLite into Python.
 //!
-//! Each entry point gets a `Field` of its database as user data, and runs with the GIL, which a database with
-//! callbacks keeps. SQLite's documented arguments are the safety conditions of them all.
+//! Each entry point gets a `Field` of its database as user data, and takes the GIL before it touches an
+//! object. SQLite's documented arguments are the safety conditions of them all.
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr::null_mut;
@@ -10,7 +10,8 @@ use std::rc::Rc;
 use libsqlite3_sys::{self as ffi, sqlite3_context as Context, sqlite3_value as Argument};
 use scoria_object::prelude::*;
 
-use super::{Database, Datum, bytes_at, decode, owned_text};
+use super::database::{holding_gil, is_interrupted, without_gil};
+use super::{Database, Datum, blob_of, bytes_at, decode, owned_text, text_of};
 use crate::errors::Kind::ProgrammingError;
 
 pub static REPORTS_ERRORS: Global<Cell<bool>> = Global::new(Cell::new(false));
@@ -32,21 +33,23 @@ pub enum Hook {
 
 /// Runs `body` with the callable, keeping any exception that is under way. A failure becomes a result code.
 unsafe fn enter<R>(data: *mut c_void, body: impl FnOnce(&Vm, &Value) -> PyResult<R>) -> Result<R, c_int> {
-    let (vm, callable) = (Vm::current(), (*data.cast::<Field>()).get());
-    let pending = vm.has_error().then(|| vm.take_error());
-    let result = body(vm, &callable).map_err(|Raised| {
-        let known = [(&exc::MemoryError, ffi::SQLITE_NOMEM), (&exc::OverflowError, ffi::SQLITE_TOOBIG)];
-        let code = known.iter().find(|(class, _)| vm.error_is(class)).map_or(ffi::SQLITE_ERROR, |found| found.1);
-        if REPORTS_ERRORS.get() {
-            vm.report_unraisable("Exception ignored on sqlite3 callback", Some(&callable));
+    holding_gil(|vm| {
+        let callable = (*data.cast::<Field>()).get();
+        let pending = vm.has_error().then(|| vm.take_error());
+        let result = body(vm, &callable).map_err(|Raised| {
+            let known = [(&exc::MemoryError, ffi::SQLITE_NOMEM), (&exc::OverflowError, ffi::SQLITE_TOOBIG)];
+            let code = known.iter().find(|(class, _)| vm.error_is(class)).map_or(ffi::SQLITE_ERROR, |found| found.1);
+            if REPORTS_ERRORS.get() {
+                vm.report_unraisable("Exception ignored on sqlite3 callback", Some(&callable));
+            }
+            vm.clear_error();
+            code
+        });
+        if let Some(pending) = pending {
+            let Raised = vm.restore_error(pending);
         }
-        vm.clear_error();
-        code
-    });
-    if let Some(pending) = pending {
-        let Raised = vm.restore_error(pending);
-    }
-    result
+        result
+    })
 }
 
 /// Runs part of an SQL function. `method` names it in an aggregate, for the message if it fails.
@@ -71,12 +74,12 @@ unsafe fn enter_routine(context: *mut Context, method: &Cell<&str>, body: impl F
 unsafe fn arguments(vm: &Vm, count: c_int, values: *mut *mut Argument) -> PyResult<Vec<Value>> {
     let convert = |index| {
         let value = *values.add(index);
-        let length = || ffi::sqlite3_value_bytes(value).into();
+
         Ok(match ffi::sqlite3_value_type(value) {
             ffi::SQLITE_INTEGER => Value::int(ffi::sqlite3_value_int64(value)),
             ffi::SQLITE_FLOAT => Value::float(ffi::sqlite3_value_double(value)),
-            ffi::SQLITE_TEXT => decode(vm, bytes_at(ffi::sqlite3_value_text(value), length()))?,
-            ffi::SQLITE_BLOB => bytes_at(ffi::sqlite3_value_blob(value), length()).into_value(),
+            ffi::SQLITE_TEXT => decode(vm, text_of(vm, value)?)?,
+            ffi::SQLITE_BLOB => blob_of(vm, value)?.try_into_value(vm)?,
             _ => Value::none(),
         })
     };
@@ -127,21 +130,23 @@ unsafe fn call_aggregate(context: *mut Context, name: &Str, count: c_int, values
 }
 
 unsafe extern "C" fn step(context: *mut Context, count: c_int, values: *mut *mut Argument) {
-    call_aggregate(context, intern!("step"), count, values);
+    holding_gil(|_| call_aggregate(context, intern!("step"), count, values));
 }
 
 unsafe extern "C" fn inverse(context: *mut Context, count: c_int, values: *mut *mut Argument) {
-    call_aggregate(context, intern!("inverse"), count, values);
+    holding_gil(|_| call_aggregate(context, intern!("inverse"), count, values));
 }
 
 unsafe extern "C" fn current_value(context: *mut Context) {
-    call_aggregate(context, intern!("value"), 0, null_mut());
+    holding_gil(|_| call_aggregate(context, intern!("value"), 0, null_mut()));
 }
 
 unsafe extern "C" fn finalize(context: *mut Context) {
-    let Some(instance) = accumulator(context, 0).and_then(OptField::take) else { return };
-    enter_routine(context, &Cell::new("finalize"), move |vm, _| {
-        set_result(vm, context, &vm.call_method(&instance, intern!("finalize"), &[])?)
+    holding_gil(|_| {
+        let Some(instance) = accumulator(context, 0).and_then(OptField::take) else { return };
+        enter_routine(context, &Cell::new("finalize"), move |vm, _| {
+            set_result(vm, context, &vm.call_method(&instance, intern!("finalize"), &[])?)
+        });
     });
 }
 
@@ -178,21 +183,21 @@ unsafe extern "C" fn authorize(
 
 unsafe extern "C" fn progress(data: *mut c_void) -> c_int {
     if data.is_null() {
-        super::database::without_gil(|| ());
-        return super::database::is_interrupted().into();
+        without_gil(|| ());
+        return is_interrupted().into();
     }
     enter(data, |vm, handler| vm.truth(&vm.call(handler, &[])?)).unwrap_or(true).into()
 }
 
 unsafe extern "C" fn trace(_: c_uint, data: *mut c_void, statement: *mut c_void, sql: *mut c_void) -> c_int {
     let expanded = ffi::sqlite3_expanded_sql(statement.cast());
-    let text = owned_text(expanded);
-    ffi::sqlite3_free(expanded.cast());
-    if text.is_none() {
+    if expanded.is_null() {
         let message = "Expanded SQL string exceeds the maximum string length";
         let _ = enter(data, |vm, _| crate::errors::Kind::DataError.raise::<()>(vm, message));
     }
-    let _ = enter(data, |vm, tracer| vm.call_one(tracer, &text.or_else(|| owned_text(sql.cast())).into_value()));
+    let text = CStr::from_ptr(if expanded.is_null() { sql.cast() } else { expanded });
+    let _ = enter(data, |vm, tracer| vm.call_one(tracer, &text.to_string_lossy().try_into_value(vm)?));
+    ffi::sqlite3_free(expanded.cast());
     0
 }
 

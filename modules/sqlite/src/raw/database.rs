@@ -1,7 +1,7 @@
 //! An open database, and how calls into it share the GIL.
 //!
-//! A blocking call releases the GIL, unless the database has Python callbacks. Then it keeps the GIL for them, and
-//! lends it out while waiting for a file lock and at intervals in a long query.
+//! A blocking call releases the GIL, and a callback takes it back. Only a query that reads, on a database with callbacks,
+//! keeps the GIL, since it may call one for each row. It lends it out while waiting for a file lock and at intervals.
 
 use std::collections::HashMap;
 use std::ffi::{CStr, c_int};
@@ -39,15 +39,18 @@ pub(super) fn without_gil<R>(call: impl FnOnce() -> R) -> R {
     result
 }
 
+pub(super) fn holding_gil<R>(body: impl FnOnce(&Vm) -> R) -> R {
+    with_gil(|vm| {
+        let held = HOLDS_GIL.replace(true);
+        let result = body(vm);
+        HOLDS_GIL.set(held);
+        result
+    })
+}
+
 /// Runs the handlers of signals that arrived during a query. If one raises, the query is to end with its exception.
 pub(super) fn is_interrupted() -> bool {
-    let run_handlers = |vm: &Vm| {
-        let held = HOLDS_GIL.replace(true);
-        let has_raised = !vm.has_error() && vm.check_signals().is_err();
-        HOLDS_GIL.set(held);
-        has_raised
-    };
-    poll::has_signals() && with_gil(run_handlers)
+    poll::has_signals() && holding_gil(|vm| !vm.has_error() && vm.check_signals().is_err())
 }
 
 extern "C" fn sleep(_: *mut ffi::sqlite3_vfs, micros: c_int) -> c_int {
@@ -126,10 +129,15 @@ impl Database {
         Lock(self)
     }
 
-    /// The caller holds the lock, so no callback can be added meanwhile.
     pub(super) fn blocking<R>(&self, call: impl FnOnce() -> R) -> R {
+        self.while_active(|| without_gil(call))
+    }
+
+    /// Like `run`, for a step of a statement that only reads.
+    pub(super) fn run_reading(&self, vm: &Vm, call: impl FnOnce() -> c_int) -> PyResult<c_int> {
+        let _lock = self.lock();
         let has_callbacks = !self.callbacks.borrow().is_empty();
-        self.while_active(|| if has_callbacks { call() } else { without_gil(call) })
+        self.check(vm, if has_callbacks { self.while_active(call) } else { self.blocking(call) })
     }
 
     fn while_active<R>(&self, call: impl FnOnce() -> R) -> R {
@@ -230,12 +238,12 @@ impl Database {
         self.run(vm, || unsafe { ffi::sqlite3_exec(self.raw, sql.as_ptr(), None, null_mut(), null_mut()) }).map(drop)
     }
 
-    pub fn serialize(&self, name: &CStr) -> Option<Ref<Bytes>> {
+    pub fn serialize(&self, vm: &Vm, name: &CStr) -> PyResult<Option<Ref<Bytes>>> {
         let (_lock, mut size) = (self.lock(), 0);
         // SAFETY: the image has `size` bytes, and is ours to free.
         unsafe {
             let image = self.blocking(|| ffi::sqlite3_serialize(self.raw, name.as_ptr(), &mut size, 0));
-            let bytes = (!image.is_null() || size == 0).then(|| Bytes::new(bytes_at(image, size)));
+            let bytes = (!image.is_null() || size == 0).then(|| Bytes::try_new(vm, bytes_at(image, size))).transpose();
             ffi::sqlite3_free(image.cast());
             bytes
         }

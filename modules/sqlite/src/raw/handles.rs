@@ -5,9 +5,10 @@ use std::ptr::{null, null_mut};
 use std::rc::Rc;
 
 use libsqlite3_sys as ffi;
+use scoria_builtins_text::codecs::c_string;
 use scoria_object::prelude::*;
 
-use super::{Database, Datum, bytes_at, owned_text};
+use super::{Database, Datum, blob_of, owned_text, text_of};
 
 pub struct Statement {
     /// Null for SQL that is only blanks and comments, which SQLite treats as a statement with nothing in it.
@@ -34,22 +35,25 @@ impl Statement {
         if sql.len() > database.limit(ffi::SQLITE_LIMIT_SQL_LENGTH, -1) as usize {
             return DataError.raise(vm, "query string is too large");
         }
-        let Ok(text) = std::ffi::CString::new(sql) else {
+        if sql.contains('\0') {
             return ProgrammingError.raise(vm, "the query contains a null character");
-        };
+        }
+        // The cache keeps another copy.
+        vm.ensure_room(2 * sql.len())?;
+        let text = c_string(vm, sql)?;
         let start = skip_blanks(sql);
         let changes_rows = ["insert", "update", "delete", "replace"]
             .iter()
             .any(|verb| start.get(..verb.len()).is_some_and(|word| word.eq_ignore_ascii_case(verb)));
         let (mut raw, mut tail) = (null_mut(), null());
         // SAFETY: on success, `tail` points into `text`, and the names are C strings or null.
-        let (rest, parameter_names) = unsafe {
+        let (end, parameter_names) = unsafe {
             database.run(vm, || ffi::sqlite3_prepare_v2(database.raw, text.as_ptr(), -1, &mut raw, &mut tail))?;
             let name = |index| owned_text(ffi::sqlite3_bind_parameter_name(raw, index)).map(|name| Str::new(&name));
-            (owned_text(tail).unwrap_or_default(), (1..=ffi::sqlite3_bind_parameter_count(raw)).map(name).collect())
+            (tail.offset_from_unsigned(text.as_ptr()), (1..=ffi::sqlite3_bind_parameter_count(raw)).map(name).collect())
         };
         let statement = Self { raw, database, changes_rows, parameter_names };
-        if !skip_blanks(&rest).is_empty() {
+        if !skip_blanks(sql.get(end..).unwrap_or_default()).is_empty() {
             return ProgrammingError.raise(vm, "You can only execute one statement at a time.");
         }
         Ok(statement)
@@ -58,8 +62,15 @@ impl Statement {
     /// Whether there is a row. The cursor that owns the statement keeps callbacks from reaching it.
     pub fn step(&self, vm: &Vm) -> PyResult<bool> {
         vm.check_stack(" while running an SQL statement")?;
+        if self.raw.is_null() {
+            return Ok(false);
+        }
         // SAFETY: the statement is live.
-        Ok(!self.raw.is_null() && self.database.run(vm, || unsafe { ffi::sqlite3_step(self.raw) })? == ffi::SQLITE_ROW)
+        let step = || unsafe { ffi::sqlite3_step(self.raw) };
+        // SQLite calls `COMMIT` read-only too, but that has no columns.
+        let only_reads = self.is_read_only() && self.column_count() > 0;
+        let code = if only_reads { self.database.run_reading(vm, step) } else { self.database.run(vm, step) };
+        Ok(code? == ffi::SQLITE_ROW)
     }
 
     pub fn reset(&self) {
@@ -117,19 +128,19 @@ impl Statement {
     }
 
     /// A column of the current row. Text comes from `make_text`; with `as_bytes`, all but NULL comes as bytes.
-    pub fn column(&self, column: i32, as_bytes: bool, make_text: impl FnOnce(&[u8]) -> PyResult) -> PyResult {
+    pub fn column(&self, vm: &Vm, column: i32, as_bytes: bool, make_text: impl FnOnce(&[u8]) -> PyResult) -> PyResult {
         let (_lock, raw) = (self.database.lock(), self.raw);
         // SAFETY: the contents last until the statement moves, which its cursor prevents during a fetch. The lock
         // protects the value, so reading it directly spares SQLite locking again for each call.
         unsafe {
             let value = ffi::sqlite3_column_value(raw, column);
-            let length = || ffi::sqlite3_value_bytes(value).into();
+
             Ok(match ffi::sqlite3_value_type(value) {
                 ffi::SQLITE_NULL => Value::none(),
                 ffi::SQLITE_INTEGER if !as_bytes => Value::int(ffi::sqlite3_value_int64(value)),
                 ffi::SQLITE_FLOAT if !as_bytes => Value::float(ffi::sqlite3_value_double(value)),
-                ffi::SQLITE_TEXT if !as_bytes => make_text(bytes_at(ffi::sqlite3_value_text(value), length()))?,
-                _ => bytes_at(ffi::sqlite3_value_blob(value), length()).into_value(),
+                ffi::SQLITE_TEXT if !as_bytes => make_text(text_of(vm, value)?)?,
+                _ => blob_of(vm, value)?.try_into_value(vm)?,
             })
         }
     }
@@ -165,6 +176,7 @@ impl BlobHandle {
     }
 
     pub fn read(&self, vm: &Vm, offset: usize, length: usize) -> PyResult<Vec<u8>> {
+        vm.ensure_room(length)?;
         let (mut data, raw) = (vec![0; length], self.raw);
         // SAFETY: `data` has room, and SQLite checks the range.
         let read = || unsafe { ffi::sqlite3_blob_read(raw, data.as_mut_ptr().cast(), length as i32, offset as i32) };

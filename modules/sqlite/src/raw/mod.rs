@@ -10,7 +10,7 @@ mod database;
 mod handles;
 mod math;
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, c_char};
 
 pub use callbacks::{Hook, REPORTS_ERRORS, Routine};
 pub use database::Database;
@@ -48,13 +48,9 @@ impl<'a> Datum<'a> {
     }
 }
 
-pub fn c_string(vm: &Vm, text: impl Into<Vec<u8>>) -> PyResult<CString> {
-    CString::new(text).or_else(|_| raise!(vm, ValueError, "embedded null character"))
-}
-
 pub fn decode(vm: &Vm, bytes: &[u8]) -> PyResult {
     match str::from_utf8(bytes) {
-        Ok(text) => Ok(text.into_value()),
+        Ok(text) => text.try_into_value(vm),
         Err(_) => scoria_builtins_text::codecs::decode(vm, bytes, "utf-8", None).map(Into::into),
     }
 }
@@ -69,6 +65,26 @@ unsafe fn owned_text(text: *const c_char) -> Option<String> {
 /// `start` is null, or points to `length` bytes that outlive the result.
 unsafe fn bytes_at<'a, T>(start: *const T, length: i64) -> &'a [u8] {
     if start.is_null() { &[] } else { std::slice::from_raw_parts(start.cast(), length as usize) }
+}
+
+/// # Safety
+/// `value` is protected, and stays as it is while the result is in use.
+unsafe fn text_of<'a>(vm: &Vm, value: *mut ffi::sqlite3_value) -> PyResult<&'a [u8]> {
+    // Even empty text has an address, so null means that SQLite had no room to add the terminator.
+    let start =
+        Some(ffi::sqlite3_value_text(value)).filter(|start| !start.is_null()).ok_or_else(|| vm.memory_error())?;
+    Ok(bytes_at(start, ffi::sqlite3_value_bytes(value).into()))
+}
+
+/// # Safety
+/// As for [`text_of`].
+unsafe fn blob_of<'a>(vm: &Vm, value: *mut ffi::sqlite3_value) -> PyResult<&'a [u8]> {
+    // The length comes first, because a `zeroblob` that there is no room to expand turns into NULL.
+    let (length, start) = (ffi::sqlite3_value_bytes(value), ffi::sqlite3_value_blob(value));
+    if start.is_null() && length > 0 {
+        return Err(vm.memory_error());
+    }
+    Ok(bytes_at(start, ffi::sqlite3_value_bytes(value).into()))
 }
 
 pub fn version() -> Option<String> {

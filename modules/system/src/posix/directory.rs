@@ -1,61 +1,30 @@
 //! Listing directories.
 
-use std::ffi::{CStr, CString};
-use std::io;
-use std::ptr::NonNull;
+use std::ffi::CString;
 
 use scoria_object::builtin::mixins::{generic, self_iterator};
 use scoria_object::prelude::*;
 
 use super::status::{status_of, to_stat_result};
-use crate::call::{WithoutGil, check_errno};
 use crate::path::{Directory, Path};
+use crate::sys::{self, Entry, Listing};
+use crate::waiting::blocking_on;
 
-struct Stream(NonNull<libc::DIR>);
-
-struct RawEntry {
-    name: Vec<u8>,
-    kind: u8,
-    inode: u64,
-}
-
-impl Stream {
-    fn open(vm: &Vm, path: &Path) -> PyResult<Self> {
-        let fd = match path.fd {
-            Some(fd) => blocking!(vm, fcntl(fd, libc::F_DUPFD_CLOEXEC, 0), path)?,
-            None => blocking!(vm, open(path.as_ptr(), libc::O_DIRECTORY | libc::O_CLOEXEC | libc::O_NONBLOCK), path)?,
-        };
-        NonNull::new(raw!(fdopendir(fd))).map(Self).ok_or_else(|| {
-            let error = io::Error::last_os_error();
-            raw!(close(fd));
-            vm.os_error(&error, &[&path.object])
+fn open(vm: &Vm, path: &Path) -> PyResult<Listing> {
+    const FLAGS: i32 = libc::O_DIRECTORY | libc::O_CLOEXEC | libc::O_NONBLOCK;
+    let (fd, name) = (path.fd, &path.name);
+    blocking_on(vm, [path], || {
+        Listing::new(match fd {
+            Some(fd) => sys::duplicate(fd, 0)?,
+            None => sys::openat(libc::AT_FDCWD, name, FLAGS, 0)?,
         })
-    }
-
-    /// Up to `limit` entries, without `.` and `..`.
-    fn read(&mut self, vm: &Vm, limit: usize) -> io::Result<Vec<RawEntry>> {
-        let next = || match check_errno(|| raw!(readdir(self.0.as_ptr()))) {
-            // SAFETY: an entry is valid until the next read, and its name is a C string. It may be shorter than its
-            // type, so only its fields are read.
-            Ok(entry) => (!entry.is_null()).then(|| unsafe {
-                let name = CStr::from_ptr((&raw const (*entry).d_name).cast()).to_bytes().to_vec();
-                Ok(RawEntry { name, kind: (*entry).d_type, inode: (*entry).d_ino })
-            }),
-            Err(error) => Some(Err(error)),
-        };
-        let is_dots =
-            |entry: &io::Result<RawEntry>| entry.as_ref().is_ok_and(|entry| matches!(&*entry.name, b"." | b".."));
-        let mut read = WithoutGil(|| std::iter::from_fn(next).filter(|entry| !is_dots(entry)).take(limit).collect());
-        vm.allow_threads(move || read.run())
-    }
+    })
 }
 
-impl Drop for Stream {
-    fn drop(&mut self) {
-        // A descriptor that the caller gave shares its position with ours.
-        raw!(rewinddir(self.0.as_ptr()));
-        raw!(closedir(self.0.as_ptr()));
-    }
+/// The next entries of the listing of `path`, which are none only at its end.
+fn read_some(vm: &Vm, path: &Path, listing: &mut Listing, most: usize) -> PyResult<Vec<Entry>> {
+    vm.allow_threads(|| listing.take(most).collect::<Result<_, _>>())
+        .map_err(|error| vm.os_error(&error, &[&path.object]))
 }
 
 /// A file in a directory, with what listing it revealed.
@@ -153,10 +122,10 @@ struct ScandirIterator {
     path: Path,
     /// Taken out while it is read, so that no other thread can close it meanwhile.
     #[untraced]
-    stream: Cell<Option<Stream>>,
+    stream: Cell<Option<Listing>>,
     /// What has been read and not yet given out, last first.
     #[untraced]
-    ready: RefCell<Vec<RawEntry>>,
+    ready: RefCell<Vec<Entry>>,
     is_open: Cell<bool>,
 }
 
@@ -167,15 +136,15 @@ mod scandir_iterator {
         if scan.ready.borrow().is_empty()
             && let Some(mut stream) = scan.stream.take()
         {
-            let entries = stream.read(vm, 64);
+            let entries = read_some(vm, &scan.path, &mut stream, 64);
             if scan.is_open.replace(false) {
-                let entries = entries.map_err(|error| vm.os_error(&error, &[&scan.path.object]))?;
+                let entries = entries?;
                 scan.is_open.set(!entries.is_empty());
                 scan.stream.set(scan.is_open.get().then_some(stream));
                 scan.ready.borrow_mut().extend(entries.into_iter().rev());
             }
         }
-        let Some(RawEntry { name, kind, inode }) = scan.ready.borrow_mut().pop() else { return Ok(None) };
+        let Some(Entry { name, kind, inode }) = scan.ready.borrow_mut().pop() else { return Ok(None) };
         let parent = scan.path.name.as_bytes();
         let joined = [parent, if parent.last().is_none_or(|&last| last == b'/') { b"" } else { b"/" }, &name].concat();
         let location =
@@ -222,9 +191,16 @@ pub mod functions {
     fn listdir(vm: &Vm, path: Option<&Value>) -> PyResult<Vec<Value>> {
         let path = Path::or_current(vm, path, "listdir: path")?;
         vm.audit("os.listdir", || tuple![&path.object])?;
-        let entries =
-            Stream::open(vm, &path)?.read(vm, usize::MAX).map_err(|error| vm.os_error(&error, &[&path.object]))?;
-        Ok(entries.iter().map(|entry| path.like(&entry.name)).collect())
+        let (mut listing, mut names) = (open(vm, &path)?, Vec::new());
+        loop {
+            const BATCH: usize = 4096;
+            let entries = read_some(vm, &path, &mut listing, BATCH)?;
+            names.try_reserve(entries.len()).or_raise(vm)?;
+            names.extend(entries.iter().map(|entry| path.like(&entry.name)));
+            if entries.len() < BATCH {
+                return Ok(names);
+            }
+        }
     }
 
     /// Return an iterator over the `DirEntry` of each file in a directory.
@@ -232,7 +208,7 @@ pub mod functions {
     fn scandir(vm: &Vm, path: Option<&Value>) -> PyResult<Ref<ScandirIterator>> {
         let path = Path::or_current(vm, path, "scandir: path")?;
         vm.audit("os.scandir", || tuple![&path.object])?;
-        let stream = Cell::new(Some(Stream::open(vm, &path)?));
+        let stream = Cell::new(Some(open(vm, &path)?));
         Ok(ScandirIterator { head: Object::NEW, path, stream, ready: RefCell::default(), is_open: Cell::new(true) }
             .create())
     }

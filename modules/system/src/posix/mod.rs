@@ -1,20 +1,24 @@
 //! `posix`, on which `os` is built.
 
+mod attributes;
 pub mod descriptors;
 mod directory;
 mod files;
 mod identity;
+mod limits;
 mod machine;
+mod normalize;
 pub mod process;
 mod scheduling;
-pub mod spawn;
+mod spawn;
 mod status;
+mod terminals;
 
 use std::os::unix::ffi::OsStrExt;
 
 use scoria_object::prelude::*;
 
-use crate::call::{Constants, add_constants};
+use crate::constants::{Constants, add_constants};
 
 static CONSTANTS: Constants = constants!(
     F_OK R_OK W_OK X_OK NGROUPS_MAX = 65536 TMP_MAX SEEK_DATA SEEK_HOLE F_LOCK F_TLOCK F_ULOCK F_TEST
@@ -46,22 +50,26 @@ pub static MODULE: ModuleDef = ModuleDef {
     name: "posix",
     doc: "The operating system's calls. Use them through the `os` module.",
     tables: &[
+        &attributes::functions::TABLE,
         &descriptors::functions::TABLE,
         &directory::functions::TABLE,
         &files::functions::TABLE,
         &identity::functions::TABLE,
         &identity::direct::TABLE,
+        &limits::functions::TABLE,
         &machine::functions::TABLE,
+        &normalize::functions::TABLE,
         &process::functions::TABLE,
         &scheduling::functions::TABLE,
         &spawn::functions::TABLE,
         &status::functions::TABLE,
+        &terminals::functions::TABLE,
     ],
     classes: &[
         directory::DirEntry::class,
         || status::STAT.class(),
         || status::STATVFS.class(),
-        || descriptors::TERMINAL_SIZE.class(),
+        || terminals::TERMINAL_SIZE.class(),
         || machine::UNAME.class(),
         || scheduling::PARAMETERS.class(),
         || process::TIMES.class(),
@@ -72,7 +80,7 @@ pub static MODULE: ModuleDef = ModuleDef {
         module.add("environ", environment(vm)?);
         module.add("error", &exc::OSError);
         module.add("_have_functions", HAVE.split(' ').map(IntoValue::into_value).collect::<Vec<_>>());
-        for (table, names) in machine::NAME_TABLES {
+        for (table, names) in limits::NAME_TABLES {
             let dict = Dict::with_capacity(names.len());
             names.iter().for_each(|&(name, number)| dict.define(&name[1..], number));
             module.add(table, dict);

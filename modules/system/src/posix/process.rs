@@ -1,12 +1,14 @@
 //! Forking, signalling and waiting.
 
-use std::ptr::{null, null_mut};
+use std::io;
 
 use scoria_object::prelude::*;
 use scoria_object::{RUNTIME, StructSequence, struct_sequence, thread};
 
-use crate::call::{Id, Plain, check};
-use crate::path::Encoded;
+use crate::arguments::{Encoded, Id};
+use crate::resource::to_usage;
+use crate::sys::{self, Plain};
+use crate::waiting::blocking;
 
 pub static TIMES: StructSequence = struct_sequence!(
     c"posix.times_result",
@@ -19,53 +21,6 @@ pub static WAITID: StructSequence = struct_sequence!(
     "What happened to a child.",
     ["si_pid", "si_uid", "si_signo", "si_status", "si_code"]
 );
-
-pub static USAGE: StructSequence = struct_sequence!(
-    c"resource.struct_rusage",
-    "The resources that a process has used.",
-    [
-        "ru_utime",
-        "ru_stime",
-        "ru_maxrss",
-        "ru_ixrss",
-        "ru_idrss",
-        "ru_isrss",
-        "ru_minflt",
-        "ru_majflt",
-        "ru_nswap",
-        "ru_inblock",
-        "ru_oublock",
-        "ru_msgsnd",
-        "ru_msgrcv",
-        "ru_nsignals",
-        "ru_nvcsw",
-        "ru_nivcsw"
-    ]
-);
-
-pub fn to_usage(usage: &libc::rusage) -> Value {
-    let times =
-        [usage.ru_utime, usage.ru_stime].map(|time| Value::float(time.tv_sec as f64 + time.tv_usec as f64 * 1e-6));
-    let memory = [
-        usage.ru_maxrss,
-        usage.ru_ixrss,
-        usage.ru_idrss,
-        usage.ru_isrss,
-        usage.ru_minflt,
-        usage.ru_majflt,
-        usage.ru_nswap,
-    ];
-    let events = [
-        usage.ru_inblock,
-        usage.ru_oublock,
-        usage.ru_msgsnd,
-        usage.ru_msgrcv,
-        usage.ru_nsignals,
-        usage.ru_nvcsw,
-        usage.ru_nivcsw,
-    ];
-    USAGE.create(times.into_iter().chain(memory.into_iter().chain(events).map(Value::int)))
-}
 
 type Callbacks = Global<RefCell<Vec<Value>>>;
 
@@ -86,12 +41,12 @@ fn run_callbacks(vm: &Vm, callbacks: &Callbacks) {
 }
 
 /// Forks by way of `fork`, leaving both processes fit to run Python.
-pub fn fork_with(vm: &Vm, fork: impl FnOnce() -> i32) -> PyResult<i32> {
+pub fn fork_with(vm: &Vm, fork: impl FnOnce() -> io::Result<i32>) -> PyResult<i32> {
     if RUNTIME.finalizing.get() {
         return raise!(vm, PythonFinalizationError, "can't fork at interpreter shutdown");
     }
     before_fork(vm)?;
-    let pid = check(fork());
+    let pid = fork();
     after_fork(vm, matches!(pid, Ok(0)))?;
     pid.or_raise(vm)
 }
@@ -111,7 +66,7 @@ pub fn after_fork(vm: &Vm, is_child: bool) -> PyResult<()> {
     Ok(())
 }
 
-fn fork_and_warn(vm: &Vm, name: &str, fork: impl FnOnce() -> i32) -> PyResult<i32> {
+fn fork_and_warn(vm: &Vm, name: &str, fork: impl FnOnce() -> io::Result<i32>) -> PyResult<i32> {
     vm.audit(&format!("os.{name}"), Tuple::empty)?;
     let pid = fork_with(vm, fork)?;
     if pid != 0 && thread::threads().count() > 1 {
@@ -129,14 +84,14 @@ pub mod functions {
     /// Copy this process. Return 0 in the child, and the child's id in the parent.
     #[function]
     fn fork(vm: &Vm) -> PyResult<i32> {
-        fork_and_warn(vm, "fork", || raw!(fork()))
+        fork_and_warn(vm, "fork", sys::fork)
     }
 
     /// Like `fork`, with a new pseudo-terminal for the child. Also return the terminal's main end.
     #[function]
     fn forkpty(vm: &Vm) -> PyResult<(i32, i32)> {
         let mut terminal = -1;
-        let pid = fork_and_warn(vm, "forkpty", || raw!(forkpty(&mut terminal, null_mut(), null(), null())))?;
+        let pid = fork_and_warn(vm, "forkpty", || sys::forkpty(&mut terminal))?;
         Ok((pid, terminal))
     }
 
@@ -168,7 +123,7 @@ pub mod functions {
     /// End the process at once, with no clean-up.
     #[function("(status)")]
     fn _exit(status: i32) {
-        raw!(_exit(status))
+        sys::exit(status)
     }
 
     /// End the process with SIGABRT.
@@ -180,15 +135,15 @@ pub mod functions {
     /// Run a shell command, and return its wait status.
     #[function("(command)")]
     fn system(vm: &Vm, command: Encoded) -> PyResult<i32> {
-        vm.audit("os.system", || tuple![command.0.as_bytes()])?;
-        Ok(vm.allow_threads(|| raw!(system(command.0.as_ptr()))))
+        vm.audit("os.system", || tuple![command.to_bytes()])?;
+        Ok(vm.allow_threads(|| sys::system(&command)))
     }
 
     /// Send a signal to a process.
     #[function("(pid, signal, /)")]
     fn kill(vm: &Vm, pid: i32, signal: i32) -> PyResult<()> {
         vm.audit("os.kill", || tuple![pid, signal])?;
-        quick!(vm, kill(pid, signal))?;
+        sys::kill(pid, signal).or_raise(vm)?;
         vm.check_signals()
     }
 
@@ -196,13 +151,13 @@ pub mod functions {
     #[function("(pgid, signal, /)")]
     fn killpg(vm: &Vm, group: i32, signal: i32) -> PyResult<()> {
         vm.audit("os.killpg", || tuple![group, signal])?;
-        quick!(vm, killpg(group, signal)).map(drop)
+        sys::killpg(group, signal).or_raise(vm)
     }
 
     /// Return a descriptor that stands for a process.
     #[function("(pid, flags=0)")]
     fn pidfd_open(vm: &Vm, pid: i32, flags: u32) -> PyResult<i64> {
-        quick!(vm, syscall(libc::SYS_pidfd_open, pid, flags))
+        sys::pidfd_open(pid, flags).or_raise(vm)
     }
 
     /// Wait for any child, and return its id and its status.
@@ -215,7 +170,7 @@ pub mod functions {
     #[function("(pid, options, /)")]
     fn waitpid(vm: &Vm, pid: i32, options: i32) -> PyResult<(i32, i32)> {
         let mut status = 0;
-        Ok((blocking!(vm, waitpid(pid, &mut status, options))?, status))
+        Ok((blocking(vm, || sys::waitpid(pid, &mut status, options))?, status))
     }
 
     /// Like `wait`, and also return the resources that the child used.
@@ -228,18 +183,16 @@ pub mod functions {
     #[function("(pid, options)")]
     fn wait4(vm: &Vm, pid: i32, options: i32) -> PyResult<(i32, i32, Value)> {
         let (mut status, mut usage) = (0, libc::rusage::zeroed());
-        Ok((blocking!(vm, wait4(pid, &mut status, options, &mut usage))?, status, to_usage(&usage)))
+        Ok((blocking(vm, || sys::wait4(pid, &mut status, options, &mut usage))?, status, to_usage(&usage)))
     }
 
     /// Wait for a child to change state. Return None if WNOHANG was given and none has.
     #[function("(idtype, id, options, /)")]
     fn waitid(vm: &Vm, kind: u32, id: i32, options: i32) -> PyResult<Option<Value>> {
-        let mut info = libc::siginfo_t::zeroed();
-        blocking!(vm, waitid(kind, id as u32, &mut info, options))?;
-        // SAFETY: `waitid` fills in the fields of a child's signal, or leaves zeros.
-        let (pid, user, status) = unsafe { (info.si_pid(), info.si_uid(), info.si_status()) };
-        Ok((pid != 0)
-            .then(|| WAITID.create(tuple![pid, Id(user), info.si_signo, status, info.si_code].iter().cloned())))
+        let event = blocking(vm, || sys::waitid(kind, id as u32, options))?;
+        Ok(event.map(|sys::ChildEvent { pid, user, signal, status, code }| {
+            WAITID.create(tuple![pid, Id(user), signal, status, code].to_vec())
+        }))
     }
 
     /// Return a child's exit code, or minus the signal that ended it.
@@ -306,8 +259,8 @@ pub mod functions {
     /// Return the processor times of this process and its children, and the time since a fixed moment.
     #[function]
     fn times(vm: &Vm) -> PyResult {
-        let (mut used, per_second) = (libc::tms::zeroed(), raw!(sysconf(libc::_SC_CLK_TCK)) as f64);
-        let elapsed = quick!(vm, times(&mut used))?;
+        let (mut used, per_second) = (libc::tms::zeroed(), sys::sysconf(libc::_SC_CLK_TCK) as f64);
+        let elapsed = sys::times(&mut used).or_raise(vm)?;
         let ticks = [used.tms_utime, used.tms_stime, used.tms_cutime, used.tms_cstime, elapsed];
         Ok(TIMES.create(ticks.map(|ticks| Value::float(ticks as f64 / per_second))))
     }

@@ -4,8 +4,10 @@ use scoria_object::builtin::struct_sequence::StructSequence;
 use scoria_object::prelude::*;
 use scoria_object::struct_sequence;
 
-use crate::call::{Id, NANOSECONDS, Plain};
+use crate::arguments::Id;
 use crate::path::{Directory, Path, at};
+use crate::sys::{self, Plain};
+use crate::waiting::{NANOSECONDS, blocking, blocking_on};
 
 pub static STAT: StructSequence = struct_sequence!(
     c"os.stat_result",
@@ -70,9 +72,10 @@ pub fn to_stat_result(status: &libc::stat) -> Value {
 
 pub fn status_of(vm: &Vm, path: &Path, directory: Option<Directory>, follow_symlinks: bool) -> PyResult<libc::stat> {
     let (mut status, flags) = (libc::stat::zeroed(), path.at_flags(vm, "stat", directory, follow_symlinks)?);
+    let name = &path.name;
     match path.fd {
-        Some(fd) => blocking!(vm, fstat(fd, &mut status), path)?,
-        None => blocking!(vm, fstatat(at(directory), path.as_ptr(), &mut status, flags), path)?,
+        Some(fd) => blocking_on(vm, [path], || sys::fstat(fd, &mut status))?,
+        None => blocking_on(vm, [path], || sys::fstatat(at(directory), name, &mut status, flags))?,
     };
     Ok(status)
 }
@@ -95,7 +98,7 @@ pub mod functions {
     #[function("(fd)")]
     fn fstat(vm: &Vm, fd: i32) -> PyResult {
         let mut status = libc::stat::zeroed();
-        blocking!(vm, fstat(fd, &mut status))?;
+        blocking(vm, || sys::fstat(fd, &mut status))?;
         Ok(to_stat_result(&status))
     }
 
@@ -105,8 +108,8 @@ pub mod functions {
     fn statvfs(vm: &Vm, path: &Value) -> PyResult {
         let (path, mut status) = (Path::or_fd(vm, path, "statvfs: path")?, libc::statvfs::zeroed());
         match path.fd {
-            Some(fd) => blocking!(vm, fstatvfs(fd, &mut status), path)?,
-            None => blocking!(vm, statvfs(path.as_ptr(), &mut status), path)?,
+            Some(fd) => blocking_on(vm, [&path], || sys::fstatvfs(fd, &mut status))?,
+            None => blocking_on(vm, [&path], || sys::statvfs(&path.name, &mut status))?,
         };
         let libc::statvfs { f_bsize, f_frsize, f_blocks, f_bfree, f_bavail, f_files, f_ffree, f_favail, .. } = status;
         let sizes = [f_bsize, f_frsize, f_blocks, f_bfree, f_bavail, f_files, f_ffree, f_favail];
@@ -128,6 +131,6 @@ pub mod functions {
         let path = Path::new(vm, path, "access: path")?;
         let flags =
             path.at_flags(vm, "access", directory, follow_symlinks)? | if effective_ids { libc::AT_EACCESS } else { 0 };
-        Ok(try_blocking!(vm, faccessat(at(directory), path.as_ptr(), mode, flags))?.is_ok())
+        Ok(vm.blocking_call(|| sys::faccessat(at(directory), &path.name, mode, flags))?.is_ok())
     }
 }

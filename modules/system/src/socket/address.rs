@@ -2,35 +2,20 @@
 
 use std::ffi::{CStr, CString};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
-use std::ptr::{null, null_mut};
 
-use scoria_builtins_text::codecs::{encode, fs_decode, fs_encode};
+use scoria_builtins_text::codecs::{c_string, encode, fs_decode, fs_encode};
 use scoria_object::builtin::module_error::ModuleError;
 use scoria_object::prelude::*;
 use scoria_object::{Buffer, ByteArray};
 
 use super::families;
-use crate::call::{Plain, WithoutGil, convert, decode_c_string};
+use crate::sys::{self, ADDRESS_ROOM, Address};
 
 pub static LOOKUP_ERROR: ModuleError = ModuleError::new("socket.gaierror", &exc::OSError);
 
-const ROOM: usize = size_of::<libc::sockaddr_storage>();
 const PATH_ROOM: usize = 108;
 
-/// The bytes of a `sockaddr`: the family, and then for IP the port and the host in network order.
-#[derive(Clone, Copy)]
-#[repr(C, align(8))]
-pub struct Address {
-    bytes: [u8; ROOM],
-    pub length: libc::socklen_t,
-    /// The socket's, on which the form of a CAN address depends.
-    pub protocol: i32,
-}
-
 impl Address {
-    /// Room for the kernel to write an address.
-    pub const BLANK: Self = Self { bytes: [0; ROOM], length: ROOM as u32, protocol: 0 };
-
     pub fn from_parts(family: i32, parts: &[&[u8]]) -> Self {
         let (mut address, all) = (Self::BLANK, [&(family as u16).to_ne_bytes()[..], &parts.concat()].concat());
         address.bytes[..all.len()].copy_from_slice(&all);
@@ -45,14 +30,6 @@ impl Address {
                 &[&port.to_be_bytes(), &flow.to_be_bytes(), &host.octets(), &scope.to_ne_bytes()],
             ),
         }
-    }
-
-    pub fn as_ptr(&self) -> *const libc::sockaddr {
-        self.bytes.as_ptr().cast()
-    }
-
-    pub fn as_mut_ptr(&mut self) -> *mut libc::sockaddr {
-        self.bytes.as_mut_ptr().cast()
     }
 
     pub fn field<const N: usize>(&self, offset: usize) -> [u8; N] {
@@ -93,9 +70,10 @@ impl Address {
     }
 
     fn parse_path(vm: &Vm, address: &Value) -> PyResult<Self> {
+        let enough = |path: &[u8]| path[..path.len().min(PATH_ROOM + 1)].to_vec();
         let mut path = match address.downcast::<Str>() {
-            Some(string) => fs_encode(vm, string)?.into_owned(),
-            None => Buffer::new(vm, address)?.to_vec(),
+            Some(string) => enough(&fs_encode(vm, string)?),
+            None => enough(&Buffer::new(vm, address)?),
         };
         // A name that starts with NUL is in the abstract namespace, and has no terminator.
         if path.first().is_some_and(|&first| first != 0) {
@@ -111,7 +89,7 @@ impl Address {
 
 impl IntoValue for Address {
     fn into_value(self) -> Value {
-        let Some(rest) = self.bytes.get(2..ROOM.min(self.length as usize)) else { return Value::none() };
+        let Some(rest) = self.bytes.get(2..ADDRESS_ROOM.min(self.length as usize)) else { return Value::none() };
         let port = u16::from_be_bytes(self.field(2));
         match self.family() {
             libc::AF_INET => (self.ip().to_string(), port).into_value(),
@@ -138,58 +116,32 @@ pub fn ip_text(ip: IpAddr) -> String {
 
 /// A host argument, in its IDNA form.
 pub fn host_name(vm: &Vm, host: &Value) -> PyResult<CString> {
-    let bytes = match host.downcast::<Str>() {
-        Some(string) if string.is_ascii() => convert::<&str>(vm, host)?.into(),
-        Some(string) => encode(vm, string, "idna", None)?.to_vec(),
-        None if host.is_a::<Bytes>() || host.is_a::<ByteArray>() => Buffer::new(vm, host)?.to_vec(),
-        None => return raise!(vm, TypeError, "str, bytes or bytearray expected, not {}", host.type_name()),
+    let checked = |name: &[u8]| {
+        if name.contains(&0) {
+            raise!(vm, TypeError, "host name must not contain null character")
+        } else {
+            c_string(vm, name)
+        }
     };
-    CString::new(bytes).or_else(|_| raise!(vm, TypeError, "host name must not contain null character"))
-}
-
-pub fn check_lookup(vm: &Vm, code: i32) -> PyResult<()> {
-    match code {
-        0 => Ok(()),
-        libc::EAI_SYSTEM => Err(std::io::Error::last_os_error()).or_raise(vm),
-        // SAFETY: `gai_strerror` returns a C string.
-        _ => Err(
-            vm.error_with(LOOKUP_ERROR.class(vm)?, &tuple![code, unsafe { decode_c_string(libc::gai_strerror(code)) }])
-        ),
+    match host.downcast::<Str>() {
+        Some(string) if string.is_ascii() => checked(string.to_str(vm)?.as_bytes()),
+        Some(string) => checked(&encode(vm, string, "idna", None)?),
+        None if host.is_a::<Bytes>() || host.is_a::<ByteArray>() => checked(&Buffer::new(vm, host)?),
+        None => raise!(vm, TypeError, "str, bytes or bytearray expected, not {}", host.type_name()),
     }
 }
 
-pub struct Resolved {
-    pub kind: i32,
-    pub protocol: i32,
-    pub canonical_name: Option<Ref<Str>>,
-    pub address: Address,
+/// Raises the error for an `EAI_` code.
+pub fn lookup_failed<T>(vm: &Vm, code: i32) -> PyResult<T> {
+    if code == libc::EAI_SYSTEM {
+        return Err(std::io::Error::last_os_error()).or_raise(vm);
+    }
+    Err(vm.error_with(LOOKUP_ERROR.class(vm)?, &tuple![code, sys::gai_strerror(code)]))
 }
 
-/// `getaddrinfo`. The hints are the family, the type, the protocol and the flags.
-pub fn resolve(vm: &Vm, host: Option<&CStr>, service: Option<&CStr>, hints: [i32; 4]) -> PyResult<Vec<Resolved>> {
-    let [ai_family, ai_socktype, ai_protocol, ai_flags] = hints;
-    let (hints, mut list) =
-        (libc::addrinfo { ai_family, ai_socktype, ai_protocol, ai_flags, ..Plain::zeroed() }, null_mut());
-    let mut look_up = WithoutGil(|| {
-        raw!(getaddrinfo(host.map_or(null(), CStr::as_ptr), service.map_or(null(), CStr::as_ptr), &hints, &mut list))
-    });
-    check_lookup(vm, vm.allow_threads(move || look_up.run()))?;
-    // SAFETY: the list is the C library's until it is freed, and each entry has an address of the length it states.
-    unsafe {
-        let entries = std::iter::successors(list.as_ref(), |entry| entry.ai_next.as_ref()).map(|entry| {
-            let mut address = Address { length: entry.ai_addrlen.min(ROOM as u32), ..Address::BLANK };
-            address.bytes.as_mut_ptr().copy_from(entry.ai_addr.cast(), address.length as usize);
-            Resolved {
-                kind: entry.ai_socktype,
-                protocol: entry.ai_protocol,
-                canonical_name: decode_c_string(entry.ai_canonname),
-                address,
-            }
-        });
-        let entries = entries.collect();
-        libc::freeaddrinfo(list);
-        Ok(entries)
-    }
+/// The hints are the family, the type, the protocol and the flags.
+pub fn resolve(vm: &Vm, host: Option<&CStr>, service: Option<&CStr>, hints: [i32; 4]) -> PyResult<Vec<sys::Resolved>> {
+    vm.allow_threads(|| sys::getaddrinfo(host, service, hints)).or_else(|code| lookup_failed(vm, code))
 }
 
 /// The first address of a host. An empty name means any address of this machine.

@@ -1,13 +1,12 @@
 //! The address families beyond IP and local paths: netlink, packets, CAN, VM sockets, TIPC and the kernel's ciphers.
 
-use std::ffi::CString;
-
-use scoria_builtins_text::codecs::{fs_c_string, fs_decode};
+use scoria_builtins_text::codecs::{c_string, fs_c_string, fs_decode};
 use scoria_object::prelude::*;
 use scoria_object::{Buffer, FromArg};
 
-use super::address::Address;
-use crate::call::{Constants, convert, until_nul};
+use crate::arguments::convert;
+use crate::constants::Constants;
+use crate::sys::{self, Address};
 
 const AF_QIPCRTR: i32 = 42;
 
@@ -59,15 +58,14 @@ impl Parts<'_> {
     /// The index of the interface that the first item names. An empty name means any.
     fn interface(&self) -> PyResult<[u8; 4]> {
         let name = fs_c_string(self.0, &self.1[0])?;
-        match raw!(if_nametoindex(name.as_ptr())) {
+        match sys::if_nametoindex(&name) {
             0 if !name.is_empty() => Err(std::io::Error::last_os_error()).or_raise(self.0),
             index => Ok(index.to_ne_bytes()),
         }
     }
 
     fn padded_name(&self, index: usize, what: &str, room: usize) -> PyResult<Vec<u8>> {
-        let name = CString::new(convert::<&str>(self.0, &self.1[index])?);
-        let mut name = name.or_else(|_| raise!(self.0, ValueError, "embedded null character"))?.into_bytes();
+        let mut name = c_string(self.0, convert::<&str>(self.0, &self.1[index])?)?.into_bytes();
         if name.len() >= room {
             return raise!(self.0, ValueError, "AF_ALG {what} too long.");
         }
@@ -101,8 +99,12 @@ pub fn parse(vm: &Vm, family: i32, protocol: i32, address: &Value, caller: &str)
         (libc::AF_PACKET, _) => {
             let kind = u16::try_from(parts.number::<i32>(1)?);
             let kind = kind.or_else(|_| raise!(vm, OverflowError, "{caller}(): proto must be 0-65535."))?;
-            let mut hardware =
-                parts.1.get(4).map(|part| Buffer::new(vm, part)).transpose()?.map_or(vec![], |bytes| bytes.to_vec());
+            let mut hardware = parts
+                .1
+                .get(4)
+                .map(|part| Buffer::new(vm, part))
+                .transpose()?
+                .map_or(vec![], |bytes| bytes.iter().copied().take(9).collect());
             let Ok(length @ ..=8) = u8::try_from(hardware.len()) else {
                 return raise!(vm, ValueError, "Hardware address must be 8 bytes or less");
             };
@@ -148,11 +150,7 @@ pub fn describe(address: &Address) -> Option<Ref<Tuple>> {
     let word = |offset| u32::from_ne_bytes(address.field(offset));
     let byte = |offset| address.field::<1>(offset)[0];
     let text = |bytes: &[u8]| fs_decode(bytes.split(|&byte| byte == 0).next().unwrap_or_default());
-    let interface = || {
-        let mut name = [0; libc::IF_NAMESIZE];
-        raw!(if_indextoname(word(4), name.as_mut_ptr()));
-        text(&until_nul(&name))
-    };
+    let interface = || sys::if_indextoname(word(4)).unwrap_or_else(|_| Str::empty().to_ref());
     Some(match (address.family(), address.protocol) {
         (libc::AF_NETLINK | AF_QIPCRTR, _) => tuple![word(4), word(8)],
         (libc::AF_VSOCK, _) => tuple![word(8), word(4)],

@@ -5,9 +5,10 @@
 use scoria_object::prelude::*;
 use scoria_object::{Buffer, WritableBuffer};
 
-use super::object::{Socket, transfer};
-use crate::call::{Plain, convert, convert_all};
-use crate::posix::descriptors::{io_vectors, read_bytes};
+use super::object::Socket;
+use crate::arguments::{convert, convert_all};
+use crate::posix::descriptors::{io_slices, io_slices_mut};
+use crate::sys::{self, Envelope, read_bytes};
 
 const HEADER: usize = size_of::<libc::cmsghdr>();
 const WORD: usize = size_of::<usize>();
@@ -19,9 +20,10 @@ fn pack(vm: &Vm, items: &Value) -> PyResult<Vec<u8>> {
             return raise!(vm, TypeError, "sendmsg() ancillary data items must be (level, type, data)");
         };
         let (level, kind, data) = (convert::<i32>(vm, level)?, convert::<i32>(vm, kind)?, Buffer::new(vm, data)?);
-        packed.extend(
-            [&(HEADER + data.len()).to_ne_bytes()[..], &level.to_ne_bytes(), &kind.to_ne_bytes(), &data].concat(),
-        );
+        packed.try_reserve(HEADER + data.len() + WORD).or_raise(vm)?;
+        for part in [&(HEADER + data.len()).to_ne_bytes()[..], &level.to_ne_bytes(), &kind.to_ne_bytes(), &data] {
+            packed.extend_from_slice(part);
+        }
         packed.resize(packed.len().next_multiple_of(WORD), 0);
     }
     Ok(packed)
@@ -39,24 +41,15 @@ fn unpack(mut packed: &[u8]) -> Vec<Value> {
     std::iter::from_fn(next).collect()
 }
 
-/// Returns the number of bytes, and the ancillary data, the flags and the sender.
-fn receive(
-    vm: &Vm,
-    socket: &Socket,
-    vectors: &mut [libc::iovec],
-    room: isize,
-    flags: i32,
-) -> PyResult<(isize, [Value; 3])> {
+/// With `room` bytes for ancillary data.
+fn blank_envelope(vm: &Vm, socket: &Socket, room: isize) -> PyResult<Envelope> {
     let room @ 0..=0x7fff_ffff = room else { return raise!(vm, ValueError, "invalid ancillary data buffer length") };
-    let (mut sender, mut control) = (socket.blank_address(), vec![0_u8; room as usize]);
-    let mut message = libc::msghdr::zeroed();
-    (message.msg_name, message.msg_namelen) = (sender.as_mut_ptr().cast(), sender.length);
-    (message.msg_iov, message.msg_iovlen) = (vectors.as_mut_ptr(), vectors.len());
-    (message.msg_control, message.msg_controllen) = (control.as_mut_ptr().cast(), control.len());
-    let count = transfer!(vm, socket, POLLIN, socket.deadline(), recvmsg(&mut message, flags))?;
-    sender.length = message.msg_namelen;
-    control.truncate(message.msg_controllen);
-    Ok((count, [unpack(&control).into_value(), message.msg_flags.into_value(), sender.into_value()]))
+    vm.ensure_room(room as usize)?;
+    Ok(Envelope { sender: socket.blank_address(), control: vec![0; room as usize], flags: 0 })
+}
+
+fn message(data: impl IntoValue, Envelope { sender, control, flags }: Envelope) -> Ref<Tuple> {
+    tuple![data, unpack(&control), flags, sender]
 }
 
 fn checked_size(vm: &Vm, length: isize, size: impl FnOnce(usize) -> usize) -> PyResult<i32> {
@@ -75,17 +68,12 @@ pub mod socket {
         items: Option<&Value>,
         flags: i32,
         target: Option<&Value>,
-    ) -> PyResult<isize> {
-        let mut address = target.map(|target| socket.parse_address(vm, target, "sendmsg")).transpose()?;
+    ) -> PyResult<usize> {
+        let address = target.map(|target| socket.parse_address(vm, target, "sendmsg")).transpose()?;
         vm.audit("socket.sendmsg", || tuple![socket, target])?;
-        let (buffers, mut message) = (convert_all::<Buffer>(vm, buffers)?, libc::msghdr::zeroed());
-        let (mut vectors, mut control) = (io_vectors(&buffers), items.map_or(Ok(Vec::new()), |items| pack(vm, items))?);
-        if let Some(address) = &mut address {
-            (message.msg_name, message.msg_namelen) = (address.as_mut_ptr().cast(), address.length);
-        }
-        (message.msg_iov, message.msg_iovlen) = (vectors.as_mut_ptr(), vectors.len());
-        (message.msg_control, message.msg_controllen) = (control.as_mut_ptr().cast(), control.len());
-        transfer!(vm, socket, POLLOUT, socket.deadline(), sendmsg(&message, flags))
+        let buffers = convert_all(vm, buffers)?;
+        let (parts, control) = (io_slices(vm, &buffers)?, items.map_or(Ok(Vec::new()), |items| pack(vm, items))?);
+        socket.send(vm, |fd| sys::sendmsg(fd, &parts, &control, flags, address.as_ref()))
     }
 
     /// Like `sendmsg` on an `AF_ALG` socket, with the operation, its vector and the length of its associated data.
@@ -98,7 +86,7 @@ pub mod socket {
         vector: Option<Buffer>,
         associated: Option<i32>,
         flags: i32,
-    ) -> PyResult<isize> {
+    ) -> PyResult<usize> {
         if socket.family.get() != libc::AF_ALG {
             return raise!(vm, OSError, "algset is only supported for AF_ALG");
         }
@@ -122,22 +110,19 @@ pub mod socket {
         if size < 0 {
             return raise!(vm, ValueError, "negative buffer size in recvmsg()");
         }
-        let mut details = Default::default();
-        let data = read_bytes(vm, size, |iov_base, iov_len| {
-            let count;
-            (count, details) = receive(vm, socket, &mut [libc::iovec { iov_base, iov_len }], room, flags)?;
-            Ok(count)
-        })?;
-        let [items, flags, sender] = details;
-        Ok(tuple![data, items, flags, sender])
+        let mut envelope = blank_envelope(vm, socket, room)?;
+        let (data, _) =
+            read_bytes(vm, size, |room| socket.receive(vm, |fd| sys::recvmsg(fd, room, flags, &mut envelope)))?;
+        Ok(message(data, envelope))
     }
 
     /// Like `recvmsg`, into each buffer in turn, with the number of bytes in place of the data.
     #[method("(buffers, ancbufsize=0, flags=0, /)")]
     fn recvmsg_into(vm: &Vm, socket: &Socket, buffers: &Value, room: isize, flags: i32) -> PyResult<Ref<Tuple>> {
-        let buffers = convert_all::<WritableBuffer>(vm, buffers)?;
-        let (count, [items, flags, sender]) = receive(vm, socket, &mut io_vectors(&buffers), room, flags)?;
-        Ok(tuple![count, items, flags, sender])
+        let mut buffers = convert_all::<WritableBuffer>(vm, buffers)?;
+        let (mut parts, mut envelope) = (io_slices_mut(vm, &mut buffers)?, blank_envelope(vm, socket, room)?);
+        let count = socket.receive(vm, |fd| sys::recvmsg_into(fd, &mut parts, flags, &mut envelope))?;
+        Ok(message(count, envelope))
     }
 }
 

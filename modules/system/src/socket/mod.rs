@@ -11,7 +11,10 @@ use std::time::Duration;
 use object::Socket;
 use scoria_object::prelude::*;
 
-use crate::call::{Constants, add_constants, check, to_duration};
+use crate::arguments::Unsigned;
+use crate::constants::{Constants, add_constants};
+use crate::sys;
+use crate::waiting::to_duration;
 
 static CONSTANTS: Constants = constants!(
     AF_UNSPEC AF_UNIX AF_INET AF_INET6 SOCK_STREAM SOCK_DGRAM SOCK_RAW SOCK_RDM SOCK_SEQPACKET SOCK_CLOEXEC
@@ -75,19 +78,10 @@ fn parse_timeout(vm: &Vm, seconds: Option<&Value>) -> PyResult<Option<Duration>>
 }
 
 fn close_descriptor(vm: &Vm, fd: i32) -> PyResult<()> {
-    match vm.allow_threads(|| check(raw!(close(fd)))) {
+    match vm.allow_threads(|| sys::close(fd)) {
         // The peer has gone, but the descriptor is closed all the same.
         Err(error) if error.raw_os_error() != Some(libc::ECONNRESET) => Err(error).or_raise(vm),
         _ => Ok(()),
-    }
-}
-
-fn unsigned<T: TryFrom<isize>>(vm: &Vm, number: &Value) -> PyResult<T> {
-    let number = vm.to_saturated_index(number)?;
-    match number.try_into() {
-        Ok(number) => Ok(number),
-        Err(_) if number < 0 => raise!(vm, ValueError, "Cannot convert negative int"),
-        Err(_) => raise!(vm, OverflowError, "Python int too large for C uint{}_t", 8 * size_of::<T>()),
     }
 }
 
@@ -97,7 +91,7 @@ mod functions {
     #[function("(family=1, type=1, proto=0, /)")]
     fn socketpair(vm: &Vm, family: i32, kind: i32, protocol: i32) -> PyResult<(Ref<Socket>, Ref<Socket>)> {
         let mut ends = [0; 2];
-        quick!(vm, socketpair(family, kind | libc::SOCK_CLOEXEC, protocol, ends.as_mut_ptr()))?;
+        sys::socketpair(family, kind | libc::SOCK_CLOEXEC, protocol, &mut ends).or_raise(vm)?;
         let [first, second] = ends.map(|fd| {
             let socket = Socket::unopened(Socket::class());
             socket.adopt(vm, fd, family, kind, protocol).map(|()| socket)
@@ -108,7 +102,7 @@ mod functions {
     /// Return a copy of a socket's descriptor.
     #[function("(fd, /)")]
     fn dup(vm: &Vm, fd: i32) -> PyResult<i32> {
-        quick!(vm, fcntl(fd, libc::F_DUPFD_CLOEXEC, 0))
+        sys::duplicate(fd, 0).or_raise(vm)
     }
 
     /// Set this machine's name.
@@ -116,7 +110,7 @@ mod functions {
     fn sethostname(vm: &Vm, name: &Value) -> PyResult<()> {
         vm.audit("socket.sethostname", || tuple![name])?;
         let name = scoria_builtins_text::codecs::fs_c_string(vm, name)?;
-        quick!(vm, sethostname(name.as_ptr(), name.count_bytes())).map(drop)
+        sys::sethostname(&name).or_raise(vm)
     }
 
     /// Close a socket's descriptor.
@@ -140,14 +134,14 @@ mod functions {
     /// Convert a 16-bit number between this machine's byte order and the network's.
     #[function("(integer, /)")]
     #[function("(integer, /)", name = "ntohs")]
-    fn htons(vm: &Vm, number: &Value) -> PyResult<u16> {
-        unsigned(vm, number).map(u16::to_be)
+    fn htons(number: Unsigned<u16>) -> u16 {
+        number.0.to_be()
     }
 
     /// Convert a 32-bit number between this machine's byte order and the network's.
     #[function("(integer, /)")]
     #[function("(integer, /)", name = "ntohl")]
-    fn htonl(vm: &Vm, number: &Value) -> PyResult<u32> {
-        unsigned(vm, number).map(u32::to_be)
+    fn htonl(number: Unsigned<u32>) -> u32 {
+        number.0.to_be()
     }
 }

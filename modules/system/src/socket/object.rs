@@ -6,10 +6,10 @@ use std::time::Duration;
 use scoria_object::prelude::*;
 use scoria_object::{Buffer, WritableBuffer};
 
-use super::address::Address;
 use super::{DEFAULT_TIMEOUT, close_descriptor, parse_timeout};
-use crate::call::{Deadline, check, check_code, convert};
-use crate::posix::descriptors::read_bytes;
+use crate::arguments::convert;
+use crate::sys::{self, Address, Room, check_code, read_bytes};
+use crate::waiting::{Deadline, blocking};
 
 /// One end of a network or local connection.
 #[class(name = "_socket.socket", subclassable, methods(socket, super::messages::socket))]
@@ -26,14 +26,6 @@ pub struct Socket {
     /// With any timeout the descriptor does not block, and a positive one is spent in `poll`.
     timeout: Cell<Option<Duration>>,
 }
-
-/// Makes a call on a socket, waiting for `$event` within its timeout. The descriptor is the first argument.
-macro_rules! transfer {
-    ($vm:ident, $socket:ident, $event:ident, $deadline:expr, $function:ident($($argument:expr),*)) => {
-        $socket.transfer($vm, libc::$event, $deadline, |fd| try_blocking!($vm, $function(fd, $($argument),*)))
-    };
-}
-pub(super) use transfer;
 
 impl Socket {
     pub fn unopened(class: &Type) -> Ref<Self> {
@@ -53,7 +45,7 @@ impl Socket {
 
     fn set_timeout(&self, vm: &Vm, timeout: Option<Duration>) -> PyResult<()> {
         self.timeout.set(timeout);
-        quick!(vm, ioctl(self.fd.get(), libc::FIONBIO, &i32::from(timeout.is_some()))).map(drop)
+        sys::set_blocking(self.fd.get(), timeout.is_none()).or_raise(vm)
     }
 
     pub fn parse_address(&self, vm: &Vm, address: &Value, caller: &str) -> PyResult<Address> {
@@ -62,34 +54,44 @@ impl Socket {
 
     /// Room for the kernel to write an address of this socket's kind.
     pub fn blank_address(&self) -> Address {
-        let mut blank = Address::BLANK;
-        blank.protocol = self.protocol.get();
-        blank
+        Address { protocol: self.protocol.get(), ..Address::BLANK }
     }
 
-    pub fn deadline(&self) -> Deadline {
+    fn deadline(&self) -> Deadline {
         Deadline::after(self.timeout.get().filter(|timeout| !timeout.is_zero()))
     }
 
     /// Returns false if the time ran out.
     fn wait(&self, vm: &Vm, events: i16, deadline: Deadline) -> PyResult<bool> {
-        let mut entry = libc::pollfd { fd: self.fd.get(), events, revents: 0 };
-        Ok(entry.fd < 0 || blocking!(vm, poll(&mut entry, 1, deadline.milliseconds_left()))? > 0)
+        let mut entries = [libc::pollfd { fd: self.fd.get(), events, revents: 0 }];
+        Ok(self.fd.get() < 0 || blocking(vm, || sys::poll(&mut entries, deadline.milliseconds_left()))? > 0)
     }
 
-    pub fn transfer<T>(
+    /// Makes a call that takes something from the descriptor, within the timeout.
+    pub fn receive<T>(&self, vm: &Vm, call: impl FnMut(i32) -> io::Result<T> + Send) -> PyResult<T> {
+        self.transfer(vm, libc::POLLIN, self.deadline(), call)
+    }
+
+    /// Makes a call that gives something to the descriptor, within the timeout.
+    pub fn send<T>(&self, vm: &Vm, call: impl FnMut(i32) -> io::Result<T> + Send) -> PyResult<T> {
+        self.transfer(vm, libc::POLLOUT, self.deadline(), call)
+    }
+
+    fn transfer<T>(
         &self,
         vm: &Vm,
         event: i16,
         deadline: Deadline,
-        mut call: impl FnMut(i32) -> PyResult<io::Result<T>>,
+        mut call: impl FnMut(i32) -> io::Result<T> + Send,
     ) -> PyResult<T> {
         let has_timeout = deadline.left().is_some();
         loop {
             if has_timeout && !self.wait(vm, event, deadline)? {
                 return raise!(vm, TimeoutError, "timed out");
             }
-            match call(self.fd.get())? {
+            let fd = self.fd.get();
+            match vm.allow_threads(|| call(fd)) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => vm.check_signals()?,
                 Err(error) if has_timeout && error.kind() == io::ErrorKind::WouldBlock => {}
                 outcome => return outcome.or_raise(vm),
             }
@@ -100,7 +102,7 @@ impl Socket {
     fn connect(&self, vm: &Vm, target: &Value, caller: &str) -> PyResult<Option<io::Result<()>>> {
         let (address, fd, deadline) = (self.parse_address(vm, target, caller)?, self.fd.get(), self.deadline());
         vm.audit("socket.connect", || tuple![self, target])?;
-        let outcome = vm.allow_threads(|| check(raw!(connect(fd, address.as_ptr(), address.length)))).map(drop);
+        let outcome = vm.allow_threads(|| sys::connect(fd, &address));
         // After an interruption the connection goes on being made, so it is awaited rather than begun again.
         match outcome.as_ref().map_err(io::Error::raw_os_error) {
             Err(Some(libc::EINTR)) if self.timeout.get() != Some(Duration::ZERO) => vm.check_signals()?,
@@ -119,37 +121,28 @@ impl Socket {
         size: isize,
         flags: i32,
         from: &mut Address,
-    ) -> PyResult<isize> {
+    ) -> PyResult<usize> {
         let size = match usize::try_from(size) {
             Ok(0) => target.len(),
             Ok(size) if size <= target.len() => size,
             Ok(_) => return raise!(vm, ValueError, "buffer too small for requested bytes"),
             Err(_) => return raise!(vm, ValueError, "negative buffersize in recv_into"),
         };
-        self.receive(vm, target.bytes_mut().as_mut_ptr().cast(), size, flags, from)
-    }
-
-    fn receive(
-        &self,
-        vm: &Vm,
-        room: *mut libc::c_void,
-        size: usize,
-        flags: i32,
-        from: &mut Address,
-    ) -> PyResult<isize> {
-        transfer!(vm, self, POLLIN, self.deadline(), recvfrom(room, size, flags, from.as_mut_ptr(), &mut from.length))
+        let mut room = Room::of(&mut target.bytes_mut()[..size]);
+        self.receive(vm, |fd| sys::recvfrom(fd, &mut room, flags, from))
     }
 }
 
 fn int_option(fd: i32, level: i32, option: i32) -> io::Result<i32> {
-    let (mut value, mut length) = (0, size_of::<i32>() as u32);
-    check(raw!(getsockopt(fd, level, option, (&raw mut value).cast(), &mut length))).map(|_| value)
+    let mut value = [0; 4];
+    sys::getsockopt(fd, level, option, &mut value)?;
+    Ok(i32::from_ne_bytes(value))
 }
 
 impl Drop for Socket {
     fn drop(&mut self) {
         if let fd @ 0.. = self.fd.get() {
-            raw!(close(fd));
+            _ = sys::close(fd);
         }
     }
 }
@@ -169,7 +162,7 @@ mod socket {
             let (family, kind, protocol) = (or(family, libc::AF_INET), or(kind, libc::SOCK_STREAM), or(protocol, 0));
             return socket.adopt(
                 vm,
-                quick!(vm, socket(family, kind | libc::SOCK_CLOEXEC, protocol))?,
+                sys::socket(family, kind | libc::SOCK_CLOEXEC, protocol).or_raise(vm)?,
                 family,
                 kind,
                 protocol,
@@ -198,7 +191,7 @@ mod socket {
         let warned = vm
             .repr(&socket.as_value())
             .and_then(|shown| vm.warn(&exc::ResourceWarning, format_args!("unclosed {shown}"), 1));
-        raw!(close(detach(socket)));
+        _ = sys::close(detach(socket));
         warned
     }
 
@@ -256,29 +249,20 @@ mod socket {
     fn bind(vm: &Vm, socket: &Socket, local: &Value) -> PyResult<()> {
         let address = socket.parse_address(vm, local, "bind")?;
         vm.audit("socket.bind", || tuple![socket, local])?;
-        quick!(vm, bind(socket.fd.get(), address.as_ptr(), address.length)).map(drop)
+        sys::bind(socket.fd.get(), &address).or_raise(vm)
     }
 
     /// Start accepting connections, with up to `backlog` waiting.
     #[method("(backlog=128, /)")]
     fn listen(vm: &Vm, socket: &Socket, backlog: i32) -> PyResult<()> {
-        quick!(vm, listen(socket.fd.get(), backlog.max(0))).map(drop)
+        sys::listen(socket.fd.get(), backlog.max(0)).or_raise(vm)
     }
 
     /// Wait for a connection, and return its descriptor and its peer's address.
     #[method]
     fn _accept(vm: &Vm, socket: &Socket) -> PyResult<(i32, Address)> {
         let mut peer = socket.blank_address();
-        Ok((
-            transfer!(
-                vm,
-                socket,
-                POLLIN,
-                socket.deadline(),
-                accept4(peer.as_mut_ptr(), &mut peer.length, libc::SOCK_CLOEXEC)
-            )?,
-            peer,
-        ))
+        Ok((socket.receive(vm, |fd| sys::accept4(fd, &mut peer, libc::SOCK_CLOEXEC))?, peer))
     }
 
     /// Connect to an address.
@@ -298,21 +282,21 @@ mod socket {
     /// Stop receiving, sending or both.
     #[method("(how, /)")]
     fn shutdown(vm: &Vm, socket: &Socket, how: i32) -> PyResult<()> {
-        quick!(vm, shutdown(socket.fd.get(), how)).map(drop)
+        sys::shutdown(socket.fd.get(), how).or_raise(vm)
     }
 
     /// Return the local address.
     #[method]
     fn getsockname(vm: &Vm, socket: &Socket) -> PyResult<Address> {
         let mut address = socket.blank_address();
-        quick!(vm, getsockname(socket.fd.get(), address.as_mut_ptr(), &mut address.length)).map(|_| address)
+        sys::getsockname(socket.fd.get(), &mut address).or_raise(vm).map(|()| address)
     }
 
     /// Return the peer's address.
     #[method]
     fn getpeername(vm: &Vm, socket: &Socket) -> PyResult<Address> {
         let mut address = socket.blank_address();
-        quick!(vm, getpeername(socket.fd.get(), address.as_mut_ptr(), &mut address.length)).map(|_| address)
+        sys::getpeername(socket.fd.get(), &mut address).or_raise(vm).map(|()| address)
     }
 
     /// Return an option as an int, or as up to `buffersize` bytes.
@@ -321,15 +305,14 @@ mod socket {
         match size {
             // The options of VM sockets have 64 bits.
             0 if socket.family.get() == libc::AF_VSOCK && level != libc::SOL_SOCKET => {
-                let (mut value, mut length) = (0_u64, 8);
-                quick!(vm, getsockopt(socket.fd.get(), level, option, (&raw mut value).cast(), &mut length))?;
-                Ok(value.into_value())
+                let mut value = [0; 8];
+                sys::getsockopt(socket.fd.get(), level, option, &mut value).or_raise(vm)?;
+                Ok(u64::from_ne_bytes(value).into_value())
             }
             0 => int_option(socket.fd.get(), level, option).map(IntoValue::into_value).or_raise(vm),
             1..=1024 => {
-                let (mut value, mut length) = ([0_u8; 1024], size as u32);
-                quick!(vm, getsockopt(socket.fd.get(), level, option, value.as_mut_ptr().cast(), &mut length))?;
-                Ok(value[..length.min(1024) as usize].into_value())
+                let room = &mut [0; 1024][..size as usize];
+                sys::getsockopt(socket.fd.get(), level, option, room).map(IntoValue::into_value).or_raise(vm)
             }
             _ => raise!(vm, OSError, "getsockopt buflen out of range"),
         }
@@ -345,18 +328,18 @@ mod socket {
         value: &Value,
         length: Option<u32>,
     ) -> PyResult<()> {
-        let bytes = match length {
+        let set = |bytes: &[u8]| sys::setsockopt(socket.fd.get(), level, option, bytes).or_raise(vm);
+        match length {
             Some(length) if value.is_none() => {
-                return quick!(vm, setsockopt(socket.fd.get(), level, option, std::ptr::null(), length)).map(drop);
+                sys::setsockopt_null(socket.fd.get(), level, option, length).or_raise(vm)
             }
-            Some(_) => return raise!(vm, TypeError, "setsockopt() takes a length only when the value is None"),
+            Some(_) => raise!(vm, TypeError, "setsockopt() takes a length only when the value is None"),
             None if socket.family.get() == libc::AF_VSOCK && value.is_a::<Int>() => {
-                convert::<u64>(vm, value)?.to_ne_bytes().into()
+                set(&convert::<u64>(vm, value)?.to_ne_bytes())
             }
-            None if value.class().slot(slots::INDEX).is_some() => convert::<i32>(vm, value)?.to_ne_bytes().into(),
-            None => Buffer::new(vm, value)?.to_vec(),
-        };
-        quick!(vm, setsockopt(socket.fd.get(), level, option, bytes.as_ptr().cast(), bytes.len() as u32)).map(drop)
+            None if value.class().slot(slots::INDEX).is_some() => set(&convert::<i32>(vm, value)?.to_ne_bytes()),
+            None => set(&Buffer::new(vm, value)?),
+        }
     }
 
     /// Return up to `bufsize` bytes, or none once the peer has closed.
@@ -365,7 +348,7 @@ mod socket {
         match size {
             ..0 => raise!(vm, ValueError, "negative buffersize in recv"),
             0 => Ok(Bytes::new(&[])),
-            _ => read_bytes(vm, size, |room, size| socket.receive(vm, room, size, flags, &mut { Address::BLANK })),
+            _ => Ok(recvfrom(vm, socket, size, flags)?.0),
         }
     }
 
@@ -376,12 +359,14 @@ mod socket {
             return raise!(vm, ValueError, "negative buffersize in recvfrom");
         }
         let mut sender = socket.blank_address();
-        Ok((read_bytes(vm, size, |room, size| socket.receive(vm, room, size, flags, &mut sender))?, sender))
+        let (bytes, _) =
+            read_bytes(vm, size, |room| socket.receive(vm, |fd| sys::recvfrom(fd, room, flags, &mut sender)))?;
+        Ok((bytes, sender))
     }
 
     /// Like `recv`, into a buffer. Return the number of bytes.
     #[method("(buffer, nbytes=0, flags=0)")]
-    fn recv_into(vm: &Vm, socket: &Socket, target: WritableBuffer, size: isize, flags: i32) -> PyResult<isize> {
+    fn recv_into(vm: &Vm, socket: &Socket, target: WritableBuffer, size: isize, flags: i32) -> PyResult<usize> {
         if target.is_empty() && size == 0 {
             Ok(0)
         } else {
@@ -397,15 +382,16 @@ mod socket {
         target: WritableBuffer,
         size: isize,
         flags: i32,
-    ) -> PyResult<(isize, Address)> {
+    ) -> PyResult<(usize, Address)> {
         let mut sender = socket.blank_address();
         Ok((socket.receive_into(vm, target, size, flags, &mut sender)?, sender))
     }
 
     /// Send bytes, and return how many were taken.
     #[method("(data, flags=0, /)")]
-    fn send(vm: &Vm, socket: &Socket, data: Buffer, flags: i32) -> PyResult<isize> {
-        transfer!(vm, socket, POLLOUT, socket.deadline(), send(data.as_ptr().cast(), data.len(), flags))
+    fn send(vm: &Vm, socket: &Socket, data: Buffer, flags: i32) -> PyResult<usize> {
+        let data: &[u8] = &data;
+        socket.send(vm, |fd| sys::send(fd, data, flags))
     }
 
     /// Send all the bytes. The timeout is for the whole.
@@ -413,8 +399,7 @@ mod socket {
     fn sendall(vm: &Vm, socket: &Socket, data: Buffer, flags: i32) -> PyResult<()> {
         let (deadline, mut rest) = (socket.deadline(), &*data);
         loop {
-            rest = &rest
-                [transfer!(vm, socket, POLLOUT, deadline, send(rest.as_ptr().cast(), rest.len(), flags))? as usize..];
+            rest = &rest[socket.transfer(vm, libc::POLLOUT, deadline, |fd| sys::send(fd, rest, flags))?..];
             vm.check_signals()?;
             if rest.is_empty() {
                 return Ok(());
@@ -424,7 +409,7 @@ mod socket {
 
     /// Like `send`, to an address: `sendto(data[, flags], address)`.
     #[method("(*args)")]
-    fn sendto(vm: &Vm, socket: &Socket, arguments: &[Value]) -> PyResult<isize> {
+    fn sendto(vm: &Vm, socket: &Socket, arguments: &[Value]) -> PyResult<usize> {
         let (data, flags, target) = match arguments {
             [data, target] => (Buffer::new(vm, data)?, 0, target),
             [data, flags, target] => (Buffer::new(vm, data)?, convert(vm, flags)?, target),
@@ -432,12 +417,7 @@ mod socket {
         };
         let address = socket.parse_address(vm, target, "sendto")?;
         vm.audit("socket.sendto", || tuple![socket, target])?;
-        transfer!(
-            vm,
-            socket,
-            POLLOUT,
-            socket.deadline(),
-            sendto(data.as_ptr().cast(), data.len(), flags, address.as_ptr(), address.length)
-        )
+        let data: &[u8] = &data;
+        socket.send(vm, |fd| sys::sendto(fd, data, flags, &address))
     }
 }

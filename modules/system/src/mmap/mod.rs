@@ -1,13 +1,17 @@
 //! `mmap`.
 
+mod memory;
+
 use std::ops::Range;
 
-use scoria_object::buffer::{Exports, View, exporter_methods};
+use memory::{Access, Mapping};
+use scoria_object::buffer::{Order, View};
 use scoria_object::builtin::slice::wrap_index;
 use scoria_object::prelude::*;
 use scoria_object::{Buffer, WritableBuffer};
 
-use crate::call::{Plain, add_constants};
+use crate::constants::add_constants;
+use crate::sys::{self, Plain};
 
 pub static MODULE: ModuleDef = ModuleDef {
     name: "mmap",
@@ -23,7 +27,7 @@ pub static MODULE: ModuleDef = ModuleDef {
         );
         add_constants(module, constants);
         for name in ["PAGESIZE", "ALLOCATIONGRANULARITY"] {
-            module.add(name, raw!(sysconf(libc::_SC_PAGESIZE)));
+            module.add(name, sys::sysconf(libc::_SC_PAGESIZE));
         }
         module.add("error", &exc::OSError);
         Ok(())
@@ -31,42 +35,7 @@ pub static MODULE: ModuleDef = ModuleDef {
     ..ModuleDef::EMPTY
 };
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-enum Access {
-    Default,
-    Read,
-    Write,
-    Copy,
-}
-
-/// Mapped memory, which works both as a bytearray and as a file.
-#[class(name = "mmap.mmap", subclassable, weakref, methods(mapping, exporter_methods))]
-struct Mapping {
-    head: Object,
-    /// Null once it is closed.
-    data: Cell<*mut libc::c_void>,
-    length: Cell<usize>,
-    position: Cell<usize>,
-    exports: Exports,
-    offset: i64,
-    /// A copy of the file's descriptor, or -1.
-    fd: Cell<i32>,
-    tracks_fd: bool,
-    flags: i32,
-    #[untraced]
-    access: Access,
-}
-
 impl Mapping {
-    fn view(&self, vm: &Vm) -> PyResult<View> {
-        if self.data.get().is_null() {
-            return raise!(vm, ValueError, "mmap closed or invalid");
-        }
-        // SAFETY: `close` and `resize` refuse while there are exports.
-        let view = unsafe { View::new(self, Some(&self.exports), self.data.get().cast(), self.length.get()) };
-        Ok(if self.access == Access::Read { view.into_readonly() } else { view })
-    }
-
     fn bytes(&self, vm: &Vm) -> PyResult<Buffer> {
         self.view(vm)?.into_buffer(vm)
     }
@@ -84,14 +53,13 @@ impl Mapping {
         let bytes = self.bytes(vm)?;
         let rest = bytes.get(self.position.get()..).unwrap_or_default();
         let taken = &rest[..measure(rest).min(rest.len())];
-        self.position.update(|position| position + taken.len());
-        Ok(Bytes::new(taken))
+        Bytes::try_new(vm, taken).inspect(|_| self.position.update(|position| position + taken.len()))
     }
 
     /// `count` bytes from `start`, if they are all inside.
     fn span(&self, start: isize, count: isize) -> Option<Range<usize>> {
         let (start, count) = (usize::try_from(start).ok()?, usize::try_from(count).ok()?);
-        (start + count <= self.length.get()).then_some(start..start + count)
+        (start + count <= self.length()).then_some(start..start + count)
     }
 
     fn search(
@@ -115,35 +83,16 @@ impl Mapping {
         }
         vm.to_index(key, &exc::IndexError)
     }
-
-    fn unmap(&self) {
-        if let fd @ 0.. = self.fd.replace(-1) {
-            raw!(close(fd));
-        }
-        if !self.data.get().is_null() {
-            raw!(munmap(self.data.replace(std::ptr::null_mut()), self.length.get()));
-        }
-    }
-}
-
-impl Drop for Mapping {
-    fn drop(&mut self) {
-        self.unmap();
-    }
 }
 
 fn inside(vm: &Vm, index: isize, length: usize) -> PyResult<usize> {
     wrap_index(index, length).ok_or_else(|| vm.error(&exc::IndexError, "mmap index out of range"))
 }
 
-fn mapped(vm: &Vm, address: *mut libc::c_void) -> PyResult<*mut libc::c_void> {
-    if address == libc::MAP_FAILED { Err(std::io::Error::last_os_error()).or_raise(vm) } else { Ok(address) }
-}
-
 /// How much of a file to map, when `length` was asked for. Zero asks for all of it.
 fn length_in_file(vm: &Vm, fd: i32, length: i64, offset: i64) -> PyResult<i64> {
     let mut status = libc::stat::zeroed();
-    if fd == -1 || raw!(fstat(fd, &mut status)) != 0 || status.st_mode & libc::S_IFMT != libc::S_IFREG {
+    if fd == -1 || sys::fstat(fd, &mut status).is_err() || status.st_mode & libc::S_IFMT != libc::S_IFREG {
         return Ok(length);
     }
     match (length, status.st_size - offset) {
@@ -156,7 +105,7 @@ fn length_in_file(vm: &Vm, fd: i32, length: i64, offset: i64) -> PyResult<i64> {
 }
 
 #[methods]
-mod mapping {
+pub mod mapping {
     #[new("(fileno, length, flags=1, prot=3, access=0, offset=0, *, trackfd=True)")]
     fn new(
         vm: &Vm,
@@ -193,26 +142,9 @@ mod mapping {
         };
         let (length, flags) =
             (length_in_file(vm, fd, length, offset)? as usize, flags | if fd == -1 { libc::MAP_ANONYMOUS } else { 0 });
-        let data = Cell::new(mapped(
-            vm,
-            raw!(mmap(std::ptr::null_mut(), length, protection, flags & !libc::MAP_FIXED, fd, offset)),
-        )?);
-        let (length, position, exports) = (Cell::new(length), Cell::new(0), Exports::default());
-        let map = Mapping {
-            head: Object::NEW,
-            data,
-            length,
-            position,
-            exports,
-            offset,
-            fd: Cell::new(-1),
-            tracks_fd,
-            flags,
-            access,
-        }
-        .create_as(class);
+        let map = Mapping::new(class, length, protection, flags, access, fd, offset, tracks_fd).or_raise(vm)?;
         if fd != -1 && tracks_fd {
-            map.fd.set(quick!(vm, fcntl(fd, libc::F_DUPFD_CLOEXEC, 0))?);
+            map.fd.set(sys::duplicate(fd, 0).or_raise(vm)?);
         }
         Ok(map)
     }
@@ -231,11 +163,7 @@ mod mapping {
     fn __getitem__(vm: &Vm, map: &Mapping, key: &Value) -> PyResult {
         if let Some(slice) = key.downcast::<Slice>() {
             let (bounds, view) = (slice.bounds(vm)?, map.view(vm)?);
-            return Ok(view
-                .slice(bounds.clamp(map.length.get()))
-                .bytes(scoria_object::buffer::Order::C)
-                .as_ref()
-                .into_value());
+            return view.slice(bounds.clamp(map.length())).try_bytes(vm, Order::C)?.as_ref().try_into_value(vm);
         }
         let (index, bytes) = (map.index(vm, key)?, map.bytes(vm)?);
         Ok(bytes[inside(vm, index, bytes.len())?].into_value())
@@ -244,7 +172,7 @@ mod mapping {
     /// Iteration gives bytes of length one, unlike indexing.
     #[slot]
     fn __iter__(vm: &Vm, map: &Mapping) -> PyResult {
-        let characters = map.view(vm)?.cast("c", 1, &[map.length.get()]).map(scoria_object::MemoryView::new);
+        let characters = map.view(vm)?.cast("c", 1, &[map.length()]).map(scoria_object::MemoryView::new);
         vm.iter(&characters.into_value())
     }
 
@@ -253,17 +181,18 @@ mod mapping {
         map.writable(vm)?;
         if let Some(slice) = key.downcast::<Slice>() {
             let (bounds, source) = (slice.bounds(vm)?, View::acquire(vm, value, 0)?);
-            let target = map.view(vm)?.slice(bounds.clamp(map.length.get()));
+            let target = map.view(vm)?.slice(bounds.clamp(map.length()));
             if target.size_in_bytes() != source.size_in_bytes() {
                 return raise!(vm, IndexError, "mmap slice assignment is wrong size");
             }
+            vm.ensure_room(if target.is_contiguous(Order::C) { 0 } else { source.size_in_bytes() })?;
             target.copy_from(&source);
             return Ok(());
         }
         let index = map.index(vm, key)?;
         let byte = u8::try_from(vm.to_saturated_index(value)?)
             .or_else(|_| raise!(vm, ValueError, "mmap item value must be in range(0, 256)"))?;
-        map.writable(vm)?.bytes_mut()[inside(vm, index, map.length.get())?] = byte;
+        map.writable(vm)?.bytes_mut()[inside(vm, index, map.length())?] = byte;
         Ok(())
     }
 
@@ -275,7 +204,7 @@ mod mapping {
         }
         format!(
             "<{class} closed=False, access=ACCESS_{access}, length={}, pos={}, offset={}>",
-            map.length.get(),
+            map.length(),
             map.position.get(),
             map.offset
         )
@@ -283,17 +212,13 @@ mod mapping {
 
     #[getter]
     fn closed(map: &Mapping) -> bool {
-        map.data.get().is_null()
+        map.is_closed()
     }
 
     /// Unmap the memory. The file stays open.
     #[method]
     fn close(vm: &Vm, map: &Mapping) -> PyResult<()> {
-        if map.exports.count() > 0 {
-            return raise!(vm, BufferError, "cannot close exported pointers exist");
-        }
-        map.unmap();
-        Ok(())
+        map.close(vm)
     }
 
     #[method]
@@ -375,7 +300,7 @@ mod mapping {
     fn seek(vm: &Vm, map: &Mapping, offset: isize, whence: i32) -> PyResult<usize> {
         let origins = [0, map.position.get(), map.bytes(vm)?.len()];
         let Some(origin) = origins.get(whence as usize) else { return raise!(vm, ValueError, "unknown seek type") };
-        let position = origin.checked_add_signed(offset).filter(|&position| position <= map.length.get());
+        let position = origin.checked_add_signed(offset).filter(|&position| position <= map.length());
         position
             .inspect(|&position| map.position.set(position))
             .ok_or_else(|| vm.error(&exc::ValueError, "seek out of range"))
@@ -395,7 +320,7 @@ mod mapping {
     #[method]
     fn size(vm: &Vm, map: &Mapping) -> PyResult<i64> {
         let (_open, mut status) = (map.view(vm)?, libc::stat::zeroed());
-        quick!(vm, fstat(map.fd.get(), &mut status)).map(|_| status.st_size)
+        sys::fstat(map.fd.get(), &mut status).or_raise(vm).map(|()| status.st_size)
     }
 
     /// Write changes back to the file.
@@ -405,25 +330,20 @@ mod mapping {
         let Some(span) = map.span(offset, size.unwrap_or(bytes.len() as isize)) else {
             return raise!(vm, ValueError, "flush values out of range");
         };
-        if matches!(map.access, Access::Read | Access::Copy) {
-            return Ok(());
-        }
-        blocking!(vm, msync(bytes[span.start..].as_ptr().cast_mut().cast(), span.len(), libc::MS_SYNC)).map(drop)
+        if matches!(map.access, Access::Read | Access::Copy) { Ok(()) } else { map.write_back(vm, span) }
     }
 
     /// Tell the kernel how part of the memory will be used.
     #[method("(option, start=0, length=None, /)")]
     fn madvise(vm: &Vm, map: &Mapping, advice: i32, start: isize, length: Option<isize>) -> PyResult<()> {
         let bytes = map.bytes(vm)?;
-        let Some(rest @ [_, ..]) = bytes.get(start as usize..) else {
+        let Some(rest @ 1..) = bytes.len().checked_sub(start as usize) else {
             return raise!(vm, ValueError, "madvise start out of bounds");
         };
         match length.unwrap_or(bytes.len() as isize) {
             ..0 => raise!(vm, ValueError, "madvise length invalid"),
             length if length.checked_add(start).is_none() => raise!(vm, OverflowError, "madvise length too large"),
-            length => {
-                quick!(vm, madvise(rest.as_ptr().cast_mut().cast(), rest.len().min(length as usize), advice)).map(drop)
-            }
+            length => map.advise(start as usize..start as usize + rest.min(length as usize), advice).or_raise(vm),
         }
     }
 
@@ -433,7 +353,7 @@ mod mapping {
         let old = map.bytes(vm)?.len();
         let end = map.offset.checked_add(size as i64).filter(|_| size >= 0);
         match (end, map.fd.get()) {
-            _ if map.exports.count() > 0 => {
+            _ if map.is_exported() => {
                 return raise!(vm, BufferError, "mmap can't resize with extant buffers exported.");
             }
             _ if !map.tracks_fd => return raise!(vm, ValueError, "mmap can't resize with trackfd=False."),
@@ -445,10 +365,8 @@ mod mapping {
                 return raise!(vm, ValueError, "mmap: can't expand a shared anonymous mapping on Linux");
             }
             (_, -1) => {}
-            (Some(end), fd) => _ = quick!(vm, ftruncate(fd, end))?,
+            (Some(end), fd) => sys::ftruncate(fd, end).or_raise(vm)?,
         }
-        map.data.set(mapped(vm, raw!(mremap(map.data.get(), old, size as usize, libc::MREMAP_MAYMOVE)))?);
-        map.length.set(size as usize);
-        Ok(())
+        map.remap(size as usize).or_raise(vm)
     }
 }
