@@ -171,7 +171,13 @@ impl Vm {
     /// Issues a warning, attributed to the frame `stack_level` calls up.
     #[cold]
     pub fn warn(&self, category: &Type, message: impl Display, stack_level: usize) -> PyResult<()> {
-        crate::HOOKS.warn.get()(self, category, &message.to_string(), stack_level)
+        crate::HOOKS.warn.get()(self, category, &message.to_string(), stack_level, None)
+    }
+
+    /// Issues a `ResourceWarning` that shows `source` after `prefix`, and from which `tracemalloc` can tell its origin.
+    pub fn warn_unclosed(&self, prefix: &str, source: &Value) -> PyResult<()> {
+        let message = format!("{prefix} {}", self.repr(source)?);
+        crate::HOOKS.warn.get()(self, &exc::ResourceWarning, &message, 1, Some(source))
     }
 }
 

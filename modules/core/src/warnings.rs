@@ -246,8 +246,14 @@ fn as_registry(vm: &Vm, registry: &Value) -> PyResult<Option<Ref<Dict>>> {
         .transpose()
 }
 
-pub(crate) fn warn_from_runtime(vm: &Vm, category: &Type, message: &str, level: usize) -> PyResult<()> {
-    Place::of_caller(vm, level as isize, &[])?.warn(vm, &category.as_value(), &message.into_value(), None)
+pub(crate) fn warn_from_runtime(
+    vm: &Vm,
+    category: &Type,
+    message: &str,
+    level: usize,
+    source: Option<&Value>,
+) -> PyResult<()> {
+    Place::of_caller(vm, level as isize, &[])?.warn(vm, &category.as_value(), &message.into_value(), source)
 }
 
 #[methods]

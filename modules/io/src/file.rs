@@ -264,8 +264,7 @@ mod file_io {
         if stream.is_closed() || !stream.closefd.get() {
             return;
         }
-        let warned =
-            vm.repr(source).and_then(|shown| vm.warn(&exc::ResourceWarning, format_args!("unclosed file {shown}"), 1));
+        let warned = vm.warn_unclosed("unclosed file", source);
         if warned.is_err() && vm.error_is(&exc::Warning) {
             vm.report_unraisable("Exception ignored while finalizing file", Some(&stream.as_value()));
         }

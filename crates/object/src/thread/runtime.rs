@@ -84,7 +84,7 @@ impl<F: Copy> Hook<F> {
 type CallFunction = fn(&Vm, &Function, Option<&Value>, Args<'_>) -> PyResult;
 type CurrentGlobals = fn(&Vm) -> Option<Ref<Dict>>;
 type ReportUnraisable = fn(&Vm, Ref<BaseException>, &str, Option<&Value>);
-type Warn = fn(&Vm, &Type, &str, usize) -> PyResult<()>;
+type Warn = fn(&Vm, &Type, &str, usize, Option<&Value>) -> PyResult<()>;
 /// The import statement: the name, the globals, the locals, the from-list and the level.
 type ImportName = fn(&Vm, &Str, &Dict, &Value, &Value, &Value) -> PyResult;
 type ImportFrom = fn(&Vm, &Value, &Str) -> PyResult;

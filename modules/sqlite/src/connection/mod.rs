@@ -270,8 +270,7 @@ mod connection_methods {
         if this.session.borrow().is_none() {
             return Ok(());
         }
-        let shown = vm.repr(&this.as_value())?;
-        vm.warn(&exc::ResourceWarning, format_args!("unclosed database in {shown}"), 1)?;
+        vm.warn_unclosed("unclosed database in", &this.as_value())?;
         this.shut(vm)
     }
 

@@ -180,7 +180,7 @@ mod scandir_iterator {
             return Ok(());
         }
         close(scan);
-        vm.warn(&exc::ResourceWarning, format_args!("unclosed scandir iterator {}", vm.repr(&scan.as_value())?), 1)
+        vm.warn_unclosed("unclosed scandir iterator", &scan.as_value())
     }
 }
 

@@ -188,9 +188,7 @@ mod socket {
         if socket.fd.get() < 0 {
             return Ok(());
         }
-        let warned = vm
-            .repr(&socket.as_value())
-            .and_then(|shown| vm.warn(&exc::ResourceWarning, format_args!("unclosed {shown}"), 1));
+        let warned = vm.warn_unclosed("unclosed", &socket.as_value());
         _ = sys::close(detach(socket));
         warned
     }
