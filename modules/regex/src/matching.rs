@@ -203,8 +203,11 @@ mod match_methods {
         if groups.len() <= 1 {
             return found.text(vm, groups.first());
         }
-        let texts = groups.iter().map(|group| found.text(vm, Some(group)).map(Option::unwrap_or_default));
-        Ok(Some(Tuple::from_vec(texts.collect::<PyResult<_>>()?).into()))
+        let mut texts = Vec::new();
+        for group in groups {
+            texts.try_push(vm, found.text(vm, Some(group))?.unwrap_or_default())?;
+        }
+        Ok(Some(Tuple::try_from_exact_iter(vm, texts.len(), texts.into_iter())?.into()))
     }
 
     #[slot]

@@ -57,6 +57,7 @@ LARGE = {
     """,
     "derived('a' * N)": "str(x) ; x.strip() ; x + '' ; x * 1 ; ''.join([x]) ; x.replace('b', 'c') ; x.format()",
     "((1,),) * (N // 8)": "next(zip(*x))",
+    "(0,) * (N // 32)": "KeyError(*x) ; OSError(*x) ; re.match('', '').group(*x)",
     "1.5": "f'{x:#.{N}g}' ; f'{x:0{N},}' ; f'{x:.{N // 4}_f}' ; '%*f' % (N // 4, x) ; '€'.center(N // 4)",
     "array.array('q', [1]) * (N // 8)": "x[1:] ; x + x ; x.tobytes()",
     "collections.deque([1]) * (N // 8)": "x.copy() ; x + x ; list(x)",

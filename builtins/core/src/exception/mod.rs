@@ -102,19 +102,20 @@ fn linked(vm: &Vm, role: &str, value: Option<&Value>) -> PyResult<Option<Ref<Bas
 #[methods]
 mod constructor {
     #[new("(*args, **kwargs)")]
-    fn new(class: &Type, args: Args<'_>) -> Value {
+    fn new(vm: &Vm, class: &Type, args: Args<'_>) -> PyResult {
+        vm.ensure_room(size_of_val(args.positional()))?;
         let base = BaseException::with_args(Tuple::from_slice(&args));
         macro_rules! layouts {
             ($($layout:ident)*) => {$(
                 if class.has_layout_of::<exc::$layout>() {
-                    return exc::$layout { base, ..Default::default() }.create_as(class).into();
+                    return Ok(exc::$layout { base, ..Default::default() }.create_as(class).into());
                 }
             )*};
         }
         if !class.has_layout_of::<BaseException>() {
             layouts!(Stop Exit MissingAttribute MissingName ImportFailure SyntaxFailure UnicodeFailure);
         }
-        base.create_as(class).into()
+        Ok(base.create_as(class).into())
     }
 }
 

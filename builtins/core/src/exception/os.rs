@@ -37,6 +37,7 @@ fn fills_in_init(class: &Type) -> bool {
 }
 
 fn fill(vm: &Vm, this: &OsFailure, args: Args<'_>) -> PyResult<()> {
+    vm.ensure_room(size_of_val(args.positional()))?;
     super::initialize(vm, &this.base, args)?;
     let ([errno, message, rest @ ..], ..=5) = (args.positional(), args.len()) else { return Ok(()) };
     this.errno.set(errno.clone());

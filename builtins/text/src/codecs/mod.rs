@@ -27,6 +27,8 @@ impl<'a> FromArg<'a> for Name<'a> {
         if name.bytes().any(|byte| byte == 0) {
             return Err(vm.error(&exc::ValueError, "embedded null character").into());
         }
+        // A name is copied to be looked up.
+        vm.ensure_room(8 * name.len())?;
         Ok(Self(name))
     }
 }
