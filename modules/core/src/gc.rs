@@ -220,11 +220,16 @@ mod functions {
     /// Return the objects that the given ones refer to.
     #[function("(*objs)")]
     fn get_referents(vm: &Vm, objects: &[Value]) -> PyResult<Vec<Value>> {
-        vm.audit("gc.get_referents", || tuple![Tuple::from_slice(objects)]).map(|()| referents_of(objects))
+        vm.audit("gc.get_referents", || tuple![Tuple::from_slice(objects)])?;
+        referents_of(vm, objects)
     }
 
-    fn referents_of(objects: &[Value]) -> Vec<Value> {
-        objects.iter().filter_map(Value::as_object).filter(|object| object.is_tracked()).flat_map(referents).collect()
+    fn referents_of(vm: &Vm, objects: &[Value]) -> PyResult<Vec<Value>> {
+        let mut found = Vec::new();
+        for object in objects.iter().filter_map(Value::as_object).filter(|object| object.is_tracked()) {
+            found.try_extend(vm, &referents(vm, object)?)?;
+        }
+        Ok(found)
     }
 
     /// Return the tracked objects that refer to any of the given ones.
@@ -236,7 +241,7 @@ mod functions {
         let mut holders = Vec::new();
         for holder in tracked(Generation::All) {
             let mut children =
-                referents_of(std::slice::from_ref(&holder)).into_iter().chain(running_variables(vm, &holder)?);
+                referents_of(vm, std::slice::from_ref(&holder))?.into_iter().chain(running_variables(vm, &holder)?);
             if children.any(|child| is_wanted(&child)) {
                 holders.push(holder);
             }

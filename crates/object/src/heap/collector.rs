@@ -180,27 +180,39 @@ unsafe fn unreachable(
     // A root's children are reached in turn. Those found on the way are marked, so that the scan skips them.
     const SCANNED: u32 = MAX_COUNT * ONE;
     let mut unproven = prefetching(objects).filter(|&object| state(object).get() < ONE).count();
-    let mut pending = Vec::new();
-    for root in prefetching(objects) {
-        if unproven == 0 {
-            return Vec::new();
-        }
-        if !(ONE..SCANNED).contains(&state(root).get()) {
-            continue;
-        }
-        pending.push(root);
-        while let Some(object) = pending.pop() {
-            let mut reach = |child: &Object| {
-                if let Some(word) = child.collector_word().filter(|word| is_examined(word) && word.state.get() < ONE) {
-                    word.state.set(word.state.get() + SCANNED);
-                    unproven -= 1;
-                    pending.push(child);
-                }
-            };
-            for_each_child(&*object, &mut reach);
+    let (mut pending, mut has_new_roots) = (Vec::new(), true);
+    while std::mem::take(&mut has_new_roots) {
+        for root in prefetching(objects) {
+            if unproven == 0 {
+                return Vec::new();
+            }
+            let mut next = Some(root).filter(|&root| (ONE..SCANNED).contains(&state(root).get()));
+            while let Some(object) = next {
+                let mut reach = |child: &Object| {
+                    if let Some(word) =
+                        child.collector_word().filter(|word| is_examined(word) && word.state.get() < ONE)
+                    {
+                        // Without memory to remember it, it becomes a root for another scan.
+                        let is_queued =
+                            pending.try_reserve(1).map(|()| pending.push(std::ptr::from_ref(child))).is_ok();
+                        word.state.set(word.state.get() + if is_queued { SCANNED } else { ONE });
+                        has_new_roots |= !is_queued;
+                        unproven -= 1;
+                    }
+                };
+                for_each_child(&*object, &mut reach);
+                next = pending.pop();
+            }
         }
     }
-    prefetching(objects).filter(|&object| state(object).get() < ONE).map(|object| (*object).to_ref()).collect()
+    drop(pending);
+    let mut garbage = Vec::new();
+    // Garbage that there is no memory to list waits for a later collection.
+    if garbage.try_reserve_exact(unproven).is_ok() {
+        garbage
+            .extend(prefetching(objects).filter(|&object| state(object).get() < ONE).map(|object| (*object).to_ref()));
+    }
+    garbage
 }
 
 /// Clears weak references, runs finalizers, and breaks up what they did not bring back to life.
@@ -230,7 +242,11 @@ fn dispose(vm: &Vm, mut garbage: Vec<Ref<Object>>) -> usize {
 fn still_unreachable(garbage: &[Ref<Object>]) -> Vec<Ref<Object>> {
     const SUSPECT: u32 = 2;
     let words = || garbage.iter().filter_map(|object| object.collector_word());
-    let objects: Vec<_> = garbage.iter().map(|object| std::ptr::from_ref::<Object>(object)).collect();
+    let mut objects = Vec::new();
+    if objects.try_reserve_exact(garbage.len()).is_err() {
+        return Vec::new();
+    }
+    objects.extend(garbage.iter().map(|object| std::ptr::from_ref::<Object>(object)));
     words().for_each(|word| word.state.set(word.state.get() | SUSPECT));
     // SAFETY: `garbage` keeps the objects alive, and only they carry the flag.
     let remaining = unsafe { unreachable(&objects, 1, |word| word.state.get() & SUSPECT != 0) };

@@ -25,7 +25,7 @@ pub(crate) use trace::release_items;
 pub use trace::{Trace, Visitor};
 
 use crate::types::attributes::Attributes;
-use crate::{Class, Object, Ref, Type, Value, flags};
+use crate::{Class, Object, OrRaise, PyResult, Ref, Type, Value, Vm, flags};
 
 pub const WEAK_LIST_OFFSET: isize = -24;
 pub const ATTRIBUTES_OFFSET: isize = -16;
@@ -134,11 +134,15 @@ pub fn trace_object(object: &Object, visitor: &mut Visitor<'_>) {
 }
 
 /// The values that `object` refers to, as `gc.get_referents` gives them.
-pub fn referents(object: &Object) -> Vec<Value> {
-    let (mut objects, mut immediates) = (Vec::new(), Vec::new());
-    trace_object(object, &mut Visitor(&mut |child| objects.push(child.to_value()), Some(&mut immediates)));
-    objects.append(&mut immediates);
-    objects
+pub fn referents(vm: &Vm, object: &Object) -> PyResult<Vec<Value>> {
+    let visit_all = |visit: &dyn Fn(&Value)| {
+        trace_object(object, &mut Visitor(&mut |child| visit(&child.as_value()), Some(&mut |value| visit(value))))
+    };
+    let (count, found) = (std::cell::Cell::new(0), std::cell::RefCell::new(Vec::new()));
+    visit_all(&|_| count.update(|count| count + 1));
+    found.borrow_mut().try_reserve_exact(count.get()).or_raise(vm)?;
+    visit_all(&|value| found.borrow_mut().push(value.clone()));
+    Ok(found.into_inner())
 }
 
 /// Drops the references that `object` can do without.

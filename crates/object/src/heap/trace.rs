@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use crate::{Class, Object, Ref, Value};
 
 /// Receives each heap object that is referred to.
-pub struct Visitor<'a>(pub &'a mut dyn FnMut(&Object), pub(crate) Option<&'a mut Vec<Value>>);
+pub struct Visitor<'a>(pub &'a mut dyn FnMut(&Object), pub(crate) Option<&'a mut dyn FnMut(&Value)>);
 
 impl<'a> Visitor<'a> {
     pub fn new(visit: &'a mut dyn FnMut(&Object)) -> Self {
@@ -17,7 +17,7 @@ impl<'a> Visitor<'a> {
     pub fn visit(&mut self, value: &Value) {
         match (value.as_object(), &mut self.1) {
             (Some(object), _) => (self.0)(object),
-            (None, Some(immediates)) => immediates.push(value.clone()),
+            (None, Some(visit_immediate)) => visit_immediate(value),
             (None, None) => {}
         }
     }

@@ -94,9 +94,14 @@ impl Vm {
         }
     }
 
+    /// Interning an instance of a subclass copies it.
+    fn interned_name(&self, name: &Str) -> PyResult<crate::Ref<Str>> {
+        Ok(name.try_exact(self)?.interned())
+    }
+
     pub fn get_attr(&self, object: &Value, name: &Str) -> PyResult {
         if !name.is_interned() {
-            return self.get_attr(object, &name.interned());
+            return self.get_attr(object, &*self.interned_name(name)?);
         }
         let found = self.get_attribute(object, name);
         if let Ok(Some(value)) = found { Ok(value) } else { self.attribute_not_found(object, name, found.map(drop)) }
@@ -127,7 +132,7 @@ impl Vm {
     /// `getattr(object, name, None)`, with Rust's `None`.
     pub fn lookup_attr(&self, object: &Value, name: &Str) -> PyResult<Option<Value>> {
         if !name.is_interned() {
-            return self.lookup_attr(object, &name.interned());
+            return self.lookup_attr(object, &*self.interned_name(name)?);
         }
         let plain_module = object
             .downcast_exact::<Module>()
@@ -161,7 +166,7 @@ impl Vm {
     /// Sets an attribute, or with no value deletes it.
     pub fn store_attr(&self, object: &Value, name: &Str, value: Option<&Value>) -> PyResult<()> {
         if !name.is_interned() {
-            return self.store_attr(object, &name.interned(), value);
+            return self.store_attr(object, &*self.interned_name(name)?, value);
         }
         match object.class().slot(slots::SETATTR) {
             Some(set) => self.check_stack(" while setting an attribute").and_then(|()| set(self, object, name, value)),
