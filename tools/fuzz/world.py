@@ -15,7 +15,7 @@ def show(value, depth=2):
         return type(value).__name__, len(value), [show(item, depth - 1) for item in value[:5]]
     if isinstance(value, dict) and depth:
         return [(show(key, 0), show(item, 0)) for key, item in value.items()]
-    if isinstance(value, BaseException):
+    if isinstance(value, BaseException) and not isinstance(value, RecursionError):
         lines, entry = [], value.__traceback__
         while entry:
             lines.append(entry.tb_lineno)
