@@ -95,8 +95,9 @@ impl Vm {
     }
 
     /// Interning an instance of a subclass copies it.
-    fn interned_name(&self, name: &Str) -> PyResult<crate::Ref<Str>> {
-        Ok(name.try_exact(self)?.interned())
+    #[inline]
+    pub(crate) fn interned_name(&self, name: &Str) -> PyResult<crate::Ref<Str>> {
+        if name.is_exact() { Ok(name.interned()) } else { Ok(name.try_exact(self)?.interned()) }
     }
 
     pub fn get_attr(&self, object: &Value, name: &Str) -> PyResult {

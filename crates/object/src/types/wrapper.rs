@@ -74,7 +74,7 @@ impl Vm {
     #[inline]
     pub fn attribute_name(&self, name: &Value) -> PyResult<Ref<Str>> {
         match name.downcast::<Str>() {
-            Some(name) => Ok(name.interned()),
+            Some(name) => self.interned_name(name),
             None => raise!(self, TypeError, "attribute name must be string, not '{}'", name.type_name()),
         }
     }
