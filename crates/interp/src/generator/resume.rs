@@ -166,12 +166,17 @@ impl Resumable {
             self.abandon(vm);
             return Ok(Value::none());
         }
-        self.closed(vm, self.throw(vm, &[exc::GeneratorExit.to_value()], true))
+        let close = |delegate| self.while_delegating(vm, || close_delegate(vm, &delegate));
+        self.close_here(vm, self.delegate().map_or(Ok(()), close))
     }
 
-    /// What `close()` makes of the generator's response.
-    fn closed(&self, vm: &Vm, response: PyResult<Step>) -> PyResult {
-        match response.catch(vm, &exc::GeneratorExit)? {
+    /// The rest of `close()`, given the outcome of closing any delegate.
+    fn close_here(&self, vm: &Vm, outcome: PyResult<()>) -> PyResult {
+        if outcome.is_ok() {
+            // Unlike a thrown exception, it has the one that the caller is handling as its context.
+            let Raised = vm.error_with(&exc::GeneratorExit, &[]);
+        }
+        match self.raise_inside(vm).catch(vm, &exc::GeneratorExit)? {
             Some(Step::Yielded(_)) => raise!(vm, RuntimeError, "{} ignored GeneratorExit", self.kind()),
             Some(Step::Returned(value)) => Ok(value),
             None => Ok(Value::none()),
@@ -195,11 +200,7 @@ pub(super) fn close_delegate(vm: &Vm, delegate: &Value) -> PyResult<()> {
         let generator = Resumable::of_delegate(&generator).expect("the chain holds generators");
         // SAFETY: it was linked above, and those linked after it have been unlinked.
         unsafe { generator.unlink(vm, State::Suspended) };
-        let response = match outcome {
-            Ok(()) => generator.throw_here(vm, &[exc::GeneratorExit.to_value()]),
-            Err(Raised) => generator.raise_inside(vm),
-        };
-        outcome = generator.closed(vm, response).map(drop);
+        outcome = generator.close_here(vm, outcome).map(drop);
     }
     outcome
 }
