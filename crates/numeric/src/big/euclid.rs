@@ -34,7 +34,12 @@ impl BigRef<'_> {
 
     /// The inverse modulo a `modulus` greater than one.
     pub(super) fn inverse_mod(self, modulus: BigRef, poll: Poll) -> Result<Big> {
-        let (value, modulus) = (wide::pack(&self.modulo(modulus, poll)?.digits), wide::pack(modulus.digits));
+        let (value, refusal) =
+            (self.modulo(modulus, poll)?, || Error::value("base is not invertible for the given modulus"));
+        if let Some((value, modulus)) = value.view().to_i64().zip(modulus.to_i64()) {
+            return word_inverse(value, modulus).map(Big::from).ok_or_else(refusal);
+        }
+        let (value, modulus) = (wide::pack(&value.digits), wide::pack(modulus.digits));
         let inverse = if modulus.bit_len() <= BITS_AT_ONCE {
             ConstDivisor::new(modulus).reduce(value).inv().map(|inverse| inverse.residue())
         } else {
@@ -44,8 +49,17 @@ impl BigRef<'_> {
             let (_, rest) = divide(magnitude, &modulus, poll)?;
             divisor.is_one().then(|| if sign == Sign::Negative { modulus - rest } else { rest })
         };
-        inverse.as_ref().map(wide::to_big).ok_or(Error::value("base is not invertible for the given modulus"))
+        inverse.as_ref().map(wide::to_big).ok_or_else(refusal)
     }
+}
+
+/// `value` is below the modulus, and no cofactor grows beyond that.
+fn word_inverse(value: i64, modulus: i64) -> Option<i64> {
+    let (mut large, mut small) = ((modulus, 0), (value, 1));
+    while small.0 > 1 {
+        (large, small) = (small, (large.0 % small.0, large.1 - large.0 / small.0 * small.1));
+    }
+    (small.0 == 1).then(|| if small.1 < 0 { small.1 + modulus } else { small.1 })
 }
 
 /// A remainder, and the multiples of the original numbers that add up to it, as many as are wanted.
