@@ -10,7 +10,7 @@ import textwrap
 
 from kernels import Kernel
 from templates import BASE, CONDITIONS, INTEGERS, MIXED, NUMBERS, OBSERVATIONS, RARE, SUSPENSIONS, THEMES, USES
-from world import DRIVER, ENDING, MODULE_LOOP, PRELUDE, STEPS
+from world import DRIVER, ENDING, INTERRUPTIONS, MODULE_LOOP, PRELUDE, STEPS
 
 PLACEHOLDER = r"\b[EICKRVNPtFYAZMUQ]\b"
 CHANGED_GLOBALS = (
@@ -124,6 +124,7 @@ class Generator:
             change = self.expand(self.random.choice(self.changes), 0).replace("[n % ", "[step % ")
             parts.append(f"def change():\n global {CHANGED_GLOBALS}\n {change}")
             parts.append(self.expand("changes.append((N, change))", 0))
+        parts += [INTERRUPTIONS] if "interruptions" in self.names else []
         self.calls_left = 2
         module_loop = MODULE_LOOP.replace("BODY", textwrap.indent(self.block("module", 2, 4), " " * 8))
         return "\n".join([*parts, DRIVER, module_loop, ENDING])

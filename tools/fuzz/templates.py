@@ -79,6 +79,8 @@ THEMES = {
     ),
     # This one adds whole functions: see kernels.py.
     "registers": Theme(),
+    # This one starts a thread and a timer, so that polls take their slow path.
+    "interruptions": Theme(statements="try: ↵ V = len(repr(n)) ↵ B ↵finally: ↵ note(V)"),
     "loops": Theme(
         expressions="sum([t + V for t in range(4)]) ¦ len({t: V for t in items}) ¦ [E for t in range(3) if t][-1]",
         statements="""

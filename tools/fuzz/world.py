@@ -179,6 +179,18 @@ octets, doubles, pair = bytearray(b"abcde"), array.array("d", [0.5, 1, 2, 1e300]
 sys.unraisablehook = lambda details: note(details.exc_type.__name__)
 """
 
+INTERRUPTIONS = """\
+import _thread, atexit, signal, time
+def doze():
+    while True:
+        time.sleep(1e-5)
+sys.setswitchinterval(1e-6)
+_thread.start_new_thread(doze, ())
+signal.signal(signal.SIGALRM, slice)
+signal.setitimer(signal.ITIMER_REAL, 1e-4, 1e-4)
+atexit.register(signal.setitimer, signal.ITIMER_REAL, 0)
+"""
+
 # A change waits in `pending`, so that a function which ticks makes it while compiled code is on the stack.
 DRIVER = f"""\
 for step in range({STEPS}):
