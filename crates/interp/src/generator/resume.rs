@@ -167,14 +167,15 @@ impl Resumable {
             return Ok(Value::none());
         }
         let close = |delegate| self.while_delegating(vm, || close_delegate(vm, &delegate));
-        self.close_here(vm, self.delegate().map_or(Ok(()), close))
+        self.close_here(vm, self.delegate().map_or(Ok(()), close), vm.handled_exception())
     }
 
-    /// The rest of `close()`, given the outcome of closing any delegate.
-    fn close_here(&self, vm: &Vm, outcome: PyResult<()>) -> PyResult {
+    /// The rest of `close()`, given the outcome of closing any delegate, and the exception that the caller is handling.
+    fn close_here(&self, vm: &Vm, outcome: PyResult<()>, handled: Option<Ref<BaseException>>) -> PyResult {
         if outcome.is_ok() {
-            // Unlike a thrown exception, it has the one that the caller is handling as its context.
-            let Raised = vm.error_with(&exc::GeneratorExit, &[]);
+            let exit = vm.new_exception(&exc::GeneratorExit, &[]).unwrap_or_else(|_| vm.take_error());
+            exit.context.set(handled);
+            let Raised = vm.restore_error(exit);
         }
         match self.raise_inside(vm).catch(vm, &exc::GeneratorExit)? {
             Some(Step::Yielded(_)) => raise!(vm, RuntimeError, "{} ignored GeneratorExit", self.kind()),
@@ -186,6 +187,8 @@ impl Resumable {
 
 /// Closes a chain of delegates from the innermost outwards, in a loop, since it can be as long as the recursion limit.
 pub(super) fn close_delegate(vm: &Vm, delegate: &Value) -> PyResult<()> {
+    // Found once, since that looks at every linked generator.
+    let handled = vm.handled_exception();
     let (mut chain, mut innermost) = (Vec::new(), delegate.clone());
     while let Some(generator) = Resumable::of_delegate(&innermost)
         && let Some(next) = generator.delegate()
@@ -200,7 +203,7 @@ pub(super) fn close_delegate(vm: &Vm, delegate: &Value) -> PyResult<()> {
         let generator = Resumable::of_delegate(&generator).expect("the chain holds generators");
         // SAFETY: it was linked above, and those linked after it have been unlinked.
         unsafe { generator.unlink(vm, State::Suspended) };
-        outcome = generator.close_here(vm, outcome).map(drop);
+        outcome = generator.close_here(vm, outcome, handled.clone()).map(drop);
     }
     outcome
 }
