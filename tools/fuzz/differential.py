@@ -34,7 +34,8 @@ class Outcome(NamedTuple):
 
 
 def run(runtime: Runtime, source: str, timeout: float) -> Outcome:
-    environment = os.environ | {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"} | runtime.variables
+    # Unbuffered output loses the rest of a write that a signal cuts short, on CPython too.
+    environment = os.environ | {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "PYTHONUNBUFFERED": ""} | runtime.variables
     started = time.monotonic()
     try:
         result = subprocess.run(
