@@ -13,10 +13,10 @@ from typing import NamedTuple
 from programs import Generator
 from shrink import shrink
 from templates import THEMES
-from world import CENSUS
+from world import CENSUS, ENDING
 
-# Compiled code keeps a few dozen more blocks than the interpreter, whatever the program.
-MAX_EXTRA_BLOCKS = 100
+# Compiled code keeps about a dozen more blocks than the interpreter, whatever the program.
+MAX_EXTRA_BLOCKS = 40
 # The seconds after which a program has hung.
 TIMEOUT = 60
 
@@ -34,13 +34,14 @@ class Outcome(NamedTuple):
 
 
 def run(runtime: Runtime, source: str, timeout: float) -> Outcome:
+    """Adds the ending here, so that shrinking cannot remove it."""
     # Unbuffered output loses the rest of a write that a signal cuts short, on CPython too.
     environment = os.environ | {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "PYTHONUNBUFFERED": ""} | runtime.variables
     started = time.monotonic()
     try:
         result = subprocess.run(
             [*runtime.command, "-"],
-            input=source.encode(),
+            input=(source + ENDING).encode(),
             capture_output=True,
             timeout=timeout,
             check=False,
@@ -114,7 +115,7 @@ def main() -> int:
         seed = options.first_seed + count
         count += 1
         if failure := check(Generator(seed, options.themes).program(), interpreter, others, options.shrink_seconds):
-            (path := options.output / f"fuzz-{seed}.py").write_text(failure[0], encoding="utf-8")
+            (path := options.output / f"fuzz-{seed}.py").write_text(failure[0] + ENDING, encoding="utf-8")
             print(f"{path}: {failure[1]}", flush=True)
             if (failures := failures + 1) == options.max_failures:
                 break

@@ -10,7 +10,7 @@ import textwrap
 
 from kernels import Kernel
 from templates import BASE, CONDITIONS, INTEGERS, MIXED, NUMBERS, OBSERVATIONS, RARE, SUSPENSIONS, THEMES, USES
-from world import DRIVER, ENDING, INTERRUPTIONS, MODULE_LOOP, PRELUDE, STEPS
+from world import DRIVER, INTERRUPTIONS, MODULE_LOOP, PRELUDE, STEPS
 
 PLACEHOLDER = r"\b[EICKRVNPtFYAZMUQ]\b"
 CHANGED_GLOBALS = (
@@ -127,4 +127,4 @@ class Generator:
         parts += [INTERRUPTIONS] if "interruptions" in self.names else []
         self.calls_left = 2
         module_loop = MODULE_LOOP.replace("BODY", textwrap.indent(self.block("module", 2, 4), " " * 8))
-        return "\n".join([*parts, DRIVER, module_loop, ENDING])
+        return "\n".join([*parts, DRIVER, module_loop])

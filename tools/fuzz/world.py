@@ -219,10 +219,13 @@ BODY
     log.clear()
 """
 
-# The compiler looks at some builtin types that the interpreter need not, which fills in their dicts.
+# A builtin type's dict is filled in at its first use, and the compiler uses some that the interpreter need not.
 ENDING = f"""\
-for value in bytearray(), array.array("d"), b"", members, frozenset(), range(1), iter(()), iter([]), iter(range(1)), 0.5, True, bound, len:
-    dir(type(value))
+import gc, sys
+classes = [object]
+while classes:
+    vars(classes[-1])
+    classes += type.__subclasses__(classes.pop())
 gc.collect()
 print({CENSUS!r}, sys.getallocatedblocks())
 """
