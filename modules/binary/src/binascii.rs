@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use scoria_builtins_text::binary::{from_hex_pairs, to_hex};
+use scoria_builtins_text::binary::{from_hex_pairs, to_hex_bytes};
 use scoria_object::Buffer;
 use scoria_object::builtin::module_error::ModuleError;
 use scoria_object::native::{FromArg, Mismatch};
@@ -195,7 +195,7 @@ mod functions {
     #[function("(data, sep=<unrepresentable>, bytes_per_sep=1)")]
     #[function("(data, sep=<unrepresentable>, bytes_per_sep=1)", name = "hexlify")]
     fn b2a_hex(vm: &Vm, data: Buffer, separator: Option<&Value>, group: i32) -> PyResult<Vec<u8>> {
-        to_hex(vm, &data, separator, group).map(TextBuf::into_latin1)
+        to_hex_bytes(vm, &data, separator, group)
     }
 
     /// Decode hexadecimal digits.

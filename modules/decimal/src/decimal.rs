@@ -245,6 +245,11 @@ mod decimal_methods {
     }
 
     #[slot]
+    fn pow_by(vm: &Vm, modulus: &Value, base: &Value, exponent: &Value) -> PyResult {
+        pow_mod(vm, base, exponent, modulus)
+    }
+
+    #[slot]
     #[method(name = "__trunc__")]
     fn __int__(vm: &Vm, decimal: &Decimal) -> PyResult {
         to_int(vm, &decimal.number, Rounding::Down)

@@ -23,3 +23,12 @@ for _ in range(2):
     assert zlib.decompress(zlib.compress(data, wbits=9), 0) == zlib.decompress(expected, 0) == data
 for packed in [expected, gzip.compress(data), expected]:
     assert zlib.decompress(packed, 47) == data
+
+flushed = zlib.decompressobj()
+assert flushed.decompress(expected) + flushed.flush() == data
+try:
+    flushed.decompress(b"more")
+except zlib.error:
+    assert flushed.unused_data == b""
+else:
+    raise AssertionError("an ended stream took more data")

@@ -42,3 +42,6 @@ for _ in range(3000):
         number,
         spec,
     )
+
+# A modulus takes part in choosing the implementation.
+assert repr(pow(10, 2, decimal.Decimal(7))) == "Decimal('2')"

@@ -109,3 +109,4 @@ for encoding, text in [
 ]:
     assert (text * 50).encode(encoding) == text.encode(encoding) * 50
     assert (text.encode(encoding) * 50).decode(encoding) == text * 50
+assert binascii.hexlify(b"ab", "\xe9") == binascii.hexlify(b"ab", b"\xe9") == b"61\xe962"

@@ -3,7 +3,7 @@
 use scoria_object::Buffer;
 use scoria_object::prelude::*;
 
-fn separator_byte(vm: &Vm, separator: &Value) -> PyResult<u8> {
+fn separator_byte(vm: &Vm, separator: &Value, highest: u8) -> PyResult<u8> {
     if vm.len(separator)? != 1 {
         return raise!(vm, ValueError, "sep must be length 1.");
     }
@@ -13,7 +13,7 @@ fn separator_byte(vm: &Vm, separator: &Value) -> PyResult<u8> {
         _ => return raise!(vm, TypeError, "sep must be str or bytes."),
     };
     match code {
-        Some(code @ ..0x80) => Ok(code as u8),
+        Some(code) if code <= highest.into() => Ok(code as u8),
         _ => raise!(vm, ValueError, "sep must be ASCII."),
     }
 }
@@ -32,10 +32,21 @@ fn value_of(digit: u8) -> u8 {
 }
 
 pub fn to_hex(vm: &Vm, bytes: &[u8], separator: Option<&Value>, group: i32) -> PyResult<TextBuf> {
-    let separator = separator.map(|separator| separator_byte(vm, separator)).transpose()?.filter(|_| group != 0);
+    let separator = separator.map(|separator| separator_byte(vm, separator, 0x7f)).transpose()?;
+    grouped_digits(vm, bytes, separator, group).map(TextBuf::from_latin1)
+}
+
+/// As [`to_hex`], but any byte may be the separator.
+pub fn to_hex_bytes(vm: &Vm, bytes: &[u8], separator: Option<&Value>, group: i32) -> PyResult<Vec<u8>> {
+    let separator = separator.map(|separator| separator_byte(vm, separator, 0xff)).transpose()?;
+    grouped_digits(vm, bytes, separator, group)
+}
+
+fn grouped_digits(vm: &Vm, bytes: &[u8], separator: Option<u8>, group: i32) -> PyResult<Vec<u8>> {
+    let separator = separator.filter(|_| group != 0);
     vm.ensure_room(bytes.len() * if separator.is_none() { 2 } else { 3 })?;
     if separator.is_none() {
-        return Ok(TextBuf::from_latin1(bytes.iter().flat_map(|&byte| digits_of(byte)).collect()));
+        return Ok(bytes.iter().flat_map(|&byte| digits_of(byte)).collect());
     }
     let mut out = Vec::with_capacity(bytes.len() * 3);
     for (index, &byte) in bytes.iter().enumerate() {
@@ -43,7 +54,7 @@ pub fn to_hex(vm: &Vm, bytes: &[u8], separator: Option<&Value>, group: i32) -> P
         out.extend(separator.filter(|_| index > 0 && counted.is_multiple_of(group.unsigned_abs() as usize)));
         out.extend(digits_of(byte));
     }
-    Ok(TextBuf::from_latin1(out))
+    Ok(out)
 }
 
 /// The bytes, if there is nothing but pairs of digits.

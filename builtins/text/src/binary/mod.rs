@@ -6,7 +6,7 @@ mod hex;
 
 use std::borrow::Cow;
 
-pub use hex::{from_hex_pairs, to_hex};
+pub use hex::{from_hex_pairs, to_hex, to_hex_bytes};
 use scoria_object::buffer::{Order, View, request};
 use scoria_object::builtin::slice::Selection;
 use scoria_object::prelude::*;

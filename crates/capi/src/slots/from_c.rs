@@ -159,6 +159,7 @@ adapters! { vm, this, slot;
     reflected_power(other: &Value) -> Value = slot.ternary(vm, other, this, &Value::none());
     modular_power(other: &Value, modulus: &Value) -> Value = slot.ternary(vm, this, other, modulus);
     reflected_modular_power(other: &Value, modulus: &Value) -> Value = slot.ternary(vm, other, this, modulus);
+    power_by(base: &Value, exponent: &Value) -> Value = slot.ternary(vm, base, exponent, this);
     repeat(count: isize) -> Value = slot.with_index(vm, this, count);
     compare(other: &Value, op: CompareOp) -> Value = slot.compare(vm, this, other, op);
     hash() -> i64 = slot.measure(vm, this).map(|hash| hash as i64);

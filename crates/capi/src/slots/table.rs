@@ -210,7 +210,7 @@ pub static ROWS: &[Row] = &[
     row!(SEQUENCE + 16, Kind::Repeat(runtime::REPEAT), ["__mul__", "__rmul__"], REPEAT = repeat),
     operator!(3, Mod, "__mod__" MOD, "__rmod__" RMOD),
     operator!(4, DivMod, "__divmod__" DIVMOD, "__rdivmod__" RDIVMOD),
-    row!(number(5), Kind::Power, ["__pow__", "__rpow__"], POW = power, RPOW = reflected_power, POW_MOD = modular_power, RPOW_MOD = reflected_modular_power),
+    row!(number(5), Kind::Power, ["__pow__", "__rpow__"], POW = power, RPOW = reflected_power, POW_MOD = modular_power, RPOW_MOD = reflected_modular_power, POW_BY = power_by),
     operator!(11, LShift, "__lshift__" LSHIFT, "__rlshift__" RLSHIFT),
     operator!(12, RShift, "__rshift__" RSHIFT, "__rrshift__" RRSHIFT),
     operator!(13, And, "__and__" AND, "__rand__" RAND),

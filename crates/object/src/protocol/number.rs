@@ -147,11 +147,17 @@ impl Vm {
         if reflected.is_some() && reflects_first(base.class(), exponent.class(), BinaryOp::Pow) {
             attempts.reverse();
         }
+        let attempt = |method: Option<slots::Ternary>, receiver, second, third| -> PyResult<Option<Value>> {
+            let result = method.map(|method| method(self, receiver, second, third)).transpose()?;
+            Ok(result.filter(|result| !result.is_not_implemented()))
+        };
         for (method, receiver, other) in attempts {
-            let result = method.map(|method| method(self, receiver, other, modulus)).transpose()?;
-            if let Some(result) = result.filter(|result| !result.is_not_implemented()) {
+            if let Some(result) = attempt(method, receiver, other, modulus)? {
                 return Ok(result);
             }
+        }
+        if let Some(result) = attempt(modulus.class().native_base().slot(slots::POW_BY), modulus, base, exponent)? {
+            return Ok(result);
         }
         let [base, exponent, modulus] = [base, exponent, modulus].map(Value::type_name);
         raise!(self, TypeError, "unsupported operand type(s) for ** or pow(): '{base}', '{exponent}', '{modulus}'")

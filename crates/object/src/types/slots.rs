@@ -109,6 +109,8 @@ slots! {
     DEL: Finalize;
     // Native classes only: `View::acquire` finds a Python `__buffer__` by name.
     BUFFER: Export;
+    // Native classes only: three-argument `pow`, given the modulus, the base and the exponent.
+    POW_BY: Ternary;
 }
 
 impl BinaryOp {

@@ -38,6 +38,11 @@ pub static MODULE: ModuleDef = ModuleDef {
 
 static ERROR: ModuleError = ModuleError::new("zlib.error", &exc::Exception);
 
+/// The error for a stream that a flush has ended.
+fn ended(vm: &Vm, activity: &str) -> Raised {
+    failure(vm, stream::Error { code: z::Z_STREAM_ERROR, message: None }, activity)
+}
+
 fn failure(vm: &Vm, error: stream::Error, activity: &str) -> Raised {
     if error.code == z::Z_MEM_ERROR {
         return vm.memory_error();
@@ -101,7 +106,7 @@ impl Compressor {
     fn run(&self, vm: &Vm, input: &[u8], flush: i32) -> PyResult<Vec<u8>> {
         let mut state = self.stream.lock(vm);
         let Some(stream) = &mut *state else {
-            return Err(failure(vm, stream::Error { code: z::Z_STREAM_ERROR, message: None }, "compressing data"));
+            return Err(ended(vm, "compressing data"));
         };
         deflate(vm, stream, input, flush).inspect(|_| drop(state.take_if(|_| flush == z::Z_FINISH)))
     }
@@ -192,6 +197,7 @@ mod decompressor {
     fn decompress(vm: &Vm, this: &Decompressor, data: Buffer, limit: isize) -> PyResult<Vec<u8>> {
         match limit {
             ..0 => raise!(vm, ValueError, "max_length must be non-negative"),
+            _ if this.closed.get() => Err(ended(vm, "decompressing data")),
             _ => this.run(vm, &data, if limit == 0 { usize::MAX } else { limit as usize }),
         }
     }
