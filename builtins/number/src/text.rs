@@ -34,7 +34,7 @@ pub fn literal<'a>(vm: &Vm, value: &'a Value) -> PyResult<Option<Cow<'a, [u8]>>>
 }
 
 fn current_locale(vm: &Vm) -> PyResult<Locale> {
-    let conventions = vm.call(&vm.import_from("_locale", "localeconv")?, &[])?;
+    let conventions = vm.call_native("_locale", "localeconv", &[])?;
     let field = |name: &str| vm.get_item(&conventions, &name.into_value());
     let sizes = vm.collect(&field("grouping")?)?;
     Ok(Locale {

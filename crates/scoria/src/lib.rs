@@ -18,6 +18,7 @@ mod parts;
 mod program;
 mod shutdown;
 mod startup;
+mod survivors;
 
 pub use command::run_command_line;
 pub use embedding::{Arguments, Builder, Bytes, Error, FromPython, IntoPython, Object, Result, Runtime, without_gil};

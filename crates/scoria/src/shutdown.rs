@@ -8,10 +8,24 @@ use scoria_object::heap::collector::{self, Generation};
 use scoria_object::prelude::*;
 use scoria_object::{RUNTIME, thread};
 
-use crate::Exit;
+use crate::{Exit, survivors};
 
 /// The status when output could not be written.
 const FLUSH_FAILED: i32 = 120;
+
+/// Library modules that native ones call, and so that finalizers may need. They hold none of a program's objects.
+const NATIVE_HELPERS: [&str; 10] = [
+    "_compat_pickle",
+    "_decimal_support",
+    "_frozen_importlib",
+    "_pydecimal",
+    "asyncio.base_futures",
+    "asyncio.base_tasks",
+    "numbers",
+    "xml.etree.ElementPath",
+    "zoneinfo._common",
+    "zoneinfo._tzpath",
+];
 
 pub fn finish(vm: &Vm, exit: Exit) -> Exit {
     if let Some(threading) = RUNTIME.modules().get_str(intern!("threading")).filter(|module| !module.is_none())
@@ -23,8 +37,17 @@ pub fn finish(vm: &Vm, exit: Exit) -> Exit {
     RUNTIME.finalizing.set(true);
     thread::stop_other_threads(vm);
     let mut flushed = flush_streams(vm);
-    if has_pending_finalizers(vm) {
+    let streams = standard_streams(vm);
+    if has_pending_finalizers(vm, &streams) {
+        vm.run_aside(|| scoria_modules_core::remove_signal_handlers(vm).ok());
+        // Start-up puts off loading the default codec, and finalizers cannot import it.
+        vm.run_aside(|| vm.call_native("_codecs", "lookup", &["utf-8".into_value()]).ok());
         release_modules(vm);
+        // As in CPython, these finalizers run too late to print.
+        let output = vm.sys_attribute(intern!("stdout"));
+        RUNTIME.sys().define("stdout", ());
+        survivors::finalize(vm, &streams);
+        RUNTIME.sys().define("stdout", output);
         flushed &= flush_streams(vm);
     }
     scoria_jit::print_report();
@@ -48,8 +71,8 @@ fn flush_streams(vm: &Vm) -> bool {
     flushed
 }
 
-/// Whether a program could tell that its objects were freed. If not, the system reclaims them much faster.
-fn has_pending_finalizers(vm: &Vm) -> bool {
+/// The native layers of the original streams, which need a flush and no more.
+fn standard_streams(vm: &Vm) -> Vec<Value> {
     let layers = |name: &str| {
         let below = |layer: &Value| {
             [intern!("buffer"), intern!("raw")]
@@ -60,7 +83,11 @@ fn has_pending_finalizers(vm: &Vm) -> bool {
             .take(3)
             .filter(|layer| !layer.class().is_heap_type())
     };
-    let flushed: Vec<_> = ["__stdin__", "__stdout__", "__stderr__"].into_iter().flat_map(layers).collect();
+    ["__stdin__", "__stdout__", "__stderr__"].into_iter().flat_map(layers).collect()
+}
+
+/// Whether a program could tell that its objects were freed. If not, the system reclaims them much faster.
+fn has_pending_finalizers(vm: &Vm, flushed: &[Value]) -> bool {
     // The library's callbacks only tidy its weak containers.
     let is_housekeeping = |callback: &Value| {
         callback.downcast::<Function>().is_some_and(|function| library::is_embedded(function.code()))
@@ -103,7 +130,11 @@ fn release_modules(vm: &Vm) {
     let weak = |(_, module): &(Value, Value)| vm.run_aside(|| WeakRef::new(vm, WeakRef::class(), module, None).ok());
     let survivors: Vec<_> = modules.iter().filter_map(weak).collect();
     RUNTIME.modules().clear();
-    drop(modules);
+    for (name, module) in modules {
+        if let Some(name) = name.downcast::<Str>().filter(|name| NATIVE_HELPERS.iter().any(|helper| *name == *helper)) {
+            RUNTIME.modules().set_str(name, module);
+        }
+    }
     collector::collect(vm, Generation::All);
     for module in survivors.iter().rev().filter_map(|module| module.get()?.into_ref::<Module>().ok()) {
         if ![sys, builtins].iter().any(|kept| kept.address() == module.dict().address()) {

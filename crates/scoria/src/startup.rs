@@ -79,7 +79,7 @@ fn open_streams(vm: &Vm, config: &Config, sys: &Module) -> PyResult<()> {
     let encoding = if encoding.eq_ignore_ascii_case("utf-8") {
         Str::new("utf-8")
     } else {
-        let codec = vm.call_one(&vm.import_from("_codecs", "lookup")?, &encoding.into_value())?;
+        let codec = vm.call_native("_codecs", "lookup", &[encoding.into_value()])?;
         vm.str(&vm.get_attr(&codec, intern!("name"))?)?
     };
     for (descriptor, name, errors) in

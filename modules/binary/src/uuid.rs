@@ -42,7 +42,7 @@ mod functions {
     fn generate_time_safe(vm: &Vm) -> PyResult<(Vec<u8>, i32)> {
         static NODE: OnceLock<u64> = OnceLock::new();
         static LATEST: Global<Cell<u64>> = Global::new(Cell::new(0));
-        let random = scoria_object::Buffer::new(vm, &vm.call_one(&vm.import_from("os", "urandom")?, &Value::int(8))?)?;
+        let random = scoria_object::Buffer::new(vm, &vm.call_native("posix", "urandom", &[Value::int(8)])?)?;
         let random = random.iter().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
         let node = *NODE.get_or_init(|| hardware_address().unwrap_or(random >> 16 | MULTICAST));
         let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |passed| (passed.as_nanos() / 100) as u64);

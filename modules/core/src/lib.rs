@@ -15,7 +15,7 @@ pub mod warnings;
 mod weakref;
 
 use scoria_object::{HOOKS, ModuleDef};
-pub use signal::run_handlers as run_signal_handlers;
+pub use signal::{remove_handlers as remove_signal_handlers, run_handlers as run_signal_handlers};
 
 pub static MODULES: &[&ModuleDef] = &[
     &abc::MODULE,

@@ -71,7 +71,7 @@ pub fn resolve(vm: &Vm, wall: i64, fold: bool) -> PyResult<i64> {
 
 /// The system's zone at a timestamp, as a fixed offset.
 pub fn zone_at(vm: &Vm, seconds: i64) -> PyResult {
-    let fields = vm.call_one(&vm.import_from("time", "localtime")?, &Value::int(seconds))?;
+    let fields = vm.call_native("time", "localtime", &[Value::int(seconds)])?;
     let name = vm.get_attr(&fields, intern!("tm_zone"))?.into_ref().ok();
     TimeZone::new(vm, Delta::new(vm, (offset_at(vm, seconds)? * SECOND).into())?, name).map(Value::from)
 }

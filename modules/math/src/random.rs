@@ -92,7 +92,7 @@ mod random_methods {
             Some(int) if int.is_a::<Int>() => int.clone(),
             Some(other) => (vm.hash(other)? as u64).into_value(),
             None => {
-                let entropy = vm.call_one(&vm.import_from("posix", "urandom")?, &(4 * WORDS).into_value())?;
+                let entropy = vm.call_native("posix", "urandom", &[(4 * WORDS).into_value()])?;
                 Big::from_bytes(entropy.downcast::<Bytes>().map_or(&[], Bytes::as_slice), true, false).into_value()
             }
         };

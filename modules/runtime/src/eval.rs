@@ -64,7 +64,8 @@ pub fn with_text<T>(
 
 /// `os.fsdecode`, refusing what no file can be called.
 pub fn file_name(vm: &Vm, path: &Value) -> PyResult<Ref<Str>> {
-    let path = if path.is_a::<Str>() { path.clone() } else { vm.call_one(&vm.import_from("posix", "fspath")?, path)? };
+    let path =
+        if path.is_a::<Str>() { path.clone() } else { vm.call_native("posix", "fspath", std::slice::from_ref(path))? };
     let name = match path.downcast::<Bytes>() {
         Some(bytes) => vm.ensure_room(6 * bytes.len()).map(|()| crate::os_str(OsStr::from_bytes(bytes)))?,
         None => {

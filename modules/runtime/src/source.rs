@@ -201,8 +201,7 @@ pub fn report<T>(
     for Warning { message, error } in warnings {
         let arguments =
             [message.into_value(), exc::SyntaxWarning.to_value(), filename.to_value(), error.line.into_value()];
-        if vm.call(&vm.import_from("_warnings", "warn_explicit")?, &arguments).catch(vm, &exc::SyntaxWarning)?.is_none()
-        {
+        if vm.call_native("_warnings", "warn_explicit", &arguments).catch(vm, &exc::SyntaxWarning)?.is_none() {
             return Err(raise(vm, &error, filename));
         }
     }

@@ -69,7 +69,7 @@ mod functions {
             return raise!(vm, TypeError, "argument must be callable");
         }
         // The standard search function goes first. If this call is its registration, the import returns at once.
-        vm.import("encodings")?;
+        registry::register_standard_search(vm)?;
         registry().search_path.append(vm, search)
     }
 

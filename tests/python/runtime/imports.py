@@ -46,3 +46,13 @@ with tempfile.TemporaryDirectory() as root:
 assert inspect.getsource(json.dumps).startswith("def dumps(")
 assert os.path.isfile(json.__file__) and "decoder" in [module.name for module in pkgutil.iter_modules(json.__path__)]
 assert {"json", "sys"} <= sys.stdlib_module_names
+
+# Builtins that share code with a native module do not import it, so a finder may use them.
+sys.meta_path.insert(0, None)
+try:
+    sys.modules["_locale"] = sys.modules["_struct"] = None
+    with open(os.devnull, "w") as sink:
+        assert sink.write(format(1234, "n")) == 4
+    assert memoryview(b"\0<").cast("e")[0] == 1.0
+finally:
+    del sys.meta_path[0], sys.modules["_locale"], sys.modules["_struct"]

@@ -37,6 +37,11 @@ pub fn lookup_error(vm: &Vm, name: &str) -> PyResult {
     handler.ok_or_else(|| vm.error(&exc::LookupError, format_args!("unknown error handler name '{name}'")))
 }
 
+/// Done on first need, which keeps it out of start-up.
+pub fn register_standard_search(vm: &Vm) -> PyResult<()> {
+    if registry().search_path.is_empty() { vm.import("encodings").map(drop) } else { Ok(()) }
+}
+
 /// `codecs.lookup`.
 pub fn lookup(vm: &Vm, encoding: &str) -> PyResult<Ref<Tuple>> {
     // The name is copied, in words and then whole.
@@ -46,8 +51,7 @@ pub fn lookup(vm: &Vm, encoding: &str) -> PyResult<Ref<Tuple>> {
     if let Some(Ok(known)) = registry().cache.get_str(&name).map(Value::into_ref) {
         return Ok(known);
     }
-    // The standard search function is registered on first need, which keeps it out of start-up.
-    vm.import("encodings")?;
+    register_standard_search(vm)?;
     for search in registry().search_path.iter() {
         match vm.call_one(&search, name.value())?.into_ref::<Tuple>() {
             Err(nothing) if nothing.is_none() => {}

@@ -110,9 +110,7 @@ impl Format {
             }
             (Kind::Float, 8) => Some(vm.to_f64(value)?.to_bits()),
             (Kind::Float, 4) => Some((vm.to_f64(value)? as f32).to_bits().into()),
-            (Kind::Float, _) => {
-                from_bytes(&vm.call(&vm.import_from("_struct", "pack")?, &tuple!["e", vm.to_f64(value)?])?)?
-            }
+            (Kind::Float, _) => from_bytes(&vm.call_native("_struct", "pack", &tuple!["e", vm.to_f64(value)?])?)?,
             (Kind::Bool, _) => Some(vm.truth(value)?.into()),
             (Kind::Char, _) => from_bytes(value)?,
         })
@@ -121,6 +119,6 @@ impl Format {
 
 /// An item of any format that `struct` knows: its one value, or a tuple of several.
 pub fn unpack_with_struct(vm: &Vm, format: &str, item: &[u8]) -> PyResult {
-    let values = vm.call(&vm.import_from("_struct", "unpack")?, &tuple![format, item])?;
+    let values = vm.call_native("_struct", "unpack", &tuple![format, item])?;
     Ok(if let Some([only]) = values.downcast::<Tuple>().map(Tuple::as_slice) { only.clone() } else { values })
 }

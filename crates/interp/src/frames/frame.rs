@@ -196,7 +196,7 @@ impl Frame {
         Some(self.register(register).unwrap_or_else(|| Dict::new().into()))
     }
 
-    pub(super) fn snapshot_of_locals(&self, vm: &Vm) -> PyResult {
+    pub fn snapshot_of_locals(&self, vm: &Vm) -> PyResult {
         if let Some(namespace) = self.namespace() {
             return Ok(namespace);
         }

@@ -258,10 +258,9 @@ impl Binder<'_> {
             ));
         }
         let names = &self.code.body().local_names[first..(self.code.arg_count + self.code.keyword_only_count) as usize];
-        let suggest = self.vm.import_from("_suggestions", "_generate_suggestions");
+        let arguments = [List::from_slice(names).into(), keyword.to_value()];
         let nearest =
-            suggest.and_then(|suggest| self.vm.call(&suggest, &[List::from_slice(names).into(), keyword.to_value()]));
-        let nearest = nearest.catch(self.vm, &exc::Exception)?;
+            self.vm.call_native("_suggestions", "_generate_suggestions", &arguments).catch(self.vm, &exc::Exception)?;
         let hint = nearest.as_ref().and_then(Value::downcast::<Str>).map(|name| format!(". Did you mean '{name}'?"));
         self.fail(format_args!("got an unexpected keyword argument '{keyword}'{}", hint.unwrap_or_default()))
     }

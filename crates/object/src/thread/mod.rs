@@ -305,6 +305,17 @@ impl Vm {
         self.get_attr(&self.import(module)?, &crate::Str::intern(name))
     }
 
+    /// Calls a native module's function without importing it, so that import hooks, patches and exit make no difference.
+    pub fn call_native(&self, module: &str, name: &str, arguments: &[Value]) -> PyResult {
+        let tables = HOOKS.find_native.get()(module).into_iter().flat_map(|module| module.tables);
+        match tables.flat_map(|table| table.functions).find(|function| function.name == name) {
+            Some(function) => {
+                self.call(&crate::BuiltinFunction::new(function, Value::none(), Value::none()).into(), arguments)
+            }
+            None => crate::raise!(self, SystemError, "there is no native function {module}.{name}"),
+        }
+    }
+
     /// An attribute of `sys`.
     pub fn sys_attribute(&self, name: &crate::Str) -> Option<Value> {
         RUNTIME.sys().get_str(name)

@@ -140,6 +140,8 @@ pub struct Hooks {
     /// Runs what C has queued for the main thread. Unset until an extension has loaded.
     pub run_pending_calls: Hook<fn(&Vm) -> PyResult<()>>,
     pub import: Hook<fn(&Vm, &Str) -> PyResult>,
+    /// The native module of this name.
+    pub find_native: Hook<fn(&str) -> Option<&'static crate::ModuleDef>>,
     pub import_name: Hook<ImportName>,
     pub import_from: Hook<ImportFrom>,
     /// Told each path that goes to the system, so that the embedded library can be unpacked in time.
@@ -170,6 +172,7 @@ pub static HOOKS: Global<Hooks> = Global::new(Hooks {
     after_fork: Hook::unset(),
     run_pending_calls: Hook::unset(),
     import: Hook::unset(),
+    find_native: Hook::unset(),
     import_name: Hook::unset(),
     import_from: Hook::unset(),
     path_used: Hook::unset(),

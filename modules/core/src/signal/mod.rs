@@ -90,6 +90,13 @@ pub fn run_handlers(vm: &Vm) -> PyResult<()> {
     Ok(())
 }
 
+/// Gives each signal that has a Python handler its default action, and lets go of the handler.
+pub fn remove_handlers(vm: &Vm) -> PyResult<()> {
+    (1..SIGNAL_COUNT)
+        .filter(|&signal| HANDLERS[signal as usize].get().is_some_and(|handler| handler.is_callable()))
+        .try_for_each(|signal| set_handler(vm, signal, libc::SIG_DFL.into_value()))
+}
+
 fn check_number(vm: &Vm, signal: i32) -> PyResult<()> {
     if (1..SIGNAL_COUNT).contains(&signal) { Ok(()) } else { raise!(vm, ValueError, "signal number out of range") }
 }

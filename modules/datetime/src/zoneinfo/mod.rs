@@ -14,7 +14,7 @@ pub static MODULE: ModuleDef = ModuleDef {
     name: "_zoneinfo",
     doc: "Time zones from the IANA database.",
     classes: &[ZoneInfo::class],
-    initialize: |vm, _| vm.import("_datetime").map(drop),
+    initialize: |vm, _| vm.import("_datetime").and_then(|_| cache_of(vm, ZoneInfo::class())).map(drop),
     ..ModuleDef::EMPTY
 };
 
@@ -76,7 +76,7 @@ impl ZoneInfo {
     fn look_up(vm: &Vm, class: &Type, key: &Value) -> PyResult<Ref<Self>> {
         let path = vm.call_one(&vm.import_from("zoneinfo._tzpath", "find_tzfile")?, key)?;
         let file = match path.non_none() {
-            Some(path) => vm.call(&vm.import_from("io", "open")?, &tuple![path, "rb"])?,
+            Some(path) => vm.call_native("_io", "open", &tuple![path, "rb"])?,
             None => vm.call_one(&vm.import_from("zoneinfo._common", "load_tzdata")?, key)?,
         };
         let history = History::load(vm, &file).map_err(|Raised| vm.take_error());

@@ -370,8 +370,7 @@ impl Loader<'_> {
             SHORT_BINSTRING => old_string(vm, self.options, input.counted::<1>()?),
             STRING => match input.line()? {
                 [opening @ (b'"' | b'\''), body @ .., closing] if opening == closing => {
-                    let decoded =
-                        vm.call_one(&vm.import_from("_codecs", "escape_decode")?, &body.try_into_value(vm)?)?;
+                    let decoded = vm.call_native("_codecs", "escape_decode", &[body.try_into_value(vm)?])?;
                     old_string(
                         vm,
                         self.options,

@@ -233,7 +233,7 @@ impl Saver<'_> {
             self.save_reduction(&tuple![Bytes::class(), Tuple::empty()], Some(object))
         } else {
             let arguments = (Text::Latin1(bytes), intern!("latin1")).try_into_value(self.vm)?;
-            self.save_reduction(&tuple![self.vm.import_from("codecs", "encode")?, arguments], Some(object))
+            self.save_reduction(&tuple![self.vm.import_from("_codecs", "encode")?, arguments], Some(object))
         }
     }
 

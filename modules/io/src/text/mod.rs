@@ -67,7 +67,7 @@ pub fn resolve_encoding(vm: &Vm, encoding: Option<&Str>) -> PyResult<Ref<Str>> {
     match encoding {
         Some(encoding) if encoding != "locale" => Ok(encoding.to_ref()),
         None if flag_is_set(vm, intern!("utf8_mode"))? => Ok(intern!("utf-8").to_ref()),
-        _ => vm.str(&vm.call(&vm.import_from("_locale", "getencoding")?, &[])?),
+        _ => vm.str(&vm.call_native("_locale", "getencoding", &[])?),
     }
 }
 

@@ -35,6 +35,10 @@ fn builtin_modules() -> impl Iterator<Item = &'static ModuleDef> {
     BUILTIN_MODULES.get().into_iter().copied().flatten().copied().flatten().copied()
 }
 
+pub(super) fn find_native(name: &str) -> Option<&'static ModuleDef> {
+    builtin_modules().find(|definition| definition.name == name)
+}
+
 pub fn builtin_module_names() -> impl Iterator<Item = &'static str> {
     builtin_modules().map(|definition| definition.name).chain(PERMANENT)
 }
@@ -179,7 +183,7 @@ mod functions {
         if PERMANENT.iter().any(|permanent| name == *permanent) {
             -1
         } else {
-            builtin_modules().any(|definition| name == definition.name).into()
+            name.as_ascii().and_then(find_native).is_some().into()
         }
     }
 
@@ -203,7 +207,7 @@ mod functions {
             .downcast::<Module>()
             .filter(|module| module.dict().get_str(intern!("__doc__")).is_none_or(|doc| doc.is_none()))
             && let Some(name) = module.dict().get_str(intern!("__name__")).and_then(|name| name.into_ref::<Str>().ok())
-            && let Some(definition) = builtin_modules().find(|definition| *name == *definition.name)
+            && let Some(definition) = name.as_ascii().and_then(find_native)
         {
             definition.execute(vm, module)?;
         }

@@ -23,6 +23,7 @@ static DEFERRED: Global<RefCell<Vec<Deferred>>> = Global::new(RefCell::new(Vec::
 
 pub(crate) fn install() {
     HOOKS.import.install(import);
+    HOOKS.find_native.install(imp::find_native);
     HOOKS.import_name.install(import_statement);
     HOOKS.import_from.install(import_from);
     HOOKS.path_used.install(library::unpack_if_needed_for);

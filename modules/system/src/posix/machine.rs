@@ -34,7 +34,8 @@ pub mod functions {
     /// Return the number of processors, or None if it is unknown.
     #[function]
     fn cpu_count(vm: &Vm) -> PyResult<Option<i64>> {
-        let configured = vm.call(&vm.import_from("sys", "_get_cpu_count_config")?, &[])?.as_i64();
+        let setting = vm.sys_attribute(intern!("_get_cpu_count_config"));
+        let configured = setting.map(|read| vm.call(&read, &[])).transpose()?.and_then(|count| count.as_i64());
         Ok(configured.into_iter().chain([sys::sysconf(libc::_SC_NPROCESSORS_ONLN)]).find(|&count| count > 0))
     }
 

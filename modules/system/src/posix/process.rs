@@ -52,16 +52,15 @@ pub fn fork_with(vm: &Vm, fork: impl FnOnce() -> io::Result<i32>) -> PyResult<i3
 }
 
 pub fn before_fork(vm: &Vm) -> PyResult<()> {
-    let importer = vm.import("_imp")?;
     run_callbacks(vm, &BEFORE);
-    vm.call_method(&importer, intern!("acquire_lock"), &[]).map(drop)
+    vm.call_native("_imp", "acquire_lock", &[]).map(drop)
 }
 
 pub fn after_fork(vm: &Vm, is_child: bool) -> PyResult<()> {
     if is_child {
         thread::after_fork_in_child(vm);
     }
-    vm.call_method(&vm.import("_imp")?, intern!("release_lock"), &[]).catch(vm, &exc::RuntimeError)?;
+    vm.call_native("_imp", "release_lock", &[]).catch(vm, &exc::RuntimeError)?;
     run_callbacks(vm, if is_child { &IN_CHILD } else { &IN_PARENT });
     Ok(())
 }
