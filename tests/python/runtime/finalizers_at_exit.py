@@ -79,7 +79,8 @@ for holder in HOLDERS:
 assert run(TALKATIVE + "signal.signal(signal.SIGTERM, lambda *_: None)")[0] == "finalized\n"
 
 # A daemon thread may be halfway through a change to what it uses.
-assert run(UNFLUSHED + "import _thread, time; _thread.start_new_thread(lambda: time.sleep(99), ()); time.sleep(0.2)") == ("", "", "")
+BUSY = "import threading, time; threading.Thread(target=lambda: time.sleep(99), daemon=True).start()"
+assert run(UNFLUSHED + BUSY) == ("", "", "")
 
 ABANDONED = "import asyncio; loop = asyncio.new_event_loop(); loop.create_task(asyncio.sleep(9)); loop.run_until_complete(asyncio.sleep(0))"
 assert "task: <Task pending name='Task-1'" in run(ABANDONED)[1]
