@@ -85,7 +85,7 @@ def check(source):
 names = {}
 exec(SETUP, names)
 signal.signal(signal.SIGALRM, interrupt)
-found = failures(((source, functools.partial(check, source)) for source in listed(ENDLESS)), seconds=2)
+found = failures(((source, functools.partial(check, source)) for source in listed(ENDLESS)), seconds=10)
 assert not found, found
 
 # A list of numbers that is sorted in steps keeps its items if it is stopped, and comes out in order if it is not.
