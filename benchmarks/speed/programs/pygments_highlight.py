@@ -13,7 +13,7 @@ NOUNS = ["order", "user", "cache", "queue", "token", "index", "buffer", "record"
 SNIPPETS = {
     "python": [
         'def load_$a($b, limit=$n):\n    """Load one $a."""\n    return [x for x in $b if x.$c > $n.5]\n',
-        "@register\nclass $a(Base):\n    def __repr__(self) -> None:\n        return f'<$a {self.$b!r:>$n}>'  # $c\n",
+        "@register\nclass $a(Base):\n    def __repr__(self):\n        return f'<$a {self.$b!r:>$n}>'  # $c\n",
         "try:\n    $a = $b['$c'] ** 0x$n\nexcept (KeyError, TypeError) as error:\n    raise ValueError('%s' % error)\n",
     ],
     "c": [
